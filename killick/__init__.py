@@ -1,0 +1,1 @@
+"""What every package shares: types, token counts, project identity, SQLite and settings."""

@@ -1,0 +1,24 @@
+"""Reading text that people saved."""
+
+import codecs
+from pathlib import Path
+
+from killick.errors import KillickError
+
+
+def read_text(path: Path) -> str:
+    """A file's text with LF line ends, whether saved as UTF-8 or UTF-16, with a BOM or not."""
+    try:
+        return decode_text(path.read_bytes(), str(path))
+    except OSError as error:
+        raise KillickError(f"cannot read {path}: {error.strerror}") from error
+
+
+def decode_text(content: bytes, name: str) -> str:
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise KillickError(f"{name}, line {line}: not valid text. Save it as UTF-8.") from error
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,34 @@
+"""Launches: what a `/p/ID` prefix in an agent's base URL stands for."""
+
+import hashlib
+import json
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from killick.home import write_private
+
+
+@dataclass(frozen=True)
+class Launch:
+    project_dir: str | None = None
+    upstream: str | None = None  # takes the prefix's place; the rest of the path is appended
+    run: str = ""  # labels the sessions of one `killick run`
+    private: bool = False
+
+
+def register_launch(home: Path, launch: Launch) -> str:
+    """Record a launch for any proxy on this home, and return its URL prefix."""
+    content = json.dumps(asdict(launch), sort_keys=True).encode()
+    name = hashlib.sha256(content).hexdigest()[:16]
+    write_private(home / "launches" / f"{name}.json", content)
+    return f"/p/{name}"
+
+
+def find_launch(home: Path, name: str) -> Launch | None:
+    if not re.fullmatch(r"[0-9a-f]{16}", name):
+        return None
+    try:
+        return Launch(**json.loads((home / "launches" / f"{name}.json").read_bytes()))
+    except FileNotFoundError:
+        return None

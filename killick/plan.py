@@ -1,0 +1,86 @@
+"""A plan: how the agent's history maps to the forwarded one.
+
+A plan spells out every word that Killick adds, so it replays identically whatever the code,
+settings or memories have become. Plans are stored: fields may be added, with defaults, and
+never renamed or removed.
+"""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+
+@dataclass(frozen=True)
+class Kept:
+    """One of the agent's messages, or some of its parts."""
+
+    message: int
+    section: str  # standing, anchors, working set or tail
+    parts: tuple[int, ...] | None = None  # None keeps them all
+    shortened: tuple[tuple[int, str], ...] = ()  # (part, new text), for tool results only
+    thinking: bool = False
+    breakpoint: bool = False  # ask for a cache entry that ends here, if a marker is free
+
+
+@dataclass(frozen=True)
+class Note:
+    """Killick's own words, sent in the user's role."""
+
+    section: str  # far, near, anchors, ...
+    text: str
+    breakpoint: bool = False
+
+
+Slot = Kept | Note
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """What stands in for `messages[:covers]` until the next compaction.
+
+    The dialect joins neighbouring slots of one role where its API asks for that, and moves a
+    `system` message down to the next place where it is allowed.
+    """
+
+    covers: int
+    layout: tuple[Slot, ...]
+    reason: str  # why it began, for people
+
+
+@dataclass(frozen=True)
+class Injection:
+    """Text added to a user message at or after `Conversation.newest`, and replayed there."""
+
+    message: int
+    kind: str  # recall, documents, briefing, guidance, topic, anchors, restored, ...
+    text: str
+    items: tuple[str, ...] = ()  # ids of what it shows, so that each shows once an epoch
+    replaces: int | None = None  # the tool result whose text this is; otherwise it is appended
+
+
+@dataclass(frozen=True)
+class Plan:
+    epoch: Epoch | None = None
+    injections: tuple[Injection, ...] = ()  # one on a message that is left out is not sent
+    thinking_from: int = 0  # earlier messages lose their thinking, after a provider refused it
+
+    @property
+    def is_empty(self) -> bool:
+        return self.epoch is None and not self.injections and not self.thinking_from
+
+    @property
+    def covers(self) -> int:
+        return self.epoch.covers if self.epoch else 0
+
+    @cached_property
+    def shown(self) -> frozenset[str]:
+        """The ids injected in this epoch."""
+        return frozenset(item for injection in self.injections for item in injection.items)
+
+    def injecting(self, *injections: Injection) -> "Plan":
+        return replace(self, injections=self.injections + injections) if injections else self
+
+
+def reference(original: str) -> str:
+    """The name under which a text is archived, and by which `killick expand` finds it."""
+    return hashlib.sha256(original.encode()).hexdigest()[:12]

@@ -1,0 +1,45 @@
+"""Which project a directory belongs to."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+
+@dataclass(frozen=True)
+class Project:
+    id: str  # the main checkout's path, which all of a repository's worktrees share
+    root: Path  # the checkout in use, which need not exist on this machine
+
+    @property
+    def name(self) -> str:
+        return PureWindowsPath(self.id).name or self.id  # this flavour knows both separators
+
+
+def current_project() -> Project:
+    """The project that a command works on."""
+    return project_at(os.environ.get("KILLICK_PROJECT_DIR") or Path.cwd())
+
+
+def project_at(directory: str | Path) -> Project:
+    """The repository that holds `directory`, or else the directory itself."""
+    if os.name != "nt" and PureWindowsPath(directory).drive[1:] == ":":
+        return Project(PureWindowsPath(directory).as_posix(), Path(directory))
+    start = Path(directory).expanduser().resolve()
+    home = Path("~").expanduser().resolve()
+    for folder in (start, *start.parents):
+        if folder == home != start:
+            break  # a repository of dotfiles must not make one project of everything
+        if os.path.exists(folder / ".git"):  # noqa: PTH110 (Path.exists raises if unreadable)
+            return Project(str(_main_checkout(folder)), folder)
+    return Project(str(start), start)
+
+
+def _main_checkout(checkout: Path) -> Path:
+    """Follow a worktree's `.git` file, without the cost of running git."""
+    try:
+        pointer = os.fsdecode((checkout / ".git").read_bytes()).removeprefix("gitdir:").strip()
+        private = checkout / pointer
+        common = (private / os.fsdecode((private / "commondir").read_bytes()).strip()).resolve()
+    except OSError:
+        return checkout  # an ordinary checkout, or a submodule
+    return common.parent if common.name == ".git" else common

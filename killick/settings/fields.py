@@ -1,0 +1,20 @@
+"""How a setting is declared."""
+
+from dataclasses import field
+from typing import Any, TypeVar, cast
+
+T = TypeVar("T")
+
+URL = r"^https?://[^\s/?#]+(/[^\s?#]*)?$"
+
+
+def setting(default: T, description: str, *, per_project: bool = False, **limits: Any) -> T:
+    """A field with pydantic's `limits`, such as `ge=1`.
+
+    A repository is not trusted, so `per_project` is for budgets and recall: never for an
+    upstream, a key, a path or a command.
+    """
+    metadata = {"description": description, "per_project": per_project, **limits}
+    if isinstance(default, dict):
+        return cast(T, field(default_factory=default.copy, metadata=metadata))
+    return field(default=default, metadata=metadata)

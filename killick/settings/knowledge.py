@@ -1,0 +1,8 @@
+"""Settings of project knowledge."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class KnowledgeSettings:
+    pass
