@@ -1,0 +1,1 @@
+"""The local certificate authority behind `killick serve --intercept`."""

@@ -1,0 +1,1 @@
+"""Commands, hooks, the MCP server and agent launchers. Thin: the work is done below."""

@@ -1,0 +1,1 @@
+"""Pure: a conversation, prices and elapsed time in; a plan out."""

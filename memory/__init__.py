@@ -1,0 +1,1 @@
+"""What Killick remembers, and how it is found again."""

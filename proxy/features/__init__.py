@@ -1,0 +1,54 @@
+"""Features: small classes that join a second-floor package to the pipeline.
+
+Every method runs in a worker thread, inside the pipeline's fail-open boundary, so it may block
+briefly and should raise rather than hide an error. A constructor does no I/O.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from killick.call import Call, Outcome
+from killick.plan import Injection, Plan
+from killick.settings import Settings
+
+
+class Feature:
+    def __init__(self, home: Path, settings: Settings) -> None:
+        self.home = home
+        self.settings = settings  # the home's; `Call.settings` adds the project's tuning
+
+    def start(self) -> None:
+        """Warm up, in the background. Calls may arrive before this has finished."""
+
+    def answer(self, call: Call) -> str | None:
+        """A whole reply to a human turn, which spares the model call."""
+        return None
+
+    def inject(self, call: Call, plan: Plan) -> Sequence[Injection]:
+        """What to add to the newest messages, given the plan so far. The agent is waiting."""
+        return ()
+
+    def record(self, outcome: Outcome) -> None:
+        """Take note of a finished call. These come one at a time, off the request path."""
+
+    def stop(self) -> None:
+        """Finish background work, promptly."""
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What compaction is told of a call besides its content."""
+
+    idle_seconds: float | None = None  # since the conversation's last call; None if it is new
+    carried: float = 0.0  # `Decision.carried` of that call
+    too_long: bool = False  # the provider refused this plan as too long: compact harder
+    window: int | None = None  # the limit, if that refusal stated one
+
+
+@dataclass(frozen=True)
+class Decision:
+    plan: Plan
+    carried: float = 0.0  # the cost of dead weight so far in this epoch
+    # What a new plan's markers refer to, by `reference`. It is committed with the plan.
+    originals: Mapping[str, str] = field(default_factory=dict)

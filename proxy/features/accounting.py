@@ -1,0 +1,7 @@
+"""Every call goes into the ledger."""
+
+from proxy.features import Feature
+
+
+class Accounting(Feature):
+    pass

@@ -1,0 +1,8 @@
+"""Memory on the wire."""
+
+from proxy.features import Feature
+
+
+class Recall(Feature):
+    def embeddings_state(self) -> str:
+        return "off"

@@ -1,0 +1,1 @@
+"""The ledger, prices, the direct-cost model and the receipt."""

@@ -1,0 +1,60 @@
+"""Every test gets throwaway homes, so none can read or write the developer's own."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+AGENT_VARIABLES = ("KILLICK_", "ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "CLAUDE_", "CODEX_")
+PLACE_VARIABLES = ("XDG_", "APPDATA", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "OPENCODE_")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """KILLICK_HOME, with embeddings off so that nothing is downloaded."""
+    for name in list(os.environ):
+        if name.upper().startswith(AGENT_VARIABLES + PLACE_VARIABLES):
+            monkeypatch.delenv(name)
+    (tmp_path / "user").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("KILLICK_HOME", str(tmp_path / "killick"))
+    monkeypatch.setenv("KILLICK_EMBEDDINGS__ENABLED", "false")
+    return tmp_path / "killick"
+
+
+@pytest.fixture
+def project_dir(tmp_path, monkeypatch):
+    """An empty project, which is also the working directory."""
+    folder = tmp_path / "shop"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def cli(project_dir):
+    """Runs the real command line in this process: `cli("memory", "list", "--json").stdout`."""
+    from click.testing import CliRunner
+
+    from cli.main import killick
+
+    def run(*arguments, input=None):
+        return CliRunner().invoke(killick, list(map(str, arguments)), input, catch_exceptions=False)
+
+    return run
+
+
+@pytest.fixture
+def cli_process(project_dir):
+    """The same in a process of its own, which is slower."""
+
+    def run(*arguments, input=""):
+        command = [sys.executable, "-m", "killick", *map(str, arguments)]
+        return subprocess.run(command, input=input, capture_output=True, text=True, timeout=120)
+
+    return run
