@@ -1,0 +1,139 @@
+"""What a model costs, how long its cache lasts and how much it can read."""
+
+import re
+import time
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from killick.settings import Settings
+from killick.settings.receipts import ModelOverride
+from killick.usage import Terms, Usage
+from receipts.price_list import Listing, listing_of, nearest_to, version_of
+
+LONG_CONTEXT = "[1m]"  # after a model's name: the client asked for the million-token window
+STRANGER = {"input": 3.0, "output": 15.0, "cache_read": 0.3}  # weighs a model of no known family
+STRANGER_WINDOW = 128_000
+GPT_OUTPUT_RESERVE = 128_000  # from GPT-5, this much of the window cannot hold input
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Dollars for a million tokens."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+    cache_write_1h: float
+
+    def cost(self, usage: Usage) -> int:
+        """In billionths of a dollar, so that sums are exact."""
+        millionths = (
+            usage.fresh * self.input
+            + usage.cache_read * self.cache_read
+            + usage.cache_write * self.cache_write
+            + usage.cache_write_1h * self.cache_write_1h
+            + usage.output * self.output
+        )
+        return round(1000 * millionths)
+
+
+@dataclass(frozen=True)
+class Tariff:
+    tiers: tuple[tuple[int, Rates], ...]  # each for a request of more than so many input tokens
+    terms: Terms
+    priced: bool  # if not, the rates are a relative's: good for a percentage, not for dollars
+
+    def rates(self, input_tokens: int) -> Rates:
+        reached = (rates for start, rates in reversed(self.tiers) if input_tokens > start)
+        return next(reached, self.tiers[0][1])
+
+    def cost(self, usage: Usage) -> int:
+        return self.rates(usage.input).cost(usage)
+
+
+def terms_for(provider: str, model: str, settings: Settings) -> Terms:
+    """What planning needs to know of a model. An unknown one gets its nearest relative's."""
+    return tariff_for(provider, model, settings, time.time()).terms
+
+
+def tariff_for(provider: str, model: str, settings: Settings, at: float) -> Tariff:
+    day = time.strftime("%Y-%m-%d", time.gmtime(at))
+    return _tariff(provider, model.lower(), _override(model.lower(), settings), day)
+
+
+def _override(model: str, settings: Settings) -> ModelOverride:
+    """The settings' most specific entry for a model."""
+    names = (model, _plain_name(model)) if settings.receipts.models else ()
+    for pattern in sorted(settings.receipts.models, key=lambda p: ("*" in p, -len(p))):
+        if any(name == pattern.lower() or fnmatchcase(name, pattern.lower()) for name in names):
+            return settings.receipts.models[pattern]
+    return _NO_OVERRIDE
+
+
+_NO_OVERRIDE = ModelOverride()
+
+
+@lru_cache(maxsize=256)
+def _tariff(provider: str, model: str, override: ModelOverride, day: str) -> Tariff:
+    name = _plain_name(model)
+    exact = listing_of(name)
+    listing = exact or nearest_to(name)
+    listed = listing.tiers_on(day) if listing else [(0, STRANGER)]
+    tiers = tuple((start, _rates(provider, prices)) for start, prices in listed)
+    usual = tiers[0][1]
+    if override.input is not None:
+        tiers = tiers[:1]  # the user's price holds at any size
+    tiers = tuple((start, _overridden(rates, override)) for start, rates in tiers)
+    base = tiers[0][1] if tiers[0][1].input else usual  # a free model still plans by ratios
+    terms = Terms(
+        read=round(base.cache_read / base.input, 6),
+        write=round(base.cache_write / base.input, 6),
+        write_1h=round(base.cache_write_1h / base.input, 6),
+        output=round(base.output / base.input, 6),
+        ttl_seconds=_cache_seconds(name),
+        window=override.window or _window(model, name, exact),
+    )
+    if override.cache_seconds is not None:
+        terms = replace(terms, ttl_seconds=override.cache_seconds)
+    return Tariff(tiers, terms, priced=exact is not None or override.input is not None)
+
+
+def _plain_name(model: str) -> str:
+    """Without what gateways and clouds add: `openai/gpt-5`, `us.anthropic.claude-opus-5-v1:0`."""
+    name = model.removesuffix(LONG_CONTEXT).rpartition("/")[2]
+    return re.sub(r"^(?:\w+\.)?anthropic\.|-v\d+:\d+$", "", name)
+
+
+def _rates(provider: str, prices: dict[str, float]) -> Rates:
+    fresh = prices["input"]
+    write = prices.get("cache_write", fresh * (1.25 if provider == "anthropic" else 1))
+    return Rates(
+        input=fresh,
+        output=prices["output"],
+        cache_read=prices.get("cache_read", fresh),
+        cache_write=write,
+        cache_write_1h=prices.get(
+            "cache_write_1h", 2 * fresh if provider == "anthropic" else write
+        ),
+    )
+
+
+def _overridden(rates: Rates, override: ModelOverride) -> Rates:
+    scale = 1 if override.input is None else override.input / rates.input
+    given = {name: price for name, price in vars(override).items() if price is not None}
+    return Rates(**{name: given.get(name, price * scale) for name, price in vars(rates).items()})
+
+
+def _cache_seconds(name: str) -> int:
+    return 1800 if name.startswith("gpt-") and version_of(name) >= (5, 6) else 300
+
+
+def _window(model: str, name: str, exact: Listing | None) -> int:
+    if model.endswith(LONG_CONTEXT):
+        return 1_000_000
+    listing = exact if exact and exact.window else nearest_to(name)
+    window = listing.window if listing and listing.window else STRANGER_WINDOW
+    reserves = name.startswith("gpt-") and version_of(name) >= (5, 0) and window >= 400_000
+    return window - GPT_OUTPUT_RESERVE if reserves else window
