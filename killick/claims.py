@@ -1,0 +1,154 @@
+"""Whether one statement restates or replaces another.
+
+Word overlap cannot tell: "prefers Go over Python" and its reverse share every word. So a
+statement is read as a claim: a subject takes a value within a scope, perhaps in place of
+another. In doubt both statements stand, because hiding a decision is the worse mistake.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from killick.words import jaccard, terms, words
+
+Terms = frozenset[str]
+
+_FRAMING = frozenset(
+    terms("""
+    always never ever remember note mind forget record decided decision agreed settled chose chosen
+    picked prefer preference use using used go going went stick switch move change migrate update
+    keep turn set make instead rather longer anymore stop avoid forward today fyi correction one
+    enable disable allow forbid run listen live user project team scratch wait sorry
+    """)
+)
+_PREAMBLE = re.compile(r"^(?:[^:,]{0,30}: |(?:from now on|going forward|actually|btw),? )+", re.I)
+_REASON = re.compile(r"\b(?:because|since|so that)\b.*|, (?:it|they|so)\b.*", re.I)
+_VERB = re.compile(
+    r"\b(?:is|are|was|be|uses?|using|prefers?|listens?|runs?|lives?|moved|changed|switched|chose"
+    r"|deploys?|expires?|(?:go|going|went) with|has|have)\b|=|改为|改成|改用|使用|是",
+    re.I,
+)
+_SCOPE = re.compile(r"\b(?:for|when|as|in)\b", re.I)
+_REJECTED = re.compile(
+    r"(?:\b(?:instead of|rather than|in place of|over|from(?! now)|replaced?)|(?:,|\band) not)"
+    r" (.+?)(?= (?:for|to|with|in|when|as|on)\b|[,;]|$)",
+    re.I,
+)
+_NEGATION = re.compile(
+    r"\b(?:not|no|never|don'?t|stop|avoid|off|disabled?|forbidden|hate|dislike)\b|n't|不要|禁止",
+    re.I,
+)
+_CHANGE = re.compile(
+    r"\b(?:now|actually|instead|switch\w*|changed?|moved|migrated|correction|updated?"
+    r"|going forward|scratch that)\b|改为|改成|改用|现在",
+    re.I,
+)
+_ADDITION = re.compile(r"\b(?:also|too|as well|another|additionally)\b", re.I)
+
+
+@dataclass(frozen=True)
+class _Claim:
+    subject: Terms
+    value: Terms
+    scope: Terms
+    rejected: Terms
+    negative: bool
+    is_change: bool  # it says that something was otherwise before
+    is_exclusive: bool  # its verb admits one value
+
+    @property
+    def affirmed(self) -> Terms:
+        return self.subject | self.value | self.scope
+
+
+def supersedes(newer: str, older: str) -> bool:
+    """Whether `newer` contradicts `older`, so that only the newer should be followed."""
+    new, old = _claim(newer), _claim(older)
+    if not new.affirmed or not old.affirmed:
+        return False
+    if new.negative != old.negative:
+        return _reverses(new, old)
+    return not new.negative and (_rejects(new, old) or _revalues(new, old))
+
+
+def restates(newer: str, older: str, similarity: float) -> bool:
+    """Whether `newer` says nothing that `older` does not, in words at least this similar."""
+    if newer.casefold().split() == older.casefold().split():
+        return True
+    new, old = _claim(newer), _claim(older)
+    if new.negative != old.negative or not new.affirmed:
+        return False
+    adds_nothing = new.affirmed <= old.affirmed and new.rejected <= old.rejected
+    swapped = new.subject & old.value and new.value & old.subject
+    overlap = max(jaccard(words(newer), words(older)), jaccard(new.affirmed, old.affirmed))
+    return adds_nothing and not swapped and overlap >= similarity
+
+
+def _reverses(new: _Claim, old: _Claim) -> bool:
+    """As in "never squash commits", after "always squash commits"."""
+    withdrawn = new.negative and new.is_change and new.affirmed <= old.affirmed
+    return new.affirmed == old.affirmed or (withdrawn and len(old.affirmed - new.affirmed) <= 2)
+
+
+def _rejects(new: _Claim, old: _Claim) -> bool:
+    """As in "use pnpm instead of npm", after "we use npm"."""
+    if not new.rejected or not new.rejected <= old.affirmed or new.value <= old.value:
+        return False
+    about, was_about = new.subject | new.scope, old.subject | old.scope
+    if about and was_about:
+        return _nested(about, was_about - new.rejected) and bool(about & was_about)
+    return new.rejected <= old.value and len(old.value - new.rejected - new.affirmed) <= 1
+
+
+def _revalues(new: _Claim, old: _Claim) -> bool:
+    """As in "the port is now 9000", after "the port is 8000"."""
+    gained, lost = new.value - old.value, old.value - new.value
+    about, was_about = new.subject | new.scope, old.subject | old.scope
+    if not gained or not lost:
+        return False
+    if about == was_about and len(gained) == len(lost) == 1:
+        numeric = all(term[0].isdigit() for term in gained | lost)
+        if about and (numeric or (new.is_exclusive and old.is_exclusive)):
+            return True
+    if not new.is_change or len(lost) > 2:
+        return False
+    if about or was_about:
+        return _nested(about, was_about) and jaccard(about, was_about) >= 0.5
+    return len(new.value & old.value) >= 2 and len(lost) == 1
+
+
+def _nested(one: Terms, other: Terms) -> bool:
+    return one <= other or other <= one
+
+
+@lru_cache(maxsize=4096)
+def _claim(text: str) -> _Claim:
+    text = " ".join(text.replace("’", "'").split()).rstrip(".!")
+    said = _REASON.sub("", text)
+    preamble = _PREAMBLE.match(said)
+    label, said = (preamble[0], said[preamble.end() :]) if preamble else ("", said)
+    rejected = " ".join(_REJECTED.findall(said))
+    said = _REJECTED.sub(" ", said)
+    verb = _VERB.search(said)
+    subject, rest = (said[: verb.start()], said[verb.end() :]) if verb else ("", said)
+    value, *scope = _SCOPE.split(rest, maxsplit=1)
+    if not _content(value):  # "lives in src/": the place is the value
+        value, scope = rest, []
+    action = verb[0].lower() if verb else ""
+    return _Claim(
+        _content(f"{label} {subject}"),
+        _content(value),
+        _content(" ".join(scope)),
+        _content(rejected),
+        negative=bool(_NEGATION.search(said)),
+        is_change=bool(_CHANGE.search(text) or "no longer" in text or "anymore" in text)
+        and not _ADDITION.search(text),
+        is_exclusive=action.startswith("prefer") and not _ADDITION.search(text),
+    )
+
+
+def _content(text: str) -> Terms:
+    # A version or an address is one value, and C, R and Go are names.
+    whole = re.sub(r"(?<=\d)[.:](?=\d)", "", text)
+    names = re.findall(r"(?<![\w'])(?:[B-HJ-Z][+#]*|Go(?! with))(?![\w'])", text)
+    return frozenset(terms(whole)).union(names) - _FRAMING

@@ -1,0 +1,53 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from killick.redact import redact
+
+BODY = "a1B2c3D4e5F6g7H8i9J0k1L2"
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("my key is {}, keep it", f"sk-ant-api03-{BODY}"),
+        ("use {} for CI", f"ghp_{BODY}"),
+        ("id {}", "AKIA" + "ABCD1234" * 2),
+        ("postgres://app:{}@db.internal/shop", "p@ss-word"),
+        ("Authorization: Bearer {}", BODY),
+        ("export DB_PASSWORD={}", "swordfish"),
+        ('{{"api_key": {}}}', f'"{BODY}"'),
+        ("Remember that the staging password is {}.", "hunter2"),
+        ("the password for the admin user is {}", "swordfish"),
+        ("our deploy token is {}", BODY),
+        ("数据库密码是{}", "abc12345"),
+        ("{}", f"-----BEGIN RSA PRIVATE KEY-----\n{BODY}\n-----END RSA PRIVATE KEY-----"),
+    ],
+)
+def test_a_secret_is_removed_and_its_sentence_kept(template, secret):
+    assert redact(template.format(secret)) == template.format("[REDACTED]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The password is stored in the vault.",
+        "Passwords are hashed with argon2id.",
+        "The token is refreshed hourly.",
+        "max_tokens=4096",
+        "api_key = os.environ['API_KEY']",
+        "password: str",
+        "TOKEN=$GITHUB_TOKEN",
+        "The cache key is user_id2.",
+        "See commit 9fbd47ba1c2d3e4f5a6b7c8d9e0f1a2b3c4d5e6f on http://localhost:8000/a@b",
+        "Use the task-runner-with-a-long-name package.",
+    ],
+)
+def test_talk_about_secrets_is_left_alone(text):
+    assert redact(text) == text
+
+
+@given(st.lists(st.sampled_from(["password", " is ", "=", BODY, '"', " ", "token", "://a:", "@"])))
+def test_redacting_twice_changes_nothing(pieces):
+    once = redact("".join(pieces))
+    assert redact(once) == once
