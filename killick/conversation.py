@@ -18,6 +18,7 @@ Json = dict[str, Any]
 
 PART_OVERHEAD = 4  # tokens of framing that a provider puts around each part
 IMAGE_TOKENS = 1500
+SEALED_CHARS_PER_TOKEN = 5.8  # base64 of prose
 
 
 class Role(StrEnum):
@@ -114,7 +115,9 @@ class Message:
 
     @cached_property
     def thinking_tokens(self) -> int:
-        return count_tokens(self.thinking) + PART_OVERHEAD * len(self.signatures)
+        """Where the text is withheld, the signature holds it, encrypted."""
+        sealed = round(sum(map(len, self.signatures)) / SEALED_CHARS_PER_TOKEN)
+        return (count_tokens(self.thinking) or sealed) + PART_OVERHEAD * len(self.signatures)
 
     @cached_property
     def tokens(self) -> int:

@@ -1,0 +1,142 @@
+"""Telling what a person typed from what their agent put in the user's role."""
+
+import re
+from collections.abc import Iterator
+
+from killick.conversation import Text, Voice
+
+# Wrappers that agents put at the start of a line, by what they hold.
+_TAGS = {
+    Voice.STANDING: "environment_context user_instructions session_context loaded_context skill "
+    "permissions_instructions available-deferred-tools recommended_plugins",
+    Voice.SUMMARY: "state_snapshot",
+    Voice.PASTED: "ide_selection attached_files file_content folder_content attachments "
+    "bash-stdout bash-stderr local-command-stdout local-command-stderr user_shell_command",
+    Voice.NOTICE: "system-reminder command-name command-message command-args bash-input "
+    "local-command-caveat task-notification ide_opened_file ide_diagnostics turn_aborted "
+    "environment_details subagent_notification teammate-message user-prompt-submit-hook "
+    "hook_context hook_prompt goal_context",
+}
+_TAG_VOICES = {tag: voice for voice, tags in _TAGS.items() for tag in tags.split()}
+_OPENING_TAG = re.compile(rf"[ \t]*<({'|'.join(_TAG_VOICES)})(?: [^>\n]{{0,500}})?>")
+_OPENING_TAG_OF_LINE = re.compile(f"^{_OPENING_TAG.pattern}", re.MULTILINE)
+
+# Untagged text that an agent wrote, by how it begins.
+_BEGINNINGS = {
+    Voice.STANDING: r"# AGENTS\.md instructions|<permissions instructions>"
+    r"|Base directory for this skill:|This is the Gemini CLI\. We are setting up"
+    r"|I have \*added these files|Here are (summaries of some files|some READ ONLY files)",
+    Voice.SUMMARY: r"This session is being continued from a previous conversation"
+    r"|Another language model started to solve this problem|I spoke to you previously about",
+    Voice.PASTED: r"Called the \w+ tool with the following input|Result of calling the \w+ tool"
+    r"|<file>|<path>|<returncode>|<tool_response>|\[\w+( for .{1,300})?\] Result:"
+    r"|--- Content from referenced files ---|Content from @\S+:",
+    Voice.NOTICE: r"\[Request interrupted by user|Tool loaded\.|\w+ hook feedback:"
+    r"|Caveat: The messages below were generated|\[Image: |\[SYSTEM NOTIFICATION"
+    r"|System: Please continue|Continue from where you left off\.$|What did we do so far\?$"
+    r"|Here is (the|a summary of changes in the) user's editor context"
+    r"|Continue if you have next steps|I switched to a new code base\. Please don't",
+}
+_BEGINNING_VOICES = [(re.compile(rf"\s*(?:{start})"), v) for v, start in _BEGINNINGS.items()]
+
+_INSTRUCTIONS = re.compile(
+    r"Contents of \S.{0,300}\.md\b|\b(CLAUDE|AGENTS|GEMINI)\.md\b|^# Environment\b"
+    r"|\b(tools|skills|agent types)\b.{0,30}\bavailable|\bplan mode\b|\bauto mode\b"
+    r"|\boutput style\b|\bMCP server instructions|working directory|operational mode",
+    re.IGNORECASE | re.MULTILINE,
+)
+_NUDGE = re.compile(
+    r"<task-notification>|<total_tokens>|<new-diagnostics>|\btokens (left|remaining)\b"
+    r"|(has|have)n't (been used|heard from you)|\bgentle reminder\b|\bwas modified\b"
+    r"|\bbackground (task|agent|command|shell)\b.{0,200}\b(completed|finished|failed|running)"
+    r"|\btodo list\b|\bprogress update\b|\bhook success\b|\bchanged on disk\b",
+    re.IGNORECASE,
+)
+_INTERJECTION = re.compile(
+    r"\s*(?:<system-reminder>\s*)?The user sent "
+    r"(?:a new message while you were working|the following message):\n"
+)
+_AFTER_INTERJECTION = re.compile(
+    r"\n\n(?:IMPORTANT: After completing|Please address this message|This is how Claude Code)"
+    r"|\s*</system-reminder>"
+)
+_SLASH_COMMAND = re.compile(
+    r"\s*<command-message>[^<]*</command-message>\s*<command-name>([^<]*)</command-name>"
+    r"(?:\s*<command-args>(.*)</command-args>)?",
+    re.DOTALL,
+)
+_PRECEDENCE = (Voice.SUMMARY, Voice.STANDING, Voice.OWN, Voice.PASTED, Voice.NOTICE)
+
+
+def read_user_text(text: str, *, opening: bool = False) -> Text:
+    """Classify one block of user-role text. `opening` says that no reply precedes it."""
+    if interjection := _INTERJECTION.match(text):
+        words = _AFTER_INTERJECTION.split(text[interjection.end() :], maxsplit=1)[0]
+        return Text(text, Voice.OWN, words.strip())
+    if command := _SLASH_COMMAND.match(text):
+        return Text(text, Voice.OWN, f"{command[1]} {command[2] or ''}".strip())
+    spans = [(voice, span) for voice, span in _spans(text, opening) if span.strip()]
+    voices = {voice for voice, _ in spans} or {Voice.NOTICE}
+    typed = "\n".join(span.strip() for voice, span in spans if voice is Voice.OWN)
+    return Text(text, min(voices, key=_PRECEDENCE.index), typed)
+
+
+def read_system_text(text: str, *, opening: bool = False) -> Text:
+    """A system or developer message is standing context unless it is a known passing nudge."""
+    passing = not opening and _NUDGE.search(text) and not _INSTRUCTIONS.search(text)
+    return Text(text, Voice.NOTICE if passing else Voice.STANDING)
+
+
+def is_slash_command(part: Text) -> bool:
+    """The block after one of these is the command's template, which nobody typed."""
+    return _SLASH_COMMAND.match(part.text) is not None
+
+
+def carries_instructions(tool_output: str) -> bool:
+    """Whether the agent closed a tool result with project instructions or a tool list."""
+    if not tool_output.rstrip().endswith("</system-reminder>"):
+        return False
+    return _INSTRUCTIONS.search(tool_output, tool_output.rfind("<system-reminder>")) is not None
+
+
+def _spans(text: str, opening: bool) -> Iterator[tuple[Voice, str]]:
+    at = 0
+    unclosed: set[str] = set()
+    search_from = 0
+    while tag := _OPENING_TAG.match(text, at if search_from == at else len(text)) or (
+        _OPENING_TAG_OF_LINE.search(text, search_from)
+    ):
+        end = -1 if tag[1] in unclosed else _end_of(tag[1], text, tag.end())
+        if end < 0:
+            unclosed.add(tag[1])
+            search_from = tag.end()
+            continue
+        before = text[at : tag.start()]
+        if (voice := _voice_of_untagged(before)) is not Voice.OWN:
+            break  # an agent's untagged text runs to the end of the block
+        yield voice, before
+        yield _voice_of_tagged(tag[1], text[tag.end() : end], opening), text[tag.start() : end]
+        at = search_from = end
+    yield _voice_of_untagged(text[at:]), text[at:]
+
+
+def _end_of(tag: str, text: str, start: int) -> int:
+    """Past the closing tag, and past any stray ones, which a quoted file may hold."""
+    closing = f"</{tag}>"
+    first = text.find(closing, start)
+    if first < 0:
+        return -1
+    reopened = text.find(f"<{tag}", first)
+    return text.rfind(closing, first, reopened if reopened >= 0 else len(text)) + len(closing)
+
+
+def _voice_of_untagged(text: str) -> Voice:
+    return next((voice for start, voice in _BEGINNING_VOICES if start.match(text)), Voice.OWN)
+
+
+def _voice_of_tagged(tag: str, inside: str, opening: bool) -> Voice:
+    if tag != "system-reminder":
+        return _TAG_VOICES[tag]
+    if (voice := _voice_of_untagged(inside)) is not Voice.OWN:
+        return voice
+    return Voice.STANDING if opening or _INSTRUCTIONS.search(inside[:2000]) else Voice.NOTICE
