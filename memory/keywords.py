@@ -1,0 +1,108 @@
+"""BM25 over arrays of postings.
+
+rank-bm25 counts the terms. Its own scoring visits every document, and its weights are not
+positive for one or two of them, so the scores come from here.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+from rank_bm25 import BM25Okapi
+
+Floats = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+
+K1 = 1.2
+B = 0.5
+_BATCH = 2000  # rank-bm25 holds a dictionary for each document that it is given
+
+
+class Postings:
+    """For each term, the documents that hold it and how often. Immutable."""
+
+    def __init__(self, documents: Iterable[list[str]], weight: float = 1.0) -> None:
+        self.vocabulary: dict[str, int] = {}
+        distinct: list[int] = []
+        lengths: list[int] = []
+        numbers, counts = [], []
+        remaining = iter(documents)
+        while batch := list(islice(remaining, _BATCH)):
+            fitted = BM25Okapi(batch).doc_freqs if any(batch) else [{}] * len(batch)
+            number = self.vocabulary.setdefault
+            held = (number(term, len(self.vocabulary)) for found in fitted for term in found)
+            numbers.append(np.fromiter(held, np.int32))
+            counts.append(np.fromiter((n for found in fitted for n in found.values()), np.float32))
+            distinct += map(len, fitted)
+            lengths += map(len, batch)
+        terms = np.concatenate(numbers or [np.empty(0, np.int32)])
+        order = np.argsort(terms, kind="stable")
+        self.starts = np.searchsorted(terms[order], np.arange(len(self.vocabulary) + 1))
+        self.rows = np.repeat(np.arange(len(lengths), dtype=np.int32), distinct)[order]
+        self.counts = np.concatenate(counts or [np.empty(0, np.float32)])[order] * weight
+        self.lengths = np.array(lengths, np.float32) * weight
+
+    def of(self, term: str) -> tuple[NDArray[np.int32], Floats]:
+        number = self.vocabulary.get(term)
+        span = slice(0) if number is None else slice(*self.starts[number : number + 2])
+        return self.rows[span], self.counts[span]
+
+
+@dataclass(frozen=True)
+class KeywordScores:
+    """One of each for every row."""
+
+    bm25: Floats
+    coverage: Floats  # the share of the query's weight that the row holds
+    matched: NDArray[np.int16]  # how many of the query's terms it holds
+
+
+class Keywords:
+    """Several sets of postings, end to end, scored as if they held their live rows alone."""
+
+    def __init__(self, parts: Sequence[Postings], live: Mask) -> None:
+        self._parts = parts
+        self._live = live
+        self._size = int(live.sum())
+        lengths = np.concatenate([part.lengths for part in parts])
+        average = max(float(lengths[live].sum(dtype=float)) / max(self._size, 1), 1e-9)
+        self._damping = K1 * (1 - B + B * lengths / average)
+
+    def holding(self, term: str) -> tuple[NDArray[np.int32], Floats]:
+        """The live rows that hold a term, and how often."""
+        rows, counts, offset = [], [], 0
+        for part in self._parts:
+            found, times = part.of(term)
+            rows.append(found + offset)
+            counts.append(times)
+            offset += len(part.lengths)
+        held = np.concatenate(rows)
+        live = self._live[held]
+        return held[live], np.concatenate(counts)[live]
+
+    def score(self, query: Iterable[str]) -> KeywordScores:
+        size = len(self._live)
+        bm25, covered = np.zeros(size, np.float32), np.zeros(size, np.float32)
+        matched, total = np.zeros(size, np.int16), 0.0
+        for term in dict.fromkeys(query):
+            rows, counts = self.holding(term)
+            # A term that no row holds weighs as much as the rarest that one does.
+            weight = inverse_frequency(self._size, max(len(rows), 1))
+            total += weight
+            bm25[rows] += weight * counts * (K1 + 1) / (counts + self._damping[rows])
+            covered[rows] += weight
+            matched[rows] += 1
+        covered /= total or 1.0
+        return KeywordScores(bm25, covered, matched)
+
+
+def inverse_frequency(size: int, holders: int) -> float:
+    return math.log(1 + (max(size, holders) - holders + 0.5) / (holders + 0.5))
+
+
+def keyword_floor(size: int) -> float:
+    """The least score that counts as a match: 0.05 for one item, 0.5 for 20, 0.93 for 200."""
+    return 0.5 / math.log(14) * inverse_frequency(size, 1)

@@ -1,0 +1,140 @@
+"""Which memories a prompt calls for, if any."""
+
+import math
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from killick.settings import Settings
+from killick.settings.memory import RetrievalSettings
+from killick.words import named_paths
+from memory.embedder import shared_embedder
+from memory.index import CANDIDATES, Match
+from memory.keywords import keyword_floor
+from memory.live import LiveIndex
+from memory.prompts import is_searchable
+from memory.records import SEVERITIES, Memory
+from memory.source import MemorySource
+from memory.store import MemoryStore
+
+OPEN_INDEXES = 8  # projects
+
+
+@dataclass(frozen=True)
+class Hit:
+    memory: Memory
+    score: float
+    match: Match
+    names_path: bool
+
+    @property
+    def cosine(self) -> float | None:
+        return self.match.cosine
+
+    @property
+    def confidence(self) -> float:
+        """Of the keyword score, since the fused one is as high for any query's best hit."""
+        return 1 - math.exp(-max(self.match.keyword, 0) / 5)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    hits: list[Hit] = field(default_factory=list)
+    withheld: list[Hit] = field(default_factory=list)  # hits too, but the model knows them
+    conclusive: bool = False  # all of memory was searched, so no hit means that there is none
+
+
+class Searcher:
+    """Keeps an index for each project that it is asked about. Safe to share between threads."""
+
+    def __init__(self, home: Path, settings: Settings) -> None:
+        self.store = MemoryStore(home)
+        self.embedder = shared_embedder(home, settings.embeddings)
+        self._indexes: dict[str | None, LiveIndex] = {}
+        self._lock = threading.Lock()
+
+    def search(
+        self,
+        project: str | None,
+        query: str,
+        settings: RetrievalSettings,
+        *,
+        session: str = "",
+        known: Callable[[Memory], bool] = lambda memory: False,
+    ) -> Ranking:
+        """The best hits, or none. This never waits for the embedding model."""
+        if not is_searchable(query):
+            return Ranking()
+        results = self.index(project).search(query, max(CANDIDATES, settings.limit))
+        gate = _Gate(settings.min_cosine, keyword_floor(results.size))
+        matches = [match for match in results.matches if gate.admits(match)]
+        best = self._ranked(matches, query, session, settings.limit)
+        if not gate.opens(best):
+            return Ranking(conclusive=results.complete)
+        withheld = [hit for hit in best if known(hit.memory)]
+        rest = [hit for hit in best if hit not in withheld]
+        return Ranking(rest if gate.opens(rest) else [], withheld, results.complete)
+
+    def index(self, project: str | None) -> LiveIndex:
+        with self._lock:
+            index = self._indexes.pop(project, None)
+            self._indexes[project] = index or LiveIndex(
+                MemorySource(self.store, project), self.embedder
+            )
+            if len(self._indexes) > OPEN_INDEXES:
+                del self._indexes[next(iter(self._indexes))]
+            return self._indexes[project]
+
+    def stop(self) -> None:
+        for index in list(self._indexes.values()):
+            index.stop()
+
+    def _ranked(self, matches: list[Match], query: str, session: str, limit: int) -> list[Hit]:
+        """Read from the store, so that feedback and decay count without any rebuild."""
+        paths = named_paths(query)
+        matches = sorted(matches, key=lambda match: not match.names_file)
+        hits: list[Hit] = []
+        step = 3 * limit
+        for at in range(0, len(matches), step):
+            batch = matches[at : at + step]
+            memories = self.store.by_keys(match.key for match in batch)
+            for match in batch:
+                if (memory := memories.get(match.key)) and memory.is_recallable(session):
+                    names_path = match.names_file and _names_any(memory.text, paths)
+                    hits.append(Hit(memory, match.score * _standing(memory), match, names_path))
+            if len(hits) >= 2 * limit:
+                break
+        hits.sort(key=lambda hit: (not hit.names_path, -round(hit.score, 6), hit.memory.id))
+        return hits[:limit]
+
+
+@dataclass(frozen=True)
+class _Gate:
+    min_cosine: float
+    keyword_floor: float
+
+    def admits(self, match: Match) -> bool:
+        return match.names_file or match.keyword >= self.keyword_floor or (match.cosine or 0) >= 0.2
+
+    def opens(self, hits: list[Hit]) -> bool:
+        return any(hit.names_path or self._is_relevant(hit.match) for hit in hits)
+
+    def _is_relevant(self, match: Match) -> bool:
+        if match.cosine is not None:
+            return match.cosine >= self.min_cosine
+        return match.keyword >= self.keyword_floor and (match.coverage >= 0.3 or match.matched >= 3)
+
+
+def _standing(memory: Memory) -> float:
+    """What decay, feedback and severity multiply a score by. It is never zero."""
+    votes = (memory.helpful - memory.unhelpful) / (memory.helpful + memory.unhelpful + 2)
+    severity = SEVERITIES.index(memory.rule.severity) - 1 if memory.rule else 0
+    return (0.85 + 0.15 * memory.relevance) * (1 + 0.5 * votes) * (1 + 0.02 * severity)
+
+
+def _names_any(text: str, paths: list[str]) -> bool:
+    """Whether the text names one of these files, perhaps with fewer or more of its folders."""
+    named = [f"/{path.lower().lstrip('/')}" for path in named_paths(text)]
+    asked = [f"/{path.lower().lstrip('/')}" for path in paths]
+    return any(one.endswith(other) or other.endswith(one) for one in named for other in asked)

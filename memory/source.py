@@ -1,0 +1,48 @@
+"""A project's memories, as entries of an index."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+
+from memory.index import Entry
+from memory.records import Rule
+from memory.store import MemoryStore
+
+
+class MemorySource:
+    def __init__(self, store: MemoryStore, project: str | None) -> None:
+        self._store = store
+        self._project = project
+
+    def revision(self) -> tuple[int, ...]:
+        return self._store.revision(self._project)
+
+    def keys(self) -> list[int]:
+        [[listed]] = self._store.database.query(
+            "SELECT json_group_array(key) FROM memories "
+            "WHERE scope IN (?, '') AND superseded_by IS NULL AND mandatory = 0",
+            (self._project or "",),
+        )
+        keys: list[int] = json.loads(listed)
+        return keys
+
+    def entries(self, keys: Sequence[int]) -> Iterator[Entry]:
+        rows = self._store.database.query(
+            "SELECT key, text, tags, rule, thread, vector FROM memories "
+            "LEFT JOIN vectors USING (key) WHERE key IN (SELECT value FROM json_each(?)) "
+            "ORDER BY key",
+            (json.dumps(keys),),
+        )
+        for key, text, tags, rule, thread, vector in rows:
+            keywords = text if tags == "[]" else " ".join([text, *json.loads(tags)])
+            if rule:
+                parts = Rule(**json.loads(rule))
+                yield Entry(key, f"{parts.trigger}\n{keywords}", text, vector, parts.rationale)
+            else:
+                yield Entry(key, keywords, text, vector, thread=thread)
+
+    def keep_vectors(self, vectors: Mapping[int, bytes]) -> None:
+        with self._store.database.transaction() as connection:
+            connection.executemany(
+                "INSERT OR REPLACE INTO vectors SELECT key, ? FROM memories WHERE key = ?",
+                [(vector, key) for key, vector in vectors.items()],
+            )
