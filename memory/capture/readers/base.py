@@ -1,0 +1,28 @@
+"""What every reader does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+
+from memory.capture.readers.places import Places
+from memory.capture.readers.records import file_stamp
+from memory.capture.transcript import Source, Transcript
+
+
+class Reader(ABC):
+    agent: str
+    label: str  # the agent's name for people
+    patterns: tuple[str, ...]  # its files, below one of its roots
+    names: tuple[str, ...]  # its files, wherever a person has put them
+
+    @abstractmethod
+    def roots(self, places: Places) -> list[Path]:
+        """The folders in which the agent keeps sessions, whether they exist or not."""
+
+    def sources(self, path: Path) -> Iterator[Source]:
+        """The sessions in one file. This is done on every pass, so it must be cheap."""
+        yield Source(self.agent, path, file_stamp(path))
+
+    @abstractmethod
+    def fill(self, transcript: Transcript) -> None:
+        """Read `transcript.source`."""

@@ -1,0 +1,120 @@
+"""Claude Code: JSON Lines, with one record for each block of a reply."""
+
+from pathlib import Path
+
+from killick.conversation import Json, Text, Voice
+from killick.usage import Usage
+from memory.capture.readers.base import Reader
+from memory.capture.readers.blocks import add_reply, user_parts
+from memory.capture.readers.places import Places
+from memory.capture.readers.records import moment, records, string
+from memory.capture.transcript import Transcript, Turn
+
+# A file with nothing but these is a session that never began, not a format that has changed.
+BOOKKEEPING = frozenset(
+    "summary custom-title ai-title agent-name file-history-snapshot queue-operation progress "  # noqa: SIM905
+    "system attachment last-prompt mode permission-mode api-request-route cost-state".split()
+)
+
+
+class ClaudeReader(Reader):
+    agent = "claude"
+    label = "Claude Code"
+    patterns = ("*/*.jsonl", "*/*/subagents/*.jsonl")
+    names = ("*.jsonl",)
+
+    def roots(self, places: Places) -> list[Path]:
+        return [places.folder("CLAUDE_CONFIG_DIR", places.home / ".claude") / "projects"]
+
+    def fill(self, transcript: Transcript) -> None:
+        reading = _Reading(transcript)
+        transcript.blank = True
+        for where, record in records(transcript):
+            with transcript.record(where):
+                transcript.blank &= record.get("type") in BOOKKEEPING
+                reading.take(record)
+
+
+class _Reading:
+    def __init__(self, transcript: Transcript) -> None:
+        self.transcript = transcript
+        self.seen: set[str] = set()
+        self.open_reply: tuple[str, Turn] | None = None
+        self.has_replied = False
+
+    def take(self, record: Json) -> None:
+        kind, at = record.get("type"), moment(record.get("timestamp"))
+        if kind in ("custom-title", "ai-title"):
+            self.transcript.title = string(record.get("customTitle") or record.get("aiTitle"))
+        if kind not in ("user", "assistant", "attachment", "system") or not self._is_new(record):
+            return
+        if kind == "assistant":
+            self._reply(record, at)
+        elif kind == "user":
+            self._user(record, at)
+        elif kind == "attachment":
+            self._attachment(record, at)
+        elif record.get("subtype") == "compact_boundary":
+            self.transcript.hear(at, ()).restarts = True
+
+    def _is_new(self, record: Json) -> bool:
+        """Note whose record this is, and say whether it adds to this conversation."""
+        transcript = self.transcript
+        if (uuid := string(record.get("uuid"))) in self.seen:
+            return False
+        if uuid:
+            self.seen.add(uuid)
+        if record.get("isSidechain") and not transcript.thread:
+            if transcript.turns:
+                return False  # early versions wrote sub-agents into their parent's file
+            transcript.thread = string(record.get("agentId")) or transcript.source.path.stem
+        session = string(record.get("sessionId"))
+        if session and session != transcript.session:
+            # A fork opens with its parent's records, under the parent's id.
+            for turn in transcript.turns if transcript.session else ():
+                turn.copied, turn.usage = True, None
+            transcript.session = session
+        transcript.directory = transcript.directory or string(record.get("cwd"))
+        return True
+
+    def _user(self, record: Json, at: float) -> None:
+        voice = Voice.NOTICE if record.get("isMeta") else Voice.OWN
+        voice = Voice.SUMMARY if record.get("isCompactSummary") else voice
+        if self.transcript.hear(at, user_parts(record["message"]["content"], voice)).words:
+            self.open_reply = None
+
+    def _reply(self, record: Json, at: float) -> None:
+        message = record["message"]
+        if record.get("isApiErrorMessage") or message.get("model") == "<synthetic>":
+            return
+        name = string(message.get("id"))
+        if not (name and self.open_reply and self.open_reply[0] == name):
+            self.open_reply = name, self.transcript.reply(at)
+        turn = self.open_reply[1]
+        add_reply(turn, message["content"])
+        turn.model = string(message.get("model"))
+        if usage := message.get("usage"):
+            turn.usage = _usage(usage)  # every block repeats it, and the last has all the output
+        self.has_replied = True
+
+    def _attachment(self, record: Json, at: float) -> None:
+        attachment = record["attachment"]
+        if attachment.get("type") == "queued_command" and not attachment.get("isMeta"):
+            is_typed = attachment.get("commandMode", "prompt") == "prompt"
+            voice = Voice.OWN if is_typed else Voice.NOTICE
+            self.transcript.hear(at, user_parts(attachment["prompt"], voice))
+        elif rendered := record.get("rendered"):
+            voice = Voice.NOTICE if self.has_replied else Voice.STANDING
+            texts = (item.get("content") for item in rendered)
+            self.transcript.hear(at, (Text(t, voice) for t in texts if isinstance(t, str)))
+
+
+def _usage(usage: Json) -> Usage:
+    hourly = int((usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0)
+    return Usage(
+        fresh=int(usage.get("input_tokens") or 0),
+        cache_read=int(usage.get("cache_read_input_tokens") or 0),
+        cache_write=max(0, int(usage.get("cache_creation_input_tokens") or 0) - hourly),
+        cache_write_1h=hourly,
+        output=int(usage.get("output_tokens") or 0),
+    )

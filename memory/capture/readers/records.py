@@ -1,0 +1,125 @@
+"""Reading other programs' files and databases, without ever writing to them."""
+
+import codecs
+import json
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from killick.errors import KillickError
+from killick.files import read_text
+from memory.capture.transcript import Transcript
+
+LOCK_WAIT_SECONDS = 1.0
+_LAST_SECOND = 32_503_680_000  # the year 3000: anything later is in milliseconds
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def parse(content: bytes | str) -> Any:
+    """JSON, with the lone surrogates that JavaScript writes replaced. Raises ValueError."""
+    try:
+        return msgspec.json.decode(content)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        pass
+    try:
+        return json.loads(
+            _SURROGATE.sub("\ufffd", json.dumps(json.loads(content), ensure_ascii=False))
+        )
+    except RecursionError as error:
+        raise ValueError("nested too deeply") from error
+
+
+def document(path: Path) -> Any:
+    try:
+        return parse(read_text(path))
+    except ValueError as error:
+        raise KillickError(f"{path} is not valid JSON: {error}") from error
+
+
+def side_document(path: Path) -> Any:
+    """A file that only adds detail to a session, or None if it cannot be had."""
+    try:
+        return document(path)
+    except KillickError:
+        return None
+
+
+def records(transcript: Transcript) -> Iterator[tuple[str, Any]]:
+    """Each record of a JSON Lines file with its place, or the one record of a JSON file."""
+    path = transcript.source.path
+    if path.suffix == ".json" and path.stat().st_size:
+        yield "the document", document(path)
+        return
+    for number, line in enumerate(_lines(path), 1):
+        if number == 1 and line.strip() == b"{":
+            yield "the document", document(path)
+            return
+        if not line.strip():
+            continue
+        try:
+            record = parse(line)
+        except ValueError:
+            if line.endswith((b"\n", b"\r")):  # or else the agent is still writing it
+                transcript.problems.append(f"line {number}: not valid JSON")
+        else:
+            yield f"line {number}", record
+
+
+def _lines(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        if file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            yield from read_text(path).encode().splitlines(keepends=True)
+            return
+        for line in file:
+            yield from line.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
+
+
+@contextmanager
+def database(path: Path) -> Iterator[sqlite3.Connection]:
+    """One consistent, read-only view of a database that its owner may be writing."""
+    with path.open("rb") as file:
+        uses_wal = file.read(19)[18:] == b"\x02"
+    # Even a read-only connection would leave -wal and -shm files beside a closed database.
+    is_closed = uses_wal and not Path(f"{path}-wal").exists()
+    uri = f"{path.absolute().as_uri()}?mode=ro{'&immutable=1' if is_closed else ''}"
+    try:
+        with closing(sqlite3.connect(uri, LOCK_WAIT_SECONDS, uri=True)) as connection:
+            connection.text_factory = lambda content: content.decode(errors="replace")
+            connection.execute("BEGIN")
+            yield connection
+    except sqlite3.DatabaseError as error:
+        raise KillickError(f"cannot read {path}: {error}") from error
+
+
+def file_stamp(*paths: Path) -> str:
+    stats = (path.stat() for path in paths if path.exists())
+    return " ".join(f"{stat.st_size}:{stat.st_mtime_ns}" for stat in stats)
+
+
+def string(value: object) -> str:
+    """A field that should be text, and may be absent."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    raise TypeError(f"{type(value).__name__} where text should be")
+
+
+def moment(value: object) -> float:
+    """Seconds since 1970, from ISO 8601, seconds or milliseconds. 0 if it is none of them."""
+    if isinstance(value, str) and value.isdecimal() and len(value) < 20:
+        value = int(value)
+    elif isinstance(value, str):
+        try:
+            parsed = datetime.fromisoformat(value)
+        except ValueError:
+            return 0.0
+        seconds = (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
+        return seconds if 0 < seconds < _LAST_SECOND else 0.0
+    if not isinstance(value, int | float) or not 0 < value < _LAST_SECOND * 1000:
+        return 0.0
+    return float(value) if value < _LAST_SECOND else value / 1000

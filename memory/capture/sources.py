@@ -1,0 +1,117 @@
+"""Finding agents' sessions, and reading one."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from pathlib import Path
+
+from killick.errors import KillickError
+from killick.settings.capture import CaptureSettings
+from memory.capture.readers.base import Reader
+from memory.capture.readers.claude import ClaudeReader
+from memory.capture.readers.cline import ClineReader
+from memory.capture.readers.codex import CodexReader
+from memory.capture.readers.copilot import CopilotReader
+from memory.capture.readers.cursor import CursorReader
+from memory.capture.readers.gemini import GeminiReader
+from memory.capture.readers.opencode import OpenCodeReader
+from memory.capture.readers.places import Places
+from memory.capture.transcript import Source, Transcript
+
+READERS: dict[str, Reader] = {
+    reader.agent: reader
+    for reader in (
+        ClaudeReader(),
+        CodexReader(),
+        ClineReader(),
+        CopilotReader(),
+        CursorReader(),
+        GeminiReader(),
+        OpenCodeReader(),
+    )
+}
+
+
+@dataclass
+class Found:
+    sources: list[Source] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # one for each file that cannot be opened
+
+
+def roots(agent: str, settings: CaptureSettings) -> list[Path]:
+    if agent in settings.roots:
+        return [Path(root).expanduser() for root in settings.roots[agent]]
+    return READERS[agent].roots(Places())
+
+
+def find_sources(agent: str, settings: CaptureSettings, path: Path | None = None) -> Found:
+    """An agent's sessions: those in a given file or folder, or else those where it keeps them."""
+    reader, found = READERS[agent], Found()
+    if path and not path.exists():
+        raise KillickError(f"{path} does not exist")
+    if path or agent in settings.roots:
+        tops = [path] if path else roots(agent, settings)
+        files = {file for top in tops for file in _files_below(top, reader)}
+    else:
+        files = {file for root in roots(agent, settings) for file in _own_files(root, reader)}
+    for file in sorted(files):
+        try:
+            found.sources += reader.sources(file.absolute())
+        except KillickError as error:
+            found.problems.append(str(error))
+        except OSError as error:
+            found.problems.append(f"cannot read {file}: {error.strerror}")
+    return found
+
+
+def read_transcript(source: Source) -> Transcript:
+    """Raises KillickError if nothing in it is understood. A blank session has no turns."""
+    transcript = Transcript(source, directory=source.directory)
+    try:
+        with transcript.record("the session"):
+            READERS[source.agent].fill(transcript)
+        transcript.settle(source.path.stat().st_mtime)
+    except OSError as error:
+        raise KillickError(f"cannot read {source.path}: {error.strerror}") from error
+    if not transcript.turns and (transcript.problems or not transcript.blank):
+        reason = transcript.problems[0] if transcript.problems else "no known kind of message"
+        raise KillickError(f"{describe(source)}: {reason}")
+    transcript.session = transcript.session or source.path.stem
+    return transcript
+
+
+def describe(source: Source) -> str:
+    return f"{source.path} ({source.key})" if source.key else str(source.path)
+
+
+def is_transcript(agent: str, settings: CaptureSettings, file: Path) -> bool:
+    """Whether a file below one of the agent's roots holds sessions."""
+    reader = READERS[agent]
+    return _is_named(file, reader) and (agent in settings.roots or _is_laid_out(file, reader))
+
+
+def watches_below(agent: str, settings: CaptureSettings) -> bool:
+    return agent in settings.roots or any("/" in pattern for pattern in READERS[agent].patterns)
+
+
+def _own_files(root: Path, reader: Reader) -> Iterator[Path]:
+    for pattern in reader.patterns:
+        yield from (file for file in root.glob(pattern) if _is_named(file, reader))
+
+
+def _files_below(top: Path, reader: Reader) -> list[Path]:
+    """The agent's own layout is preferred, since other JSON lies around in it."""
+    if top.is_file():
+        return [top]
+    files = [Path(folder, name) for folder, _, names in os.walk(top) for name in names]
+    files = [file for file in files if _is_named(file, reader)]
+    return [file for file in files if _is_laid_out(file, reader)] or files
+
+
+def _is_laid_out(file: Path, reader: Reader) -> bool:
+    return any(file.absolute().match(pattern) for pattern in reader.patterns)
+
+
+def _is_named(file: Path, reader: Reader) -> bool:
+    return any(fnmatch(file.name, name) for name in reader.names) and file.is_file()

@@ -1,0 +1,105 @@
+"""A session as read from disk, whichever agent wrote it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from killick.conversation import Message, Part, Role, Text, ToolResult, Voice, digest_of
+from killick.usage import Usage
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where one session is kept."""
+
+    agent: str
+    path: Path
+    stamp: str  # changes whenever the session does
+    key: str = ""  # which of a database's sessions
+    directory: str = ""  # the working directory, where it is kept apart from the session
+
+
+@dataclass
+class Turn:
+    """A prompt, one model call's reply, or the results of that reply's tool calls."""
+
+    role: Role
+    at: float  # seconds since 1970
+    parts: list[Part] = field(default_factory=list)
+    thinking: str = ""
+    model: str = ""
+    usage: Usage | None = None  # of the call that produced this reply, where the agent noted it
+    restarts: bool = False  # the agent compacted itself: its history begins again here
+    copied: bool = False  # carried over from another session, or across a compaction
+
+    @property
+    def words(self) -> str:
+        """What the person typed, or what the model said."""
+        texts = [part for part in self.parts if isinstance(part, Text)]
+        if self.role is Role.ASSISTANT:
+            said = [text.text.strip() for text in texts if text.voice is Voice.OWN]
+        else:
+            said = [text.typed.strip() for text in texts]
+        return "\n\n".join(filter(None, said))
+
+    def message(self) -> Message:
+        content = "\0".join((self.role, *(part.text for part in self.parts)))
+        signatures = ("",) if self.thinking else ()
+        digest = digest_of(content.encode())
+        return Message(self.role, tuple(self.parts), digest, self.thinking, signatures)
+
+
+@dataclass
+class Transcript:
+    """Readers fill this in. Times of 0 mean that the agent noted none, until `settle`."""
+
+    source: Source
+    session: str = ""  # the agent's own id; a sub-agent carries its parent's
+    thread: str = ""  # names the sub-agent, if it is one
+    directory: str = ""
+    title: str = ""
+    started: float = 0.0
+    turns: list[Turn] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # the records that were skipped, and why
+    blank: bool = False  # known to hold no conversation, as opposed to not understood
+    dated: bool = True  # otherwise every time is the file's
+
+    def hear(self, at: float, parts: Iterable[Part], role: Role = Role.USER) -> Turn:
+        """Add what was sent to the model. The results of one reply's calls make one turn."""
+        turn = Turn(role, at, list(parts))
+        last = self.turns[-1] if self.turns else None
+        if last and _only_results(last) and _only_results(turn):
+            last.parts += turn.parts
+            return last
+        self.turns.append(turn)
+        return turn
+
+    def reply(self, at: float, *, continues: bool = False) -> Turn:
+        """Begin a reply, or go on with the one that is open."""
+        if not (continues and self.turns and self.turns[-1].role is Role.ASSISTANT):
+            self.turns.append(Turn(Role.ASSISTANT, at))
+        return self.turns[-1]
+
+    @contextmanager
+    def record(self, where: str) -> Iterator[None]:
+        """Read one record, which costs only itself if it is not in the expected shape."""
+        try:
+            yield
+        except KeyError as error:
+            self.problems.append(f"{where}: {error} is missing")
+        except (TypeError, ValueError, AttributeError, IndexError, RecursionError) as error:
+            self.problems.append(f"{where}: unexpected shape ({error})")
+
+    def settle(self, modified: float) -> None:
+        """Drop empty turns, and give each undated one the time of the turn before it."""
+        self.turns = [turn for turn in self.turns if turn.parts or turn.thinking or turn.restarts]
+        first = self.started or next((turn.at for turn in self.turns if turn.at), 0.0)
+        self.dated = bool(first)
+        self.started = latest = first or modified
+        for turn in self.turns:
+            turn.at = latest = turn.at or latest
+
+
+def _only_results(turn: Turn) -> bool:
+    return bool(turn.parts) and all(isinstance(part, ToolResult) for part in turn.parts)
