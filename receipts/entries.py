@@ -14,6 +14,7 @@ class Source(StrEnum):
 
 class Kind(StrEnum):
     RESULT = "result"  # a tool's output: `raw_tokens` as it came, `stored_tokens` as it is now
+    READ = "read"
     REREAD = "re-read"  # of a file that had not changed
     OVERSIZED = "oversized read"
     REDIRECT = "redirect"  # of an oversized read. It saves nothing that can be proved.

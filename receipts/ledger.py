@@ -73,7 +73,7 @@ class Ledger:
 
     def record(self, entry: Entry, events: Iterable[Event] = ()) -> None:
         """Enter a call with its events, all or nothing."""
-        row = [_storable(getattr(entry, name)) for name in _LABELS]
+        row = [storable(getattr(entry, name)) for name in _LABELS]
         with self.database.transaction() as connection:
             connection.execute(_INSERT_CALL, (*row, *entry.figures))
             connection.executemany(_INSERT_EVENT, map(_event_row, events))
@@ -97,7 +97,7 @@ class Ledger:
         event = Event(Kind.SIDE_MODEL, Source.PROXY, session, project, detail=purpose, cost=cost)
         self.note(replace(event, stored_tokens=usage.input + usage.output))
 
-    def trace_of(self, chains: Sequence[bytes]) -> str | None:
+    def trace_of(self, chains: Iterable[bytes]) -> str | None:
         """The latest trace for the first of these histories that has one."""
         for chain in chains:
             sql = "SELECT trace FROM calls WHERE chain = ? ORDER BY id DESC LIMIT 1"
@@ -107,7 +107,7 @@ class Ledger:
 
     def has_seen(self, session: str, key: str) -> bool:
         sql = "SELECT 1 FROM events WHERE session = ? AND key = ? LIMIT 1"
-        return self.database.first(sql, (_storable(session), key)) is not None
+        return self.database.first(sql, (storable(session), key)) is not None
 
     def restate(self, session: str, stored_tokens: Mapping[str, int]) -> None:
         """Say how much of each tool result, by key, the model still sees."""
@@ -115,7 +115,7 @@ class Ledger:
             connection.executemany(
                 "UPDATE events SET stored_tokens = min(?, raw_tokens)"
                 " WHERE session = ? AND key = ? AND kind = 'result'",
-                ((tokens, _storable(session), key) for key, tokens in stored_tokens.items()),
+                ((tokens, storable(session), key) for key, tokens in stored_tokens.items()),
             )
 
     def trim(self, before: float) -> int:
@@ -160,17 +160,17 @@ class Ledger:
             return 0
         with self.database.transaction() as connection:
             statements = (f"DELETE FROM {table} WHERE {column} = ?" for table in _FOLDS)
-            return sum(connection.execute(sql, (_storable(value),)).rowcount for sql in statements)
+            return sum(connection.execute(sql, (storable(value),)).rowcount for sql in statements)
 
     def _placed(self, event: Event) -> Event:
         """With the session and project that it belongs to, and an expansion with its price."""
         columns = "SELECT at, session, project, token_cost FROM calls"
         if event.session:
             sql = f"{columns} WHERE session = ? AND NOT side ORDER BY id DESC LIMIT 1"
-            call = self.database.first(sql, (_storable(event.session),))
+            call = self.database.first(sql, (storable(event.session),))
         else:
             sql = f"{columns} WHERE ? IN ('', project) AND NOT side ORDER BY id DESC LIMIT 1"
-            call = self.database.first(sql, (_storable(event.project),))
+            call = self.database.first(sql, (storable(event.project),))
         if not call or (not event.session and call["at"] < time.time() - AT_WORK_SECONDS):
             return event
         is_expansion = event.kind is Kind.EXPANSION
@@ -184,9 +184,9 @@ class Ledger:
 
 def _event_row(event: Event) -> list[object]:
     row = vars(event) | {"at": time.time() if event.at is None else event.at}
-    return [_storable(row[name]) for name in _EVENT_COLUMNS]
+    return [storable(row[name]) for name in _EVENT_COLUMNS]
 
 
-def _storable(value: object) -> object:
+def storable(value: object) -> object:
     """SQLite refuses the lone surrogates that headers and file names can hold."""
     return value.encode(errors="replace").decode() if isinstance(value, str) else value

@@ -1,7 +1,22 @@
 """Every call goes into the ledger."""
 
+import time
+from pathlib import Path
+
+from killick.call import Outcome
+from killick.settings import Settings
 from proxy.features import Feature
+from receipts.bookkeeping import enter
+from receipts.ledger import DAY, Ledger
 
 
 class Accounting(Feature):
-    pass
+    def __init__(self, home: Path, settings: Settings) -> None:
+        super().__init__(home, settings)
+        self._ledger = Ledger(home)
+
+    def start(self) -> None:
+        self._ledger.trim(before=time.time() - self.settings.receipts.detail_days * DAY)
+
+    def record(self, outcome: Outcome) -> None:
+        enter(self._ledger, outcome)

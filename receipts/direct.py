@@ -1,0 +1,215 @@
+"""The direct-cost model: the usage that a provider would have reported for the agent's request.
+
+It starts from the usage that the provider did report, and estimates only the difference:
+
+- Size. Within an epoch both requests grow by the same tokens, which the provider counts for us.
+  Only injections, and the messages that arrive with a compaction, are counted by Killick.
+- Cache. Within an epoch the provider's hit or miss is evidence of what the direct request would
+  have met. On a compaction there is none, so the cache's lifetime and look-back decide. In doubt
+  the direct request gets the hit, which makes the claim smaller.
+
+Pure: each call leaves a `Trace`, from which the next call of that conversation carries on.
+"""
+
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from killick.call import Outcome
+from killick.usage import Terms, Usage
+from receipts.edits import Edits, is_expansion, measure
+
+HOUR = 3600
+LOOK_BACK = 20  # Anthropic searches this many blocks behind a marker for an earlier entry
+MAX_SCALE = 2.0  # above this the provider is counting something that Killick cannot see
+
+
+class Trace(msgspec.Struct, frozen=True):
+    """Traces are stored: fields may be added, with defaults. Sizes are in the provider's tokens."""
+
+    at: float = 0
+    messages: int = 0
+    counted: int = 0  # the agent's request, in Killick's tokens
+    head: str = ""  # the model and preamble, on which every cache entry depends
+    sent: int = 0
+    direct: int = 0  # with `looked_up`
+    looked_up: int = 0  # expansions, which the agent would not have needed direct
+    lifetime: float = 0  # of its cache entry: as promised, or as long as one was seen to last
+    caches: bool = False  # the provider has been seen to cache this conversation's messages
+    edits: Edits = Edits()
+    observed: Edits = Edits()
+    observed_gap: int = 0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Each usage takes away one more thing that Killick did, and the last is the direct call's."""
+
+    unedited: Usage
+    without_expansions: Usage
+    direct: Usage  # without Killick's cache markers either
+    observed: Usage | None  # what observe mode's plan would have used
+    trace: Trace
+    scale: float
+    warm: bool  # the direct request would have found its history cached
+    rewritten: bool  # the forwarded request did not extend the one before
+    went_cold: bool  # the agent was idle for longer than the cache lasted
+
+
+@dataclass(frozen=True)
+class _Cache:
+    """What is known of the provider's cache at this call."""
+
+    hit: bool  # the forwarded request found its history there
+    warm: bool
+    expired: bool
+    caches: bool
+    lifetime: float
+    preamble: int  # its size: the part that stays cached when the history is rewritten
+
+
+def estimate(outcome: Outcome, usage: Usage, last: Trace | None, terms: Terms) -> Estimate:
+    call, conversation = outcome.call, outcome.call.conversation
+    edits = measure(conversation, outcome.plan)
+    scale = min(usage.input / max(conversation.tokens - edits.removed, 1), MAX_SCALE)
+    rewritten = outcome.compacted or edits.epoch != (last or Trace()).edits.epoch
+    cache = _cache(outcome, usage, last, terms, scale, rewritten)
+
+    unedited = usage
+    if not outcome.plan.is_empty:
+        size = _direct_size(conversation.tokens, usage, edits, last, scale, rewritten)
+        unedited = _resized(usage, size, _direct_read(usage, last, cache, rewritten))
+    without_expansions, looked_up = _without_expansions(outcome, unedited, last, scale)
+    direct = without_expansions
+    if outcome.added_markers:
+        direct = Usage(fresh=direct.input, output=direct.output)
+
+    trace = Trace(
+        at=call.at,
+        messages=len(conversation.messages),
+        counted=conversation.tokens,
+        head=_head(outcome),
+        sent=usage.input,
+        direct=unedited.input,
+        looked_up=looked_up,
+        lifetime=cache.lifetime,
+        caches=cache.caches,
+        edits=edits,
+    )
+    observed = None
+    if outcome.observed is not None:
+        would = measure(conversation, outcome.observed)
+        observed = _observed(usage, would, last or Trace(), scale, cache)
+        trace = msgspec.structs.replace(
+            trace, observed=would, observed_gap=usage.input - observed.input
+        )
+    went_cold = cache.expired and cache.caches and not cache.hit
+    return Estimate(
+        unedited,
+        without_expansions,
+        direct,
+        observed,
+        trace,
+        scale,
+        cache.warm,
+        rewritten,
+        went_cold,
+    )
+
+
+def _cache(
+    outcome: Outcome, usage: Usage, last: Trace | None, terms: Terms, scale: float, rewritten: bool
+) -> _Cache:
+    conversation = outcome.call.conversation
+    preamble = round(scale * conversation.preamble.tokens)
+    markers = (message.cache_ttl for message in reversed(conversation.messages[-4:]))
+    hourly = usage.cache_write_1h and not usage.cache_write
+    lifetime: float = next(filter(None, markers), HOUR if hourly else terms.ttl_seconds)
+    stored = usage.input - usage.fresh > (preamble + usage.input) / 2
+    if last is None:
+        return _Cache(False, False, False, stored, lifetime, preamble)
+
+    idle = outcome.call.at - last.at
+    hit = not rewritten and usage.cache_read > (min(preamble, last.sent) + last.sent) / 2
+    caches = last.caches or hit or stored
+    expired = idle > last.lifetime
+    # Agents put things in the preamble that the cache ignores, so a read of it settles the matter.
+    same_head = last.head == _head(outcome) or usage.cache_read > preamble / 2
+    warm = hit or (last.caches and same_head and not expired and _in_reach(outcome, last))
+    if outcome.call.provider != "anthropic":  # whose lifetime is exact; the others promise a least
+        lifetime = max(lifetime, last.lifetime, idle if hit else 0)
+    return _Cache(hit, warm, expired, caches, lifetime, preamble)
+
+
+def _head(outcome: Outcome) -> str:
+    return f"{outcome.call.model} {outcome.call.conversation.preamble.digest.hex()[:12]}"
+
+
+def _in_reach(outcome: Outcome, last: Trace) -> bool:
+    if outcome.call.provider != "anthropic":
+        return True
+    since = outcome.call.conversation.messages[last.messages :]
+    marked = next((at for at, message in enumerate(since) if message.cache_ttl), len(since))
+    return sum(len(m.parts) + len(m.signatures) for m in since[: marked + 1]) <= LOOK_BACK
+
+
+def _direct_size(
+    counted: int, usage: Usage, edits: Edits, last: Trace | None, scale: float, rewritten: bool
+) -> int:
+    if last is None:
+        return usage.input + round(scale * edits.removed)
+    if rewritten:
+        return last.direct + round(scale * (counted - last.counted))
+    grown = usage.input - last.sent
+    return last.direct + grown + round(scale * (edits.removed - last.edits.removed))
+
+
+def _direct_read(usage: Usage, last: Trace | None, cache: _Cache, rewritten: bool) -> int:
+    if last is None or not cache.warm:
+        return usage.cache_read
+    if rewritten:
+        return last.direct
+    # A miss that nothing explains would have struck both requests. The tokens that only the
+    # direct one has are still given the cached price, so that the miss is no gain of ours.
+    gap = last.direct - last.sent
+    return usage.cache_read + (gap if cache.hit else max(gap, 0))
+
+
+def _without_expansions(
+    outcome: Outcome, usage: Usage, last: Trace | None, scale: float
+) -> tuple[Usage, int]:
+    """Direct, the agent would neither make the extra call nor carry its result from then on."""
+    if last is None or outcome.plan.epoch is None:
+        return usage, 0
+    uses = list(outcome.call.conversation.tool_uses(last.messages))
+    expansions = [use for use in uses if is_expansion(use)]
+    fetched = round(scale * sum(use.call.tokens + use.result.tokens for use in expansions))
+    if expansions and len(expansions) == len(uses):
+        # The result's first showing stays: the ledger's expansion event charges for that.
+        usage = replace(_resized(usage, min(fetched, usage.input - usage.cache_read), 0), output=0)
+    elif last.looked_up:
+        cached = usage.cache_read - last.looked_up
+        usage = _resized(usage, usage.input - last.looked_up, cached)
+    return usage, last.looked_up + fetched
+
+
+def _observed(usage: Usage, edits: Edits, last: Trace, scale: float, cache: _Cache) -> Usage:
+    """The same reasoning the other way round: here the provider saw the direct request."""
+    if edits == Edits():
+        return usage
+    if edits.epoch != last.observed.epoch:
+        size = usage.input - round(scale * edits.removed)
+        return _resized(usage, size, min(usage.cache_read, cache.preamble))
+    size = usage.input - last.observed_gap - round(scale * (edits.removed - last.observed.removed))
+    if cache.hit:
+        return _resized(usage, size, usage.cache_read - last.observed_gap)
+    return _resized(usage, size, min(usage.cache_read, cache.preamble if edits.epoch else size))
+
+
+def _resized(usage: Usage, size: int, read: int) -> Usage:
+    """A usage of another size, with its uncached tokens billed in the same proportions."""
+    size = max(size, 0)
+    read = max(0, min(read, size))
+    share = (size - read) / max(usage.input - usage.cache_read, 1)
+    write, write_1h = int(usage.cache_write * share), int(usage.cache_write_1h * share)
+    return Usage(size - read - write - write_1h, read, write, write_1h, usage.output)
