@@ -1,0 +1,173 @@
+"""`killick receipt` and `killick sessions`."""
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from datetime import datetime
+from typing import Any
+
+import click
+
+from cli.output import json_option, print_json, printable
+from killick.home import find_home
+from killick.project import current_project, project_at
+from killick.settings.load import load_settings
+from receipts import wording
+from receipts.layout import Tone, project_name
+from receipts.ledger import Ledger
+from receipts.reading import (
+    Scope,
+    find_session,
+    latest_session,
+    list_sessions,
+    read_account,
+    read_detail,
+)
+from receipts.render import as_markdown, as_text
+from receipts.report import Receipt, Summary, build_receipt, summarise
+
+UNITS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+STYLES: dict[Tone, dict[str, Any]] = {
+    "title": {"bold": True},
+    "quiet": {"dim": True},
+    "good": {"bold": True, "fg": "green"},
+    "bad": {"bold": True, "fg": "red"},
+    "warning": {"fg": "yellow"},
+}
+
+
+class Moment(click.ParamType[float]):
+    name = "when"
+
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        if ago := re.fullmatch(r"(\d+(?:\.\d+)?) ?([mhdw])", value.strip().lower()):
+            return time.time() - float(ago[1]) * UNITS[ago[2]]
+        try:
+            day = time.strftime("%Y-%m-%d") if value.lower() == "today" else value
+            return datetime.fromisoformat(day).timestamp()
+        except (ValueError, OverflowError):
+            self.fail(f"{value!r} is not a time. Try 90m, 12h, 7d, 2w, today or 2026-01-31.")
+
+
+def _filters(command: Callable[..., None]) -> Callable[..., None]:
+    project = click.option(
+        "--project",
+        is_flag=False,
+        flag_value=".",
+        metavar="[DIR]",
+        help="Cover a project, by default this one.",
+    )
+    since = click.option("--since", type=Moment(), help="Cover what came after: 7d, 2026-01-31.")
+    return project(since(command))
+
+
+@click.command()
+@click.option("--session", metavar="ID", help="A session's id, or the start of it.")
+@_filters
+@click.option("--all", "everything", is_flag=True, help="Cover every session.")
+@click.option("--markdown", is_flag=True, help="Print Markdown.")
+@json_option
+def receipt(
+    session: str | None,
+    project: str | None,
+    since: float | None,
+    everything: bool,
+    markdown: bool,
+    as_json: bool,
+) -> None:
+    """Show what a session cost, against going direct. By default, the latest session."""
+    if markdown and as_json:
+        raise click.UsageError("Choose one of --markdown and --json.")
+    if everything and session is not None:
+        raise click.UsageError("Choose one of --session and --all.")
+    home = find_home()
+    ledger, scope = Ledger(home), _scope(project, since)
+    if session is not None:
+        scope = replace(scope, session=find_session(ledger, session))
+    elif scope == Scope() and not everything:
+        scope = Scope(session=latest_session(ledger))
+    found = build_receipt(
+        read_account(ledger, scope),
+        read_detail(ledger, scope),
+        read_account(ledger, Scope()),
+        load_settings(home).receipts.allowance_tokens,
+    )
+    if as_json:
+        print_json(asdict(found))
+    elif not found.requests:
+        click.echo(_nothing(found.lifetime.requests > 0))
+    elif markdown:
+        click.echo(as_markdown(found))
+    else:
+        show(found)
+
+
+@click.command()
+@_filters
+@click.option(
+    "--limit", type=click.IntRange(min=1), default=20, show_default=True, help="List so many."
+)
+@json_option
+def sessions(project: str | None, since: float | None, limit: int, as_json: bool) -> None:
+    """List the sessions in the ledger, the latest first."""
+    ledger = Ledger(find_home())
+    summaries = {
+        session: summarise(read_account(ledger, Scope(session=session)))
+        for session in list_sessions(ledger, _scope(project, since), min(limit, 2**62))
+    }
+    if as_json:
+        print_json([{"session": session, **asdict(each)} for session, each in summaries.items()])
+    elif not summaries:
+        click.echo(_nothing(latest_session(ledger) is not None))
+    else:
+        _print_sessions(summaries)
+
+
+def show(found: Receipt, *, err: bool = False) -> None:
+    click.echo(as_text(found, styled), err=err)
+
+
+def styled(text: str, tone: Tone) -> str:
+    return click.style(text, **STYLES[tone]) if tone in STYLES else text
+
+
+def _scope(project: str | None, since: float | None) -> Scope:
+    if project is None:
+        return Scope(since=since)
+    found = current_project() if project == "." else project_at(project)
+    return Scope(project=found.id, since=since)
+
+
+def _nothing(others: bool) -> str:
+    if others:
+        return "No calls match. `killick sessions` lists what the ledger has."
+    return "No calls yet. Start an agent with `killick run claude`, or try `killick demo`."
+
+
+def _print_sessions(summaries: dict[str, Summary]) -> None:
+    # Ids that start with a time, as Codex's and OpenCode's do, need more than eight characters.
+    length = 8
+    while len({session[:length] for session in summaries}) < len(summaries):
+        length += 5
+    rows = [("SESSION", "LAST CALL", "AGENT", "PROJECT", "CALLS", "INPUT", "COST", "SAVED")]
+    rows += [
+        (
+            printable(session[:length]),
+            f"{datetime.fromisoformat(each.ended_at or '').astimezone():%Y-%m-%d %H:%M}",
+            printable(",".join(each.agents)),
+            printable(",".join(map(project_name, each.projects))) or "-",
+            str(each.requests),
+            wording.tokens(each.input_tokens),
+            "-" if each.cost_usd is None else wording.dollars(each.cost_usd),
+            wording.percent(each.saved_percent),
+        )
+        for session, each in summaries.items()
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for number, row in enumerate(rows):
+        cells = zip(row, "<<<<>>>>", widths, strict=True)
+        line = "  ".join(f"{cell:{side}{width}}" for cell, side, width in cells)
+        click.secho(line, bold=number == 0 or None)

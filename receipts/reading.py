@@ -1,0 +1,202 @@
+"""Reading the ledger. Nothing here creates it."""
+
+import sqlite3
+from dataclasses import dataclass, field
+
+from killick.errors import KillickError
+from receipts.entries import Figures, Kind
+from receipts.ledger import Ledger, storable
+
+_SUMS = ", ".join(f"coalesce(sum({name}), 0)" for name in Figures._fields)
+_SPAN = "min(coalesce(folded_from, at)), max(at), count(folded_from)"
+_EVENTS_OF_RUN = (  # a resumed session has events from before the run
+    "session IN (SELECT session FROM calls WHERE run = ?)"
+    " AND at >= (SELECT min(coalesce(folded_from, at)) FROM calls WHERE run = ?)"
+)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which calls a receipt covers. With nothing set, all of them."""
+
+    session: str | None = None
+    project: str | None = None
+    run: str | None = None
+    since: float | None = None
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The sums of some events."""
+
+    count: int = 0
+    raw_tokens: int = 0
+    stored_tokens: int = 0
+    cost: int = 0
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Account:
+    """The totals of a scope."""
+
+    figures: Figures
+    events: dict[str, Tally]  # by kind
+    started: float | None = None
+    ended: float | None = None
+    trimmed: bool = False
+    sessions: list[str] = field(default_factory=list)
+    projects: list[str] = field(default_factory=list)
+    agents: list[str] = field(default_factory=list)
+    models: list[str] = field(default_factory=list)
+    unpriced_models: list[str] = field(default_factory=list)
+    sub_agents: int = 0
+    history: tuple[int, int] = (0, 0)  # the agent's own, and its limit, as of the latest call
+
+    def tally(self, kind: Kind) -> Tally:
+        return self.events.get(kind, Tally())
+
+
+@dataclass(frozen=True)
+class Detail:
+    """The worst few of each kind of event."""
+
+    sinks: list[Tally] = field(default_factory=list)
+    rereads: list[Tally] = field(default_factory=list)
+    failures: list[Tally] = field(default_factory=list)
+    incidents: list[Tally] = field(default_factory=list)
+
+
+def read_account(ledger: Ledger, scope: Scope) -> Account:
+    calls, values = _where(scope, "calls")
+    rows = _query(ledger, f"SELECT {_SPAN}, {_SUMS} FROM calls WHERE {calls}", values)
+    if not rows:
+        return Account(Figures(), {})
+    started, ended, folded, *sums = rows[0]
+    labels = _query(
+        ledger,
+        "SELECT session, project, agent, model, thread, max(unpriced) AS unpriced FROM calls"
+        f" WHERE {calls} GROUP BY 1, 2, 3, 4, 5 ORDER BY sum(cost) DESC",
+        values,
+    )
+
+    def distinct(column: str, among: list[sqlite3.Row] = labels) -> list[str]:
+        return list(dict.fromkeys(row[column] for row in among if row[column]))
+
+    latest = _query(
+        ledger,
+        f"SELECT history_tokens, history_limit FROM calls WHERE {calls}"
+        " AND thread = '' AND NOT side AND history_tokens ORDER BY id DESC LIMIT 1",
+        values,
+    )
+    return Account(
+        Figures(*sums),
+        _tallies(ledger, scope),
+        started,
+        ended,
+        trimmed=folded > 0,
+        sessions=distinct("session"),
+        projects=distinct("project"),
+        agents=distinct("agent"),
+        models=distinct("model"),
+        unpriced_models=distinct("model", [row for row in labels if row["unpriced"]]),
+        sub_agents=len(distinct("thread")),
+        history=tuple(latest[0]) if latest else (0, 0),
+    )
+
+
+def read_detail(ledger: Ledger, scope: Scope) -> Detail:
+    events, values = _where(scope, "events")
+
+    def worst(limit: int, label: str, kinds: str, group: str, order: str) -> list[Tally]:
+        sql = (
+            f"SELECT sum(count), sum(raw_tokens), sum(stored_tokens), 0, {label} FROM events"
+            f" WHERE {events} AND kind IN ({kinds}) AND folded_from IS NULL"
+            f" GROUP BY {group} ORDER BY {order} DESC, min(id) LIMIT {limit}"
+        )
+        return [Tally(*row) for row in _query(ledger, sql, values)]
+
+    # The hook and the proxy can both notice a re-read, so each file gets the higher count.
+    rereads: dict[str, Tally] = {}
+    for tally in worst(6, "file", f"'{Kind.REREAD}'", "file, source", "sum(count)"):
+        rereads.setdefault(tally.label, tally)
+    problems = f"'{Kind.FAIL_OPEN}', '{Kind.REPAIR}'"
+    return Detail(
+        sinks=worst(5, "detail", f"'{Kind.RESULT}'", "id", "raw_tokens"),
+        rereads=list(rereads.values())[:3],
+        failures=worst(3, "detail", f"'{Kind.REPEATED_FAILURE}'", "detail", "sum(count)"),
+        incidents=worst(3, "kind || ': ' || detail", problems, "kind, detail", "sum(count)"),
+    )
+
+
+def read_calls(ledger: Ledger, session: str) -> list[sqlite3.Row]:
+    """A session's calls in order, each with the reason for its compaction if it had one."""
+    return _query(
+        ledger,
+        "SELECT *, CASE WHEN compactions THEN (SELECT detail FROM events WHERE kind = ?"
+        " AND events.session = calls.session AND events.at = calls.at) END AS reason"
+        " FROM calls WHERE session = ? ORDER BY id",
+        [Kind.COMPACTION, session],
+    )
+
+
+def list_sessions(ledger: Ledger, scope: Scope, limit: int = -1) -> list[str]:
+    """Session ids, the one with the latest call first."""
+    calls, values = _where(scope, "calls")
+    sql = f"SELECT session FROM calls WHERE {calls} GROUP BY session ORDER BY max(id) DESC LIMIT ?"
+    return [row[0] for row in _query(ledger, sql, [*values, limit])]
+
+
+def latest_session(ledger: Ledger, project: str | None = None) -> str | None:
+    """The session that last did real work. Codex, for one, asks for titles under another id."""
+    calls, values = _where(Scope(project=project), "calls")
+    for condition in ("NOT side AND cost + direct_tokens", "TRUE"):
+        sql = f"SELECT session FROM calls WHERE {calls} AND {condition} ORDER BY id DESC LIMIT 1"
+        if rows := _query(ledger, sql, values):
+            return str(rows[0][0])
+    return None
+
+
+def latest_calls(ledger: Ledger) -> dict[str, float]:
+    """When each agent last made a call."""
+    rows = _query(ledger, "SELECT agent, max(at) FROM calls GROUP BY agent", [])
+    return {row[0]: row[1] for row in rows}
+
+
+def find_session(ledger: Ledger, given: str) -> str:
+    """The session with this id, or the only one whose id starts so."""
+    sql = "SELECT DISTINCT session FROM calls WHERE session BETWEEN ? AND ? ORDER BY 1 LIMIT 2"
+    found = [row[0] for row in _query(ledger, sql, [given, f"{given}\U0010ffff"])]
+    if not found or not given:
+        raise KillickError(f"the ledger has no session {given!r}. `killick sessions` lists them.")
+    if len(found) > 1 and found[0] != given:
+        raise KillickError(f"more than one session starts with {given!r}. Give more of its id.")
+    return str(found[0])
+
+
+def _tallies(ledger: Ledger, scope: Scope) -> dict[str, Tally]:
+    events, values = _where(scope, "events")
+    sql = (
+        "SELECT kind, sum(count), sum(raw_tokens), sum(stored_tokens), sum(cost) FROM events"
+        f" WHERE {events} GROUP BY kind, CASE kind WHEN '{Kind.REREAD}' THEN source END"
+        " ORDER BY sum(count)"  # so that of two witnesses to re-reads, the higher count stays
+    )
+    return {kind: Tally(*sums) for kind, *sums in _query(ledger, sql, values)}
+
+
+def _where(scope: Scope, table: str) -> tuple[str, list[object]]:
+    conditions = {
+        "session = ?": scope.session,
+        "project = ?": scope.project,
+        "run = ?" if table == "calls" else _EVENTS_OF_RUN: scope.run,
+        "at >= ?": scope.since,
+    }
+    given = {sql: value for sql, value in conditions.items() if value is not None}
+    values: list[object] = [value for sql, value in given.items() for _ in range(sql.count("?"))]
+    return " AND ".join(given) or "TRUE", values
+
+
+def _query(ledger: Ledger, sql: str, values: list[object]) -> list[sqlite3.Row]:
+    if not ledger.database.path.exists():
+        return []
+    return ledger.database.query(sql, [storable(value) for value in values])

@@ -1,0 +1,80 @@
+"""Figures in words, and the receipt's one-line forms."""
+
+from receipts.report import Summary
+
+
+def tokens(count: int) -> str:
+    """980, 12.3k or 1.2M."""
+    for unit, size in (("B", 10**9), ("M", 10**6), ("k", 1000)):
+        if abs(count) >= max(size * 0.99995, 1000):
+            return f"{count / size:.1f}{unit}"
+    return str(count)
+
+
+def dollars(amount: float) -> str:
+    """In cents, or finer where cents would show a small amount as nothing."""
+    size = abs(amount)
+    text = "<$0.0001" if 0 < size < 0.00005 else f"${size:,.{4 if 0 < size < 0.01 else 2}f}"
+    return f"-{text}" if amount < 0 else text
+
+
+def percent(share: float) -> str:
+    size = abs(share)
+    text = "<0.1%" if 0 < size < 0.05 else f"{size:.{1 if 0 < size < 9.95 else 0}f}%"
+    return f"-{text}" if share < 0 else text
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def verdict(summary: Summary) -> str:
+    """A saving, a loss or neither, as a sentence without its full stop."""
+    if summary.claims_nothing and summary.observed:
+        would = summary.observed
+        verb = "cost an extra" if would.saved_percent < 0 else "saved about"
+        amount = _amount(would.saved_usd, would.saved_percent)
+        return f"Observing only. Compaction would have {verb} {amount}"
+    if summary.claims_nothing:
+        return "Nothing saved, and nothing claimed"
+    amount = _amount(summary.saved_usd, summary.saved_percent)
+    if is_loss(summary):
+        return f"A loss: about {amount} more than going direct"
+    return f"Saved about {amount} against going direct"
+
+
+def is_loss(summary: Summary) -> bool:
+    return (summary.saved_percent or summary.avoided_tokens) < 0
+
+
+def stop_message(summary: Summary) -> str:
+    facts = [counted(summary.requests, "call"), f"{tokens(summary.input_tokens)} tokens in"]
+    if summary.avoided_tokens:
+        verb = "avoided" if summary.avoided_tokens > 0 else "added"
+        facts.append(f"{tokens(abs(summary.avoided_tokens))} {verb}")
+    if summary.memories_recalled:
+        facts.append(f"{counted(summary.memories_recalled, 'memory', 'memories')} recalled")
+    line = f"Killick: {verdict(summary)}. {', '.join(facts)}."
+    return f"{line}\n{summary.warning}" if summary.warning else line
+
+
+def status_line(summary: Summary) -> str:
+    amount = _amount(summary.saved_usd, summary.saved_percent)
+    if summary.claims_nothing and (would := summary.observed):
+        verb = "lose" if would.saved_percent < 0 else "save"
+        parts = [f"observing, would {verb} ~{_amount(would.saved_usd, would.saved_percent)}"]
+    elif summary.claims_nothing:
+        parts = ["nothing saved yet"]
+    else:
+        parts = [f"{'lost' if is_loss(summary) else 'saved'} ~{amount}"]
+    if summary.avoided_tokens > 0:
+        parts.append(f"{tokens(summary.avoided_tokens)} tokens avoided")
+    if summary.memories_recalled:
+        parts.append(f"{summary.memories_recalled} recalled")
+    if summary.warning:
+        parts.append("history near its limit: /compact")
+    return f"Killick: {' · '.join(parts)}"
+
+
+def _amount(usd: float | None, share: float) -> str:
+    return percent(abs(share)) if usd is None else f"{dollars(abs(usd))} ({percent(abs(share))})"
