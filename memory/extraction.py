@@ -32,6 +32,7 @@ _ASSENT = re.compile(
     r"|(?:that )?(?:sounds|looks) (?:good|great|right)|(?:that )?makes sense|good (?:idea|call)"
     r"|(?:let'?s )?(?:do|go with) (?:it|that|this)|go ahead|go for it|please|thanks)\b\W*)+$"
 )
+_RESERVATION = re.compile(r"(?i)\b(?:but|instead|rather|however|except|no|not)\b|n't")
 _PROPOSAL = re.compile(
     r"(?i)\b(?:I(?:'d| would)? (?:recommend|suggest|propose)|my recommendation(?: is|:)"
     r"|I(?:'d| would) (?:go with|use)|(?:I think )?we should|shall we)\b.{0,20}?"
@@ -61,6 +62,7 @@ class Exchange:
             session=self.session,
             session_only=kind == Kind.CONTEXT,
             agent=self.agent,
+            thread=f"{self.session} {self.at}",
             quote="" if quote == text else quote,
         )
 
@@ -75,6 +77,13 @@ def extract(exchange: Exchange) -> list[Memory]:
     return found
 
 
+def agrees(typed: str) -> bool:
+    """Whether a reply opens by agreeing, and takes none of it back."""
+    opening = next(iter(sentences(typed[:300])), "")
+    assents = len(opening) <= 80 and not opening.endswith("?") and _ASSENT.match(opening)
+    return bool(assents) and not _RESERVATION.search(typed)
+
+
 def _is_worth_keeping(statement: Statement, in_long_text: bool) -> bool:
     if statement.strength < Strength.STRONG or _ABOUT_REPLY_FORMAT.search(statement.text):
         return False
@@ -87,10 +96,7 @@ def _wording(statement: Statement) -> str:
 
 def _accepted(exchange: Exchange) -> str | None:
     """The one choice that the assistant put forward, if the user's reply opens by agreeing."""
-    opening = next(iter(sentences(exchange.typed[:300])), "")
-    if len(opening) > 80 or opening.endswith("?") or not _ASSENT.match(opening):
-        return None
-    if re.search(r"(?i)\b(?:but|instead|rather|however|except|no)\b", exchange.typed):
+    if not agrees(exchange.typed):
         return None
     proposals = [s for s in sentences(exchange.before[-LONGEST_TYPED:]) if _PROPOSAL.search(s)]
     if len(proposals) != 1:

@@ -173,8 +173,8 @@ class Index:
                 lent, np.where((others != rows) & (rows[places] == others), own[places], 0)
             )
         # A row without neighbours is its own context, or threads would always outrank it.
-        context: Floats = np.where(alone, own, lent)
-        return (own + np.float32(NEIGHBOUR_SHARE) * context) / np.float32(1 + NEIGHBOUR_SHARE)
+        context = np.where(alone, own, lent)
+        return ((own + NEIGHBOUR_SHARE * context) / (1 + NEIGHBOUR_SHARE)).astype(np.float32)
 
 
 def _fuse(bm25: Floats, cosines: Floats) -> Floats:

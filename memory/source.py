@@ -19,7 +19,7 @@ class MemorySource:
     def keys(self) -> list[int]:
         [[listed]] = self._store.database.query(
             "SELECT json_group_array(key) FROM memories "
-            "WHERE scope IN (?, '') AND superseded_by IS NULL AND mandatory = 0",
+            "WHERE scope IN (?, '') AND superseded_by IS NULL AND NOT (mandatory AND reviewed)",
             (self._project or "",),
         )
         keys: list[int] = json.loads(listed)

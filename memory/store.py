@@ -74,8 +74,8 @@ class MemoryStore:
         return {m.key: m for m in self.select(f"key {_LISTED}", json.dumps(list(keys)))}
 
     def mandatory(self, project: str | None) -> list[Memory]:
-        where = f"{_IN_SCOPE} AND superseded_by IS NULL AND mandatory = 1 ORDER BY +id"
-        return self.select(where, project or "")
+        where = f"{_IN_SCOPE} AND superseded_by IS NULL AND mandatory = 1 AND reviewed"
+        return self.select(f"{where} ORDER BY +id", project or "")
 
     def history(self, memory: Memory) -> list[Event]:
         sql = "SELECT at, memory, what, detail FROM events WHERE scope = ? AND memory = ?"

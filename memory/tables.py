@@ -59,7 +59,7 @@ MIGRATIONS = [
         level REAL NOT NULL,
         UNIQUE (scope, id)
     );
-    CREATE INDEX memories_ranked ON memories (scope, superseded_by, mandatory);
+    CREATE INDEX memories_ranked ON memories (scope, superseded_by, mandatory, reviewed);
     CREATE INDEX memories_aging ON memories (clock, state, pinned, level);
     CREATE INDEX memories_by_session ON memories (session);
     CREATE INDEX memories_by_kind ON memories (scope, kind, created_at);
