@@ -76,6 +76,12 @@ class Searcher:
         rest = [hit for hit in best if hit not in withheld]
         return Ranking(rest if gate.opens(rest) else [], withheld, results.complete)
 
+    def related(self, project: str | None, text: str, session: str, limit: int) -> list[Memory]:
+        """The memories that share most with a text, whatever their state, with no gate."""
+        matches = self.index(project).search(text, limit).matches
+        found = self.store.by_keys([match.key for match in matches if match.matched][:limit])
+        return [m for m in found.values() if not m.session_only or m.session == session]
+
     def index(self, project: str | None) -> LiveIndex:
         with self._lock:
             index = self._indexes.pop(project, None)

@@ -1,0 +1,180 @@
+"""What memory does with a prompt: before it is sent, and once it has been answered."""
+
+import logging
+import queue
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from killick.call import Call, Speaker
+from killick.conversation import Role, Text
+from killick.errors import KillickError
+from killick.lifecycle import touches
+from killick.plan import Injection, Plan
+from killick.redact import REDACTED
+from killick.sentences import sentences
+from killick.settings import Settings
+from killick.usage import Usage
+from killick.view import pieces
+from killick.words import terms, words
+from memory import aging, banners, cards, model_extraction
+from memory.extraction import Exchange, extract
+from memory.learning import learn
+from memory.prompts import is_lookup
+from memory.ranking import Searcher
+from memory.records import Memory, Origin
+
+KIND = "recall"
+RELATED = 12  # the memories that a prompt may touch
+BACKLOG = 32  # prompts that may wait for the model endpoint
+
+log = logging.getLogger(__name__)
+
+
+class Turns:
+    def __init__(
+        self, home: Path, settings: Settings, on_model_call: Callable[[Call, Usage], None]
+    ) -> None:
+        self.searcher = Searcher(home, settings)
+        self._store = self.searcher.store
+        self._on_model_call = on_model_call
+        self._backlog = queue.Queue[tuple[Call, list[Memory]]](BACKLOG)
+        self._asker: threading.Thread | None = None
+
+    def answer(self, call: Call) -> str | None:
+        """The reply to a confident lookup, unless the user has just been given that reply."""
+        if not is_lookup(call.prompt):
+            return None
+        settings = call.settings.retrieval
+        ranking = self.searcher.search(_project(call), call.prompt, settings, session=call.session)
+        least = settings.short_circuit.min_confidence
+        sure = [hit for hit in ranking.hits if hit.confidence >= least and hit.memory.reviewed]
+        if not sure or (reply := banners.quoted_answer(sure)) == _last_reply(call).strip():
+            return None
+        return reply
+
+    def recall(self, call: Call, plan: Plan) -> list[Injection]:
+        at = call.conversation.latest_prompt
+        if at is None or at < call.conversation.newest:
+            return []
+        self.searcher.embedder.start()
+        settings, project = call.settings.retrieval, _project(call)
+        ranking = self.searcher.search(
+            project,
+            call.prompt,
+            settings,
+            session=call.session,
+            known=lambda memory: _was_shown(memory, plan) or _is_in_view(memory, call, plan),
+        )
+        mandatory = self._store.mandatory(project)
+        seen = {memory.id for memory in mandatory if _was_shown(memory, plan)}
+        rules = [hit for hit in ranking.hits if hit.memory.rule]
+        others = [hit for hit in ranking.hits if not hit.memory.rule]
+        standing = cards.mandatory_section(mandatory, seen, settings.mandatory_tokens, call.at)
+        recalled = (
+            cards.rule_section(rules, settings.rule_tokens, call.at),
+            cards.memory_section(others, settings.memory_tokens, call.at),
+        )
+        earlier = [hit.memory.id for hit in ranking.withheld if hit.memory.id in plan.shown]
+        mode = settings.banner if call.speaker is Speaker.HUMAN else "off"
+        banner = banners.banner(mode, call.prompt, ranking, any(s.ids for s in recalled), earlier)
+        sections = (standing, *recalled)
+        text = "\n".join(filter(None, (*(section.text for section in sections), banner)))
+        ids = tuple(id for section in sections for id in section.ids)
+        return [Injection(at, KIND, text, ids)] if text else []
+
+    def take_in(self, call: Call) -> None:
+        """Age memory by one turn, revive what the prompt is about, and learn from it."""
+        settings, project = call.settings.memory, _project(call)
+        related = []
+        if not call.repeated and self._store.revision(project):
+            related = self.searcher.related(project, call.prompt, call.session, RELATED)
+            with self._store.database.transaction():
+                aging.advance(self._store, project, call.session, settings.lifecycle)
+                self._store.touch(_touched(related, call))
+        if learn(self._store, _exchange(call), settings, live=not call.repeated):
+            self.searcher.index(project).refresh()
+        if call.settings.model.url and settings.learn and project and not call.repeated:
+            self._ask_later(call, related)
+
+    def stop(self) -> None:
+        self.searcher.stop()
+
+    def _ask_later(self, call: Call, related: list[Memory]) -> None:
+        if self._asker is None:
+            self._asker = threading.Thread(target=self._ask_in_turn, daemon=True)
+            self._asker.start()
+        if not self._backlog.full():
+            self._backlog.put((call, related))
+
+    def _ask_in_turn(self) -> None:
+        while True:
+            try:
+                self._ask(*self._backlog.get())
+            except KillickError as error:
+                log.warning("learned from a prompt without the model: %s", error)
+
+    def _ask(self, call: Call, related: list[Memory]) -> None:
+        from killick.side_model import complete
+
+        exchange = _exchange(call)
+        question = model_extraction.question(exchange, related)
+        answer = complete(
+            call.settings.model, model_extraction.SYSTEM, question, model_extraction.MAX_TOKENS
+        )
+        self._on_model_call(call, answer.usage)
+        findings = model_extraction.read_answer(answer.text, exchange, related)
+        self._store.touch(findings.touched)
+        taken = {memory.quote or memory.text for memory in extract(exchange)}
+        new = [m for m in findings.memories if (m.quote or m.text) not in taken]
+        learn(self._store, exchange, call.settings.memory, live=True, found=new)
+
+
+def _project(call: Call) -> str | None:
+    return call.project.id if call.project else None
+
+
+def _exchange(call: Call) -> Exchange:
+    before = _last_reply(call)
+    return Exchange(call.prompt, _project(call), call.session, call.agent, call.at, before)
+
+
+def _last_reply(call: Call) -> str:
+    newest = call.conversation.newest
+    parts = call.conversation.messages[newest - 1].parts if newest else ()
+    return "\n".join(part.text for part in parts if isinstance(part, Text))
+
+
+def _touched(related: list[Memory], call: Call) -> list[Memory]:
+    if not related:
+        return []
+    rules = call.settings.memory.lifecycle
+    said = [(words(s), set(terms(s))) for s in sentences(call.prompt)[:40]]
+
+    def is_touched(memory: Memory) -> bool:
+        its_words, its_terms = words(memory.text), set(terms(memory.text))
+        return any(touches(w, its_words, rules) or touches(t, its_terms, rules) for w, t in said)
+
+    return list(filter(is_touched, related))
+
+
+def _was_shown(memory: Memory, plan: Plan) -> bool:
+    """In this epoch, and in its present wording."""
+    if memory.id not in plan.shown:
+        return False
+    gist = cards.gist(memory)
+    showings = (injection for injection in plan.injections if memory.id in injection.items)
+    return any(showing.kind != KIND or gist in showing.text for showing in showings)
+
+
+def _is_in_view(memory: Memory, call: Call, plan: Plan) -> bool:
+    """Whether the model can still read the words from which a memory was learned."""
+    if memory.origin not in (Origin.STATED, Origin.ACCEPTED):
+        return False
+    role = Role.USER if memory.origin is Origin.STATED else Role.ASSISTANT
+    quote = max((memory.quote or memory.text).split(REDACTED), key=len)
+    return any(
+        piece.role is role and isinstance(piece.part, Text) and quote in piece.part.text
+        for piece in pieces(call.conversation, plan)
+        if piece.section != KIND
+    )
