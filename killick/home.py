@@ -1,5 +1,6 @@
 """The folder that holds all of Killick's state, readable by its owner alone."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -13,6 +14,11 @@ def find_home() -> Path:
     from platformdirs import user_data_path
 
     return user_data_path("killick", appauthor=False)
+
+
+def home_id(home: Path) -> str:
+    """Lets a client tell which home a proxy serves, without the proxy naming it."""
+    return hashlib.sha256(os.fsencode(home.resolve())).hexdigest()[:16]
 
 
 def private_folder(path: Path) -> Path:

@@ -1,1 +1,24 @@
-"""The model APIs."""
+"""The model APIs.
+
+A *dialect* knows one API's JSON. Its history is a list of *items*, which `document` reads into
+the shared `Conversation` and `render` writes out again under a plan. A dialect never
+orchestrates, and never translates between providers.
+"""
+
+from proxy.dialects.base import Dialect
+from proxy.dialects.chat import Chat
+from proxy.dialects.gemini import Gemini
+from proxy.dialects.messages import Messages
+from proxy.dialects.responses import Responses
+
+__all__ = ["CHAT", "GEMINI", "MESSAGES", "RESPONSES", "Dialect", "dialect_for"]
+
+MESSAGES, RESPONSES, CHAT, GEMINI = DIALECTS = (Messages(), Responses(), Chat(), Gemini())
+
+
+def dialect_for(path: str) -> Dialect | None:
+    """Gateways put anything in front of a route, so only its ending counts."""
+    path = path.rstrip("/")
+    if "/threads/" in path:  # the Assistants API has a /messages of its own
+        return None
+    return next((d for d in DIALECTS if path.endswith(d.routes + d.counting_routes)), None)

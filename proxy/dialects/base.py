@@ -1,0 +1,156 @@
+"""What a dialect provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from killick.conversation import Json, Opaque, Part, Role, Text, flatten
+from killick.speech import read_system_text, read_user_text
+from killick.usage import Usage
+
+Fields = Callable[[str], Any]  # a request's top-level field, or None
+
+
+@dataclass(frozen=True)
+class Item:
+    """One entry of a request's history. Neighbours may make up one `Message`."""
+
+    role: Role
+    parts: tuple[Part, ...] = ()
+    thinking: str = ""
+    signatures: tuple[str, ...] = ()
+    markers: tuple[int, ...] = ()  # the TTL of each cache marker
+    tool_names: tuple[str, ...] = ()  # tools that it offers
+    is_reference: bool = False  # the provider holds its content
+
+
+@dataclass(frozen=True)
+class Head:
+    """The fields that come before the history."""
+
+    system: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+    tool_names: tuple[str, ...] = ()
+    markers: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Edit:
+    """What to do to one item. Positions count the item's parts."""
+
+    keep: frozenset[int]
+    replaced: Mapping[int, str]
+    thinking: bool
+
+
+@dataclass
+class Reply:
+    """What a provider's answer said, as far as it came."""
+
+    texts: list[str] = field(default_factory=list)
+    call_ids: list[str] = field(default_factory=list)
+    signatures: list[str] = field(default_factory=list)
+    counts: Json = field(default_factory=dict)  # usage, in the provider's own words
+    finished: bool = False
+    failed: bool = False  # an error inside a 200
+
+
+class Dialect(ABC):
+    provider: str
+    routes: tuple[str, ...]
+    counting_routes: tuple[str, ...] = ()
+    history_field: str
+    head_fields: tuple[str, ...]
+    state_fields: tuple[str, ...] = ()  # any of these means that the history is partial
+    system_leads_history = False  # the system prompt comes as the first items
+
+    # Reading a request
+
+    @abstractmethod
+    def read_head(self, fields: Fields) -> Head: ...
+
+    @abstractmethod
+    def read_item(self, item: Json, opening: bool) -> Item:
+        """`opening` says that no reply precedes it. Nothing that it does not know may raise."""
+
+    @abstractmethod
+    def wants_structure(self, fields: Fields) -> bool:
+        """Whether a program, and not a person, will read the reply."""
+
+    def model(self, fields: Fields, path: str) -> str:
+        return str(fields("model") or "")
+
+    def is_streamed(self, fields: Fields, path: str) -> bool:
+        return fields("stream") is True
+
+    def binds_thinking(self, fields: Fields) -> bool:
+        return False
+
+    # Applying a plan
+
+    @abstractmethod
+    def edit_item(self, item: Json, edit: Edit) -> Json | None:
+        """None if nothing is left of it."""
+
+    @abstractmethod
+    def user_item(self, text: str) -> Json: ...
+
+    @abstractmethod
+    def append(self, item: Json, text: str) -> list[Json]:
+        """A user's item with text added.
+
+        After a tool result the text goes inside it: a user's message there would end the round
+        for the model, and with it the reasoning that it carries.
+        """
+
+    def tidy(self, items: list[Json]) -> list[Json]:
+        """Make an epoch's items a sequence that the API accepts."""
+        return items
+
+    # Replies
+
+    @abstractmethod
+    def read_event(self, event: Json, reply: Reply) -> None:
+        """Take in one event of a stream, or a whole unstreamed reply."""
+
+    @abstractmethod
+    def usage(self, counts: Json) -> Usage: ...
+
+    @abstractmethod
+    def answer(self, text: str, model: str) -> Json:
+        """A whole reply of Killick's own."""
+
+    @abstractmethod
+    def answer_events(self, text: str, model: str) -> Iterable[Json | str]:
+        """The same, streamed."""
+
+    @abstractmethod
+    def error(self, status: int, message: str) -> Json: ...
+
+
+def read_text(role: Role, text: str, opening: bool) -> Text:
+    if role is Role.USER:
+        return read_user_text(text, opening=opening)
+    return read_system_text(text, opening=opening) if role is Role.SYSTEM else Text(text)
+
+
+def unknown(block: object, *, standing: bool = True) -> Opaque:
+    """What Killick does not understand, it keeps."""
+    if not isinstance(block, dict):
+        return Opaque("unknown", flatten(block), standing)
+    content = {key: block[key] for key in sorted(block) if key not in _NOT_CONTENT}
+    return Opaque(str(block.get("type", "unknown")), flatten(_sorted(content)), standing)
+
+
+def kept_blocks(blocks: Sequence[Any], edit: Edit) -> list[Any]:
+    return [block for place, block in enumerate(blocks) if place in edit.keep]
+
+
+_NOT_CONTENT = ("cache_control", "internal_chat_message_metadata_passthrough", "thoughtSignature")
+
+
+def _sorted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _sorted(value[key]) for key in sorted(value)}
+    return list(map(_sorted, value)) if isinstance(value, list) else value

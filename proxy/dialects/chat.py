@@ -1,0 +1,124 @@
+"""OpenAI Chat Completions."""
+
+import secrets
+import time
+from collections.abc import Iterable
+
+from killick.conversation import Json, Role, ToolCall, ToolResult, flatten
+from proxy.dialects.base import Edit, Fields, Head, Item, Reply, kept_blocks
+from proxy.dialects.jsonish import arguments, array, string, table, tables
+from proxy.dialects.markers import marker_ttls
+from proxy.dialects.openai import (
+    ROLES,
+    OpenAiDialect,
+    content_list,
+    read_content,
+    read_output,
+    tool_names,
+    with_text,
+)
+
+# OpenAI has none of these. Servers that imitate it return reasoning in them, and want it back.
+_REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
+_RESULT_ROLES = ("tool", "function")
+
+
+class Chat(OpenAiDialect):
+    routes = ("/chat/completions",)
+    history_field = "messages"
+    head_fields = ("tools", "functions")
+
+    def read_head(self, fields: Fields) -> Head:
+        tools = tables(fields("tools")) + tables(fields("functions"))
+        return Head(tools=tuple(map(flatten, tools)), tool_names=tool_names(tools))
+
+    def read_item(self, item: Json, opening: bool) -> Item:
+        markers = marker_ttls(array(item.get("content")))  # gateways pass these to Anthropic
+        if item.get("role") in _RESULT_ROLES:
+            text, images = read_output(item.get("content"))
+            result = ToolResult(string(item.get("tool_call_id")), text, images=images)
+            return Item(Role.USER, (result,), markers=markers)
+        role = ROLES.get(string(item.get("role")), Role.USER)
+        parts = (*read_content(role, item.get("content"), opening), *map(_read_call, _calls(item)))
+        thought = next((flatten(item[key]) for key in _REASONING_FIELDS if item.get(key)), "")
+        signed = thought or any("extra_content" in call for call in tables(_calls(item)))
+        return Item(role, parts, thought, ("",) if signed else (), markers)
+
+    def wants_structure(self, fields: Fields) -> bool:
+        shaped = table(fields("response_format")).get("type", "text") != "text"
+        return shaped or table(fields("tool_choice")).get("type") in ("function", "custom")
+
+    def edit_item(self, item: Json, edit: Edit) -> Json | None:
+        if item.get("role") in _RESULT_ROLES:
+            text = edit.replaced.get(0, item.get("content"))
+            return item | {"content": text} if edit.keep else None
+        if not edit.keep:
+            return None
+        said = content_list(item.get("content"), "text")
+        calls = [call for place, call in enumerate(_calls(item), len(said)) if place in edit.keep]
+        dropped: tuple[str, ...] = () if edit.thinking else _REASONING_FIELDS
+        dropped += () if calls else ("tool_calls", "function_call")
+        edited = {key: value for key, value in item.items() if key not in dropped}
+        if len(kept := kept_blocks(said, edit)) < len(said):
+            edited["content"] = kept or None
+        return edited | {"tool_calls": calls} if edited.get("tool_calls") else edited
+
+    def user_item(self, text: str) -> Json:
+        return {"role": "user", "content": text}
+
+    def append(self, item: Json, text: str) -> list[Json]:
+        return [item | {"content": with_text(item.get("content"), text, "text")}]
+
+    def tidy(self, items: list[Json]) -> list[Json]:
+        """Join neighbouring user messages, which some models' chat templates refuse."""
+        tidied: list[Json] = []
+        for item in items:
+            if not (tidied and tidied[-1].get("role") == item.get("role") == "user"):
+                tidied.append(item)
+                continue
+            first, second = tidied[-1].get("content"), item.get("content")
+            if isinstance(second, str):
+                tidied[-1] = tidied[-1] | {"content": with_text(first, second, "text")}
+            else:
+                tidied[-1] = tidied[-1] | {"content": content_list(first, "text") + array(second)}
+        return tidied
+
+    def read_event(self, event: Json, reply: Reply) -> None:
+        reply.counts = table(event.get("usage")) or reply.counts
+        reply.failed |= bool(event.get("error"))
+        for choice in tables(event.get("choices")):
+            if choice.get("index"):
+                continue
+            said = table(choice.get("delta") or choice.get("message"))
+            reply.texts.append(string(said.get("content")))
+            ids = (string(call.get("id")) for call in tables(said.get("tool_calls")))
+            reply.call_ids += filter(None, ids)
+            reply.finished |= bool(choice.get("finish_reason"))
+
+    def answer(self, text: str, model: str) -> Json:
+        message = {"role": "assistant", "content": text}
+        return {
+            "id": f"chatcmpl-killick{secrets.token_hex(8)}",
+            "object": "chat.completion",
+            "created": int(time.time()),
+            "model": model,
+            "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+            "usage": {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0},
+        }
+
+    def answer_events(self, text: str, model: str) -> Iterable[Json | str]:
+        chunk = self.answer(text, model) | {"object": "chat.completion.chunk"}
+        said = {"index": 0, "delta": {"role": "assistant", "content": text}, "finish_reason": None}
+        ended = {"index": 0, "delta": {}, "finish_reason": "stop"}
+        return [chunk | {"choices": [said], "usage": None}, chunk | {"choices": [ended]}, "[DONE]"]
+
+
+def _calls(item: Json) -> list[object]:
+    legacy = [{"function": item["function_call"]}] if item.get("function_call") else []
+    return array(item.get("tool_calls")) or [*legacy]
+
+
+def _read_call(call: object) -> ToolCall:
+    function = table(table(call).get("function") or table(call).get("custom"))
+    given = arguments(function.get("arguments", function.get("input")))
+    return ToolCall(string(table(call).get("id")), string(function.get("name")), given)

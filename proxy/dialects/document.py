@@ -1,0 +1,238 @@
+"""A request body, read into a `Conversation` without parsing what was read before.
+
+An agent resends its whole history with every call. The body is only split into its items; each
+is parsed, and later tokenised, the first time that its bytes are seen.
+"""
+
+import json
+import threading
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, Generic, TypeVar
+
+from cachetools import LRUCache
+
+from killick.conversation import (
+    Conversation,
+    Message,
+    Opaque,
+    Part,
+    Preamble,
+    Role,
+    Text,
+    ToolCall,
+    ToolResult,
+    digest_of,
+)
+from proxy.dialects import jsonish
+from proxy.dialects.base import Dialect, Head, Item, unknown
+from proxy.dialects.markers import marker_ttls
+
+T = TypeVar("T")
+
+ENTRY_OVERHEAD = 1500  # bytes of Python objects around an item's text
+
+
+class UnreadableError(Exception):
+    """The body is not a request in this dialect. The provider will say what is wrong with it."""
+
+
+class Memo(Generic[T]):
+    """A cache that threads share, limited by the bytes that its values stand for."""
+
+    def __init__(self, megabytes: int) -> None:
+        self._entries = LRUCache[Hashable, tuple[T, int]](megabytes << 20, lambda entry: entry[1])
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable) -> T | None:
+        with self._lock:
+            entry = self._entries.get(key)
+        return entry[0] if entry else None
+
+    def put(self, key: Hashable, value: T, size: int) -> T:
+        if (size := size + ENTRY_OVERHEAD) <= self._entries.maxsize:
+            with self._lock:
+                self._entries[key] = (value, size)
+        return value
+
+
+@dataclass(frozen=True, eq=False)
+class Turn:
+    """A message, and the items that it was read from."""
+
+    key: Hashable
+    message: Message
+    items: tuple[Item, ...]
+
+    @cached_property
+    def markers(self) -> tuple[int, ...]:
+        return tuple(ttl for item in self.items for ttl in item.markers)
+
+    @cached_property
+    def is_only_results(self) -> bool:
+        return 0 < len(self.message.results) == len(self.message.parts)
+
+
+_TURNS = Memo[Turn](24)
+_HEADS = Memo[Head](2)
+
+
+class Document:
+    def __init__(self, dialect: Dialect, body: bytes) -> None:
+        self.dialect = dialect
+        try:
+            self.raw_fields = jsonish.split_object(body)
+            self.raw_items = self._split_history()
+            self._read_history()
+            self.head = self._read_head()
+        except (ValueError, RecursionError) as error:
+            raise UnreadableError(str(error)) from error
+        self.conversation = Conversation(
+            tuple(turn.message for turn in self.turns),
+            _preamble(self.head, tuple(self.leading), self._tools_offered_later()),
+            dialect.binds_thinking(self.field),
+        )
+
+    def field(self, name: str) -> Any:
+        raw = self.raw_fields.get(name)
+        return None if raw is None else jsonish.read(raw)
+
+    @property
+    def is_partial(self) -> bool:
+        return self._refers_to_stored_items or any(map(self.field, self.dialect.state_fields))
+
+    @cached_property
+    def closing_markers(self) -> tuple[int, ...]:
+        """The top-level marker, which stands for one on the last block."""
+        return marker_ttls([{"cache_control": self.field("cache_control")}])
+
+    @cached_property
+    def markers(self) -> int:
+        in_history = sum(len(turn.markers) for turn in self.turns)
+        return len(self.head.markers) + in_history + len(self.closing_markers)
+
+    def raw_message(self, index: int) -> list[bytes]:
+        return self.raw_items[self.starts[index] : self.starts[index + 1]]
+
+    def _split_history(self) -> list[bytes]:
+        history = self.raw_fields.get(self.dialect.history_field)
+        if history is None:
+            raise UnreadableError(f"no {self.dialect.history_field}")
+        if self.dialect.history_field == "input" and history.startswith(b'"'):
+            return [jsonish.write(self.dialect.user_item(jsonish.read_exactly(history)))]
+        return jsonish.split_array(history)
+
+    def _read_history(self) -> None:
+        self.leading: list[Turn] = []  # the system prompt, where it comes as items
+        self.turns: list[Turn] = []
+        self.starts: list[int] = []  # each turn's first item, then the number of items
+        self._refers_to_stored_items = False
+        self._offers: list[Item] = []
+        runs: list[list[Turn]] = []
+        opening = True
+        for at, raw in enumerate(self.raw_items):
+            turn = self._read_item(raw, opening)
+            [item] = turn.items
+            if item.role is Role.SYSTEM and not runs and self.dialect.system_leads_history:
+                self.leading.append(turn)
+                continue
+            opening = opening and item.role is not Role.ASSISTANT
+            self._refers_to_stored_items |= item.is_reference
+            if item.tool_names:
+                self._offers.append(item)
+            if runs and _continues(runs[-1][-1], turn):
+                runs[-1].append(turn)
+            else:
+                runs.append([turn])
+                self.starts.append(at)
+        self.starts.append(len(self.raw_items))
+        self.turns = [run[0] if len(run) == 1 else _joined(run) for run in runs]
+        if self.turns and self.closing_markers:
+            self.turns[-1] = _closed(self.turns[-1], self.closing_markers[0])
+
+    def _read_item(self, raw: bytes, opening: bool) -> Turn:
+        key = (self.dialect.routes[0], opening, len(raw), hash(raw))
+        if turn := _TURNS.get(key):
+            return turn
+        value = jsonish.read(raw)
+        if isinstance(value, dict):
+            item = self.dialect.read_item(value, opening)
+        else:
+            item = Item(Role.USER, (unknown(value),))
+        return _TURNS.put(key, _turn(key, (item,)), len(raw))
+
+    def _read_head(self) -> Head:
+        raws = [self.raw_fields.get(name, b"") for name in self.dialect.head_fields]
+        key = (self.dialect.routes[0], *map(hash, raws))
+        size = sum(map(len, raws))
+        return _HEADS.get(key) or _HEADS.put(key, self.dialect.read_head(self.field), size)
+
+    def _tools_offered_later(self) -> tuple[str, ...]:
+        return tuple(name for item in self._offers for name in item.tool_names)
+
+
+def _continues(previous: Turn, turn: Turn) -> bool:
+    """A reply's items make one message, and so do the results of its calls."""
+    if previous.message.role is not Role.ASSISTANT:
+        return previous.is_only_results and turn.is_only_results
+    if turn.message.role is Role.ASSISTANT:
+        return True
+    # Reasoning stays with its successor, even one of a type that Killick does not know.
+    parts = turn.message.parts
+    return not previous.message.parts and len(parts) == 1 and isinstance(parts[0], Opaque)
+
+
+def _joined(run: Sequence[Turn]) -> Turn:
+    key = tuple(turn.key for turn in run)
+    if turn := _TURNS.get(key):
+        return turn
+    return _TURNS.put(key, _turn(key, tuple(turn.items[0] for turn in run)), 0)
+
+
+def _closed(turn: Turn, ttl: int) -> Turn:
+    return Turn(turn.key, _message(turn.items, ttl), turn.items)
+
+
+def _turn(key: Hashable, items: tuple[Item, ...]) -> Turn:
+    ttls = [ttl for item in items for ttl in item.markers]
+    return Turn(key, _message(items, ttls[-1] if ttls else None), items)
+
+
+def _message(items: tuple[Item, ...], cache_ttl: int | None) -> Message:
+    role = items[0].role
+    parts = tuple(part for item in items for part in item.parts)
+    identity = json.dumps([role, *map(_identity, parts)], sort_keys=True)
+    return Message(
+        role,
+        parts,
+        digest_of(identity.encode()),
+        "\n".join(item.thinking for item in items if item.thinking),
+        tuple(signature for item in items for signature in item.signatures),
+        cache_ttl,
+    )
+
+
+def _identity(part: Part) -> list[object]:
+    """What makes a part the same part. Stored plans are found by it, so it can never change."""
+    match part:
+        case Text():
+            return ["text", part.text.strip()]
+        case ToolCall():
+            return ["call", part.id, part.name, part.arguments]
+        case ToolResult():
+            return ["result", part.call_id, part.text.strip(), *part.images]
+        case Opaque():
+            return [part.kind, part.text, *part.images]
+
+
+@lru_cache(maxsize=16)
+def _preamble(head: Head, leading: tuple[Turn, ...], later_tools: tuple[str, ...]) -> Preamble:
+    items = [item for turn in leading for item in turn.items]
+    system = [*head.system, *(part.text for item in items for part in item.parts)]
+    names = (*head.tool_names, *(name for item in items for name in item.tool_names), *later_tools)
+    ttls = [*head.markers, *(ttl for item in items for ttl in item.markers)]
+    blocks = len(head.system) + len(head.tools) + len(items)
+    return Preamble(
+        "\n".join(system), "\n".join(head.tools), names, blocks, ttls[-1] if ttls else None
+    )

@@ -1,0 +1,278 @@
+"""Anthropic Messages."""
+
+import re
+import secrets
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from killick.conversation import (
+    Json,
+    Opaque,
+    Part,
+    Role,
+    Text,
+    ToolCall,
+    ToolResult,
+    Voice,
+    flatten,
+)
+from killick.speech import carries_instructions, is_slash_command
+from killick.usage import Usage
+from proxy.dialects.base import Dialect, Edit, Fields, Head, Item, Reply, read_text, unknown
+from proxy.dialects.jsonish import arguments, count, string, table, tables
+from proxy.dialects.markers import THINKING, blocks_of, marker_ttls
+
+_ROLES = {"assistant": Role.ASSISTANT, "system": Role.SYSTEM}
+_BILLING_BLOCK = "x-anthropic-billing-header"  # it changes by the request, and is not cached
+_BEFORE_BINDING = re.compile(r"claude-(3|\w+-4)")
+_ERROR_TYPES = {403: "permission_error", 404: "not_found_error", 413: "request_too_large"}
+
+
+class Messages(Dialect):
+    provider = "anthropic"
+    routes = ("/messages",)
+    counting_routes = ("/messages/count_tokens",)
+    history_field = "messages"
+    head_fields = ("system", "tools")
+    state_fields = ("thread",)
+
+    def read_head(self, fields: Fields) -> Head:
+        system, tools = tables(blocks_of(fields("system"))), tables(fields("tools"))
+        texts = (string(block.get("text")) for block in system)
+        loaded = (tool for tool in tools if not tool.get("defer_loading"))
+        return Head(
+            tuple(text for text in texts if not text.startswith(_BILLING_BLOCK)),
+            tuple(flatten({k: v for k, v in t.items() if k != "cache_control"}) for t in loaded),
+            tuple(string(tool.get("name")) for tool in tools),
+            marker_ttls([*tools, *system]),
+        )
+
+    def read_item(self, item: Json, opening: bool) -> Item:
+        role = _ROLES.get(string(item.get("role")), Role.USER)
+        blocks = blocks_of(item.get("content"))
+        thoughts = [block for block in blocks if _is_thinking(block)]
+        parts = tuple(_read_parts(role, [b for b in blocks if not _is_thinking(b)], opening))
+        if role is Role.SYSTEM:
+            parts = _with_directives(item, parts)
+        return Item(
+            role,
+            parts,
+            "\n".join(filter(None, (string(thought.get("thinking")) for thought in thoughts))),
+            tuple(string(thought.get("signature") or thought.get("data")) for thought in thoughts),
+            marker_ttls(blocks),
+        )
+
+    def wants_structure(self, fields: Fields) -> bool:
+        schema = table(fields("output_config")).get("format") or fields("output_format")
+        return bool(schema) or table(fields("tool_choice")).get("type") == "tool"
+
+    def binds_thinking(self, fields: Fields) -> bool:
+        # Older models check no prefix, and with a thinking budget they want a round's thinking.
+        budgeted = table(fields("thinking")).get("type") == "enabled"
+        return not (budgeted and _BEFORE_BINDING.search(string(fields("model"))))
+
+    def edit_item(self, item: Json, edit: Edit) -> Json | None:
+        blocks, place = [], 0
+        for block in blocks_of(item.get("content")):
+            if _is_thinking(block):
+                blocks += [block] if edit.thinking else []
+                continue
+            if place in edit.keep:
+                text = edit.replaced.get(place)
+                blocks.append(block if text is None else block | {"content": text})
+            place += 1
+        is_directive = item.get("role") == "system" and place in edit.keep
+        return item | {"content": blocks} if blocks or is_directive else None
+
+    def user_item(self, text: str) -> Json:
+        return {"role": "user", "content": [_text(text)]}
+
+    def append(self, item: Json, text: str) -> list[Json]:
+        *blocks, last = blocks_of(item.get("content"))
+        inner = blocks_of(last.get("content") or [])
+        if last.get("type") == "tool_result" and not _loads_tools(inner):
+            blocks.append(last | {"content": [*inner, _text(text)]})
+        else:
+            # The marker moves to the new end, so that the addition is cached with the rest.
+            marker = {"cache_control": last.pop("cache_control")} if "cache_control" in last else {}
+            blocks += [last, _text(text) | marker]
+        return [item | {"content": blocks}]
+
+    def tidy(self, items: list[Json]) -> list[Json]:
+        """Join neighbours of one role. A system message waits to sit between a user and a reply."""
+        tidied: list[Json] = []
+        waiting: list[Json] = []
+        for item in items:
+            role, last_role = item.get("role"), tidied[-1].get("role") if tidied else None
+            if role == "system":
+                waiting.append(item)
+            elif role == last_role:
+                content = blocks_of(tidied[-1].get("content")) + blocks_of(item.get("content"))
+                tidied[-1] = tidied[-1] | {"content": content}
+            elif role == "assistant":
+                tidied += [*waiting, item]
+                waiting = []
+            else:
+                tidied.append(item)
+        return tidied + waiting
+
+    def read_event(self, event: Json, reply: Reply) -> None:
+        match event.get("type"):
+            case "content_block_delta":
+                _read_block(table(event.get("delta")), reply)
+            case "content_block_start":
+                _read_block(table(event.get("content_block")), reply)
+            case "message_start":
+                reply.counts |= table(table(event.get("message")).get("usage"))
+            case "message_delta":
+                # These are running totals, and they leave the split by TTL to `message_start`.
+                reply.counts |= {k: v for k, v in table(event.get("usage")).items() if v}
+            case "message_stop":
+                reply.finished = True
+            case "error":
+                reply.failed = True
+            case _ if "content" in event:
+                for block in tables(event["content"]):
+                    _read_block(block, reply)
+                reply.counts, reply.finished = table(event.get("usage")), True
+
+    def usage(self, counts: Json) -> Usage:
+        # The server's own compaction is billed outside the totals.
+        extra = (i for i in tables(counts.get("iterations")) if i.get("type") == "compaction")
+        rounds = [counts, *extra]
+
+        def total(name: str) -> int:
+            return sum(count(one.get(name)) for one in rounds)
+
+        splits = (table(one.get("cache_creation")) for one in rounds)
+        hourly = sum(count(split.get("ephemeral_1h_input_tokens")) for split in splits)
+        return Usage(
+            fresh=total("input_tokens"),
+            cache_read=total("cache_read_input_tokens"),
+            cache_write=max(0, total("cache_creation_input_tokens") - hourly),
+            cache_write_1h=hourly,
+            output=total("output_tokens"),
+        )
+
+    def answer(self, text: str, model: str) -> Json:
+        return {
+            "id": f"msg_killick{secrets.token_hex(8)}",
+            "type": "message",
+            "role": "assistant",
+            "model": model,
+            "content": [_text(text)],
+            "stop_reason": "end_turn",
+            "stop_sequence": None,
+            "usage": {"input_tokens": 0, "output_tokens": 0},
+        }
+
+    def answer_events(self, text: str, model: str) -> Iterable[Json | str]:
+        opened: Json = self.answer(text, model) | {"content": [], "stop_reason": None}
+        delta = {"type": "text_delta", "text": text}
+        stop = {"stop_reason": "end_turn", "stop_sequence": None}
+        return [
+            {"type": "message_start", "message": opened},
+            {"type": "content_block_start", "index": 0, "content_block": _text("")},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": stop, "usage": {"output_tokens": 0}},
+            {"type": "message_stop"},
+        ]
+
+    def error(self, status: int, message: str) -> Json:
+        kind = _ERROR_TYPES.get(status, "api_error" if status >= 500 else "invalid_request_error")
+        return {"type": "error", "error": {"type": kind, "message": message}}
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def _is_thinking(block: object) -> bool:
+    return table(block).get("type") in THINKING
+
+
+def _loads_tools(blocks: list[Any]) -> bool:
+    return any(block.get("type") == "tool_reference" for block in tables(blocks))
+
+
+def _read_parts(role: Role, blocks: list[Any], opening: bool) -> Iterator[Part]:
+    previous: Part | None = None
+    for block in blocks:
+        part = _read_part(role, block, blocks, opening)
+        follows_command = isinstance(previous, Text) and is_slash_command(previous)
+        if follows_command and isinstance(part, Text) and part.voice is Voice.OWN:
+            part = Text(part.text, Voice.PASTED)
+        yield (previous := part)
+
+
+def _read_part(role: Role, block: Any, siblings: list[Any], opening: bool) -> Part:
+    match kind := string(table(block).get("type")):
+        case "text":
+            return read_text(role, string(block.get("text")), opening)
+        case "tool_use":
+            # A call made from the server's code belongs to a run that spans several replies.
+            nested = table(block.get("caller")).get("type", "direct") != "direct"
+            call_id, name = string(block.get("id")), string(block.get("name"))
+            return ToolCall(call_id, name, arguments(block.get("input")), standing=nested)
+        case "tool_result":
+            return _read_result(block)
+        case "image" | "document":
+            return _read_attachment(block)
+        case "search_result":
+            return unknown(block, standing=False)
+    if kind.endswith(("_tool_use", "_tool_result")):
+        return unknown(block, standing=kind.startswith("tool_search") or _is_split(block, siblings))
+    return unknown(block)
+
+
+def _is_split(block: Json, siblings: list[Any]) -> bool:
+    """Whether a server tool's call and result are in different replies, and so must both stay."""
+    ids = [b.get("tool_use_id") or b.get("id") for b in tables(siblings)]
+    return ids.count(block.get("tool_use_id") or block.get("id")) < 2
+
+
+def _read_result(block: Json) -> ToolResult:
+    texts: list[str] = []
+    images: list[str] = []
+    inner = blocks_of(block.get("content"))
+    for piece in tables(inner):
+        if piece.get("type") == "text":
+            texts.append(string(piece.get("text")))
+            continue
+        other = _read_attachment(piece) if "source" in piece else unknown(piece)
+        texts += [other.text] if other.text else []
+        images += other.images
+    text = "\n".join(texts)
+    standing = _loads_tools(inner) or carries_instructions(text)
+    failed = block.get("is_error") is True
+    return ToolResult(string(block.get("tool_use_id")), text, failed, tuple(images), standing)
+
+
+def _read_attachment(block: Json) -> Opaque:
+    kind, source = string(block.get("type")), table(block.get("source"))
+    if source.get("type") == "base64":
+        return Opaque(
+            kind, images=(f"data:{source.get('media_type')};base64,{source.get('data')}",)
+        )
+    if address := string(source.get("url") or source.get("file_id")):
+        return Opaque(kind, images=(address,))
+    return unknown(block, standing=False)
+
+
+def _with_directives(item: Json, parts: tuple[Part, ...]) -> tuple[Part, ...]:
+    """A system message's other fields, such as its effort, count as one more part."""
+    if "clear_at" in item:
+        return tuple(replace(p, voice=Voice.NOTICE) if isinstance(p, Text) else p for p in parts)
+    others = {key: value for key, value in item.items() if key not in ("role", "content")}
+    return (*parts, unknown(others | {"type": "directive"})) if others else parts
+
+
+def _read_block(block: Json, reply: Reply) -> None:
+    if text := string(block.get("text")):
+        reply.texts.append(text)
+    elif signature := string(block.get("signature") or block.get("data")):
+        reply.signatures.append(signature)
+    elif block.get("type") == "tool_use":
+        reply.call_ids.append(string(block.get("id")))

@@ -1,0 +1,214 @@
+"""OpenAI Responses."""
+
+import secrets
+import time
+from collections.abc import Iterable
+
+from killick.conversation import (
+    Json,
+    Opaque,
+    Part,
+    Role,
+    Text,
+    ToolCall,
+    ToolResult,
+    Voice,
+    flatten,
+)
+from proxy.dialects.base import Edit, Fields, Head, Item, Reply, kept_blocks, unknown
+from proxy.dialects.jsonish import arguments, array, string, table, tables
+from proxy.dialects.openai import (
+    ROLES,
+    OpenAiDialect,
+    content_list,
+    read_content,
+    read_output,
+    tool_names,
+    with_text,
+)
+
+_METADATA = "internal_chat_message_metadata_passthrough"  # Codex's labels, one for each part
+_PER_PART = ("content_item_kinds", "content_item_metadata")
+_TEXT_OUTPUTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output")
+_ENDINGS = ("response.completed", "response.incomplete", "response.failed")
+
+
+class Responses(OpenAiDialect):
+    routes = ("/responses", "/responses/compact")
+    counting_routes = ("/responses/input_tokens",)
+    history_field = "input"
+    head_fields = ("instructions", "tools")
+    state_fields = ("previous_response_id", "conversation")
+
+    def read_head(self, fields: Fields) -> Head:
+        tools = tables(fields("tools"))
+        system = (string(fields("instructions")),)
+        return Head(system, tuple(map(flatten, tools)), tool_names(tools))
+
+    def read_item(self, item: Json, opening: bool) -> Item:
+        kind = _kind(item)
+        if kind == "message":
+            role = ROLES.get(string(item.get("role")), Role.USER)
+            return Item(role, _labelled(item, read_content(role, item.get("content"), opening)))
+        if kind == "reasoning":
+            sealed = string(item.get("encrypted_content") or item.get("id"))
+            return Item(Role.ASSISTANT, signatures=(sealed,))
+        if kind == "additional_tools":
+            return Item(Role.SYSTEM, (unknown(item),), tool_names=tool_names(item.get("tools")))
+        if kind == "item_reference":
+            return Item(Role.ASSISTANT, (unknown(item),), is_reference=True)
+        if item.get("call_id") and item.get("execution") != "server":
+            if kind.endswith("_output"):
+                return Item(Role.USER, (_read_result(item),))
+            if kind.endswith("_call"):
+                return Item(Role.ASSISTANT, (_read_call(item),))
+        return _read_other(kind, item)
+
+    def wants_structure(self, fields: Fields) -> bool:
+        shaped = table(table(fields("text")).get("format")).get("type", "text") != "text"
+        return shaped or table(fields("tool_choice")).get("type") in ("function", "custom")
+
+    def edit_item(self, item: Json, edit: Edit) -> Json | None:
+        kind = _kind(item)
+        if kind == "reasoning":
+            return item if edit.thinking else None
+        if not edit.keep:
+            return None
+        if kind == "message":
+            item = _with_parts(item, edit)
+        elif 0 in edit.replaced and kind in _TEXT_OUTPUTS:
+            item = item | {"output": edit.replaced[0]}
+        if edit.thinking or kind not in ("message", "function_call", "custom_tool_call"):
+            return item
+        # An id would make the provider look for the reasoning that was left out.
+        return {key: value for key, value in item.items() if key != "id"}
+
+    def user_item(self, text: str) -> Json:
+        content = [{"type": "input_text", "text": text}]
+        return {"type": "message", "role": "user", "content": content}
+
+    def append(self, item: Json, text: str) -> list[Json]:
+        if _kind(item) in _TEXT_OUTPUTS:
+            return [item | {"output": with_text(item.get("output"), text, "input_text")}]
+        if _kind(item) == "message" and _METADATA not in item:
+            content = content_list(item.get("content"), "input_text")
+            return [item | {"content": with_text(content, text, "input_text")}]
+        return [item, self.user_item(text)]
+
+    def read_event(self, event: Json, reply: Reply) -> None:
+        kind = event.get("type")
+        if kind == "response.output_item.done":
+            _read_output_item(table(event.get("item")), reply)
+        elif kind == "error":
+            reply.failed = True
+        elif kind in _ENDINGS or kind is None:
+            response = table(event.get("response", event))
+            reply.counts, reply.finished = table(response.get("usage")), True
+            reply.failed |= kind == "response.failed" or bool(response.get("error"))
+            if not (reply.texts or reply.call_ids):
+                for item in tables(response.get("output")):
+                    _read_output_item(item, reply)
+
+    def answer(self, text: str, model: str) -> Json:
+        name = f"killick{secrets.token_hex(8)}"
+        content = [{"type": "output_text", "text": text, "annotations": []}]
+        message = {"id": f"msg_{name}", "type": "message", "role": "assistant"}
+        usage = {
+            "input_tokens": 0,
+            "input_tokens_details": {"cached_tokens": 0},
+            "output_tokens": 0,
+            "output_tokens_details": {"reasoning_tokens": 0},
+            "total_tokens": 0,
+        }
+        return {
+            "id": f"resp_{name}",
+            "object": "response",
+            "created_at": int(time.time()),
+            "model": model,
+            "status": "completed",
+            "output": [message | {"status": "completed", "content": content}],
+            "parallel_tool_calls": False,
+            "tool_choice": "auto",
+            "tools": [],
+            "usage": usage,
+        }
+
+    def answer_events(self, text: str, model: str) -> Iterable[Json | str]:
+        response = self.answer(text, model)
+        [item] = response["output"]
+        [part] = item["content"]
+        opened: Json = {"status": "in_progress"}
+        at = {"output_index": 0, "item_id": item["id"], "content_index": 0}
+        events: list[tuple[str, Json]] = [
+            ("created", {"response": response | opened | {"output": [], "usage": None}}),
+            ("output_item.added", {"output_index": 0, "item": item | opened | {"content": []}}),
+            ("content_part.added", at | {"part": part | {"text": ""}}),
+            ("output_text.delta", at | {"delta": text, "logprobs": []}),
+            ("output_text.done", at | {"text": text, "logprobs": []}),
+            ("content_part.done", at | {"part": part}),
+            ("output_item.done", {"output_index": 0, "item": item}),
+            ("completed", {"response": response}),
+        ]
+        return [
+            {"type": f"response.{name}", "sequence_number": number, **event}
+            for number, (name, event) in enumerate(events)
+        ]
+
+
+def _kind(item: Json) -> str:
+    return string(item.get("type")) or ("message" if "role" in item else "item_reference")
+
+
+def _labelled(item: Json, parts: list[Part]) -> tuple[Part, ...]:
+    """Codex says which parts the user wrote. The others are context that it added."""
+    kinds = array(table(item.get(_METADATA)).get("content_item_kinds"))
+    if len(kinds) != len(parts):
+        return tuple(parts)
+    return tuple(
+        Text(part.text, Voice.STANDING)
+        if isinstance(part, Text) and part.typed and "." in kind and not kind.startswith("user.")
+        else part
+        for part, kind in zip(parts, map(string, kinds), strict=True)
+    )
+
+
+def _with_parts(item: Json, edit: Edit) -> Json:
+    content = item.get("content")
+    if not isinstance(content, list) or len(edit.keep) == len(content):
+        return item
+    item = item | {"content": kept_blocks(content, edit)}
+    if labels := table(item.get(_METADATA)):
+        lists = {key: kept_blocks(array(labels[key]), edit) for key in _PER_PART if key in labels}
+        item[_METADATA] = labels | lists
+    return item
+
+
+def _read_call(item: Json) -> ToolCall:
+    given = next((item[k] for k in ("arguments", "action", "operation") if k in item), None)
+    name = string(item.get("name")) or _kind(item).removesuffix("_call")
+    return ToolCall(str(item["call_id"]), name, arguments(given) or string(item.get("input")))
+
+
+def _read_result(item: Json) -> ToolResult:
+    loads_tools = "tools" in item
+    text, images = read_output(flatten(item["tools"]) if loads_tools else item.get("output"))
+    failed = item.get("status") == "failed"
+    return ToolResult(str(item["call_id"]), text, failed, images, standing=loads_tools)
+
+
+def _read_other(kind: str, item: Json) -> Item:
+    if kind == "image_generation_call":
+        return Item(Role.ASSISTANT, (Opaque(kind, images=(string(item.get("result")),)),))
+    if kind.endswith(("_call", "_output", "_request", "_list_tools")):  # the server's own tools
+        lasting = kind.startswith(("tool_search", "mcp_")) or not kind.endswith("_call")
+        return Item(Role.ASSISTANT, (unknown(item, standing=lasting),))
+    return Item(Role.USER, (unknown(item, standing=kind != "agent_message"),))
+
+
+def _read_output_item(item: Json, reply: Reply) -> None:
+    if item.get("type") == "reasoning":
+        reply.signatures.append(string(item.get("encrypted_content") or item.get("id")))
+    elif "call_id" in item:
+        reply.call_ids.append(str(item["call_id"]))
+    elif item.get("type") == "message":
+        reply.texts += [string(part.get("text")) for part in tables(item.get("content"))]
