@@ -1,0 +1,42 @@
+"""The stored form of plans and other JSON."""
+
+import json
+import zlib
+from typing import Any
+
+from killick.conversation import Json
+from killick.plan import Epoch, Injection, Kept, Note, Plan, Slot
+
+
+def pack(value: object) -> bytes:
+    return zlib.compress(json.dumps(value, default=vars).encode(), 1)
+
+
+def unpack(body: bytes) -> Any:
+    return json.loads(zlib.decompress(body))
+
+
+def pack_plan(plan: Plan) -> bytes:
+    return pack(
+        {"epoch": plan.epoch, "injections": plan.injections, "thinking_from": plan.thinking_from}
+    )
+
+
+def unpack_plan(body: bytes) -> Plan:
+    stored = unpack(body)
+    epoch = stored["epoch"]
+    return Plan(
+        epoch and Epoch(epoch["covers"], tuple(map(_slot, epoch["layout"])), epoch["reason"]),
+        tuple(Injection(**_frozen(injection)) for injection in stored["injections"]),
+        stored["thinking_from"],
+    )
+
+
+def _slot(stored: Json) -> Slot:
+    return Note(**stored) if "text" in stored else Kept(**_frozen(stored))
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _frozen(item) for key, item in value.items()}
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

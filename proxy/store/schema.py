@@ -1,0 +1,53 @@
+"""The tables of plans.db."""
+
+from pathlib import Path
+
+from killick.database import Database
+
+MIGRATIONS = [
+    """
+    CREATE TABLE edits (
+        id TEXT PRIMARY KEY,
+        parent TEXT,                -- the plan before, whose originals this one may refer to
+        extends INTEGER NOT NULL,   -- 1: injections added to the parent. 0: a whole plan
+        body BLOB NOT NULL
+    );
+    CREATE TABLE steps (
+        id TEXT PRIMARY KEY,
+        parent TEXT,
+        project TEXT NOT NULL,
+        history BLOB NOT NULL,      -- the last link of the hash chain
+        length INTEGER NOT NULL,
+        session TEXT NOT NULL,
+        named INTEGER NOT NULL,     -- the agent itself named the session
+        thread TEXT NOT NULL,
+        private INTEGER NOT NULL,
+        at REAL NOT NULL,           -- by the request's clock
+        stored_at REAL NOT NULL,    -- by ours
+        plan TEXT,
+        observed TEXT,              -- the plan that observe mode would have sent
+        carried REAL NOT NULL,
+        token_scale REAL NOT NULL,
+        state TEXT NOT NULL,
+        marks TEXT NOT NULL
+    );
+    CREATE INDEX steps_by_history ON steps (history);
+    CREATE INDEX steps_by_session ON steps (session);
+    CREATE TABLE originals (reference TEXT PRIMARY KEY, content BLOB NOT NULL);
+    CREATE TABLE mentions (
+        edit TEXT NOT NULL REFERENCES edits ON DELETE CASCADE,
+        reference TEXT NOT NULL,
+        PRIMARY KEY (edit, reference)
+    ) WITHOUT ROWID;
+    CREATE TABLE snapshots (
+        step TEXT PRIMARY KEY REFERENCES steps ON DELETE CASCADE,
+        extends INTEGER NOT NULL,   -- 1: what was added since the parent step. 0: everything
+        body BLOB NOT NULL
+    );
+    CREATE TABLE places (directory TEXT PRIMARY KEY, project TEXT NOT NULL, root TEXT NOT NULL);
+    """
+]
+
+
+def open_database(home: Path, wait_seconds: float = 10) -> Database:
+    return Database(home / "plans.db", MIGRATIONS, wait_seconds=wait_seconds)

@@ -1,0 +1,107 @@
+"""What the model saw at each step, for `killick inspect` and the dashboard."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from killick.call import Outcome
+from killick.conversation import Opaque, Text, ToolCall, ToolResult
+from killick.database import Database
+from killick.redact import redact
+from killick.view import Piece, forwarded_tokens, pieces
+from proxy.store.packing import pack, unpack
+from proxy.store.schema import open_database
+from proxy.store.steps import Step
+
+_LATEST = """
+    SELECT id, session, project, at FROM steps JOIN snapshots ON step = id
+    WHERE thread = '' AND (:session IS NULL OR session = :session)
+        AND (:project IS NULL OR project = :project)
+    ORDER BY steps.rowid DESC LIMIT 1
+"""
+_SINCE_WHOLE = """
+    WITH RECURSIVE line AS (
+        SELECT parent, extends, body, 0 AS age FROM steps JOIN snapshots ON step = id WHERE id = ?
+        UNION ALL
+        SELECT steps.parent, snapshots.extends, snapshots.body, age + 1
+        FROM line JOIN steps ON steps.id = line.parent JOIN snapshots ON step = steps.id
+        WHERE line.extends
+    )
+    SELECT body FROM line ORDER BY age DESC
+"""
+
+
+@dataclass(frozen=True)
+class SeenPart:
+    section: str
+    role: str
+    kind: str  # text, call, result, or the type of another block
+    tokens: int
+    altered: bool
+    text: str  # with secrets redacted
+
+
+@dataclass(frozen=True)
+class Context:
+    """The latest request of a session, as it was forwarded."""
+
+    session: str
+    project: str
+    at: float
+    model: str
+    reason: str | None  # why the last compaction happened
+    history_tokens: int  # what the agent sent
+    forwarded_tokens: int
+    preamble_tokens: int  # `system` and `tools`, in both of those
+    parts: list[SeenPart]
+
+
+def save_snapshot(database: Database, step: Step, parent: Step | None, outcome: Outcome) -> None:
+    conversation, plan = outcome.call.conversation, outcome.plan
+    extends = (
+        parent is not None
+        and not outcome.compacted
+        and database.first("SELECT 1 FROM snapshots WHERE step = ?", [parent.id]) is not None
+    )
+    start = parent.length if parent and extends else 0
+    body = {
+        "model": outcome.call.model,
+        "reason": plan.epoch and plan.epoch.reason,
+        "history_tokens": conversation.tokens,
+        "forwarded_tokens": forwarded_tokens(conversation, plan),
+        "preamble_tokens": conversation.preamble.tokens,
+        "parts": _seen(pieces(conversation, plan, start)),
+    }
+    with database.transaction() as connection:
+        connection.execute(
+            "REPLACE INTO snapshots SELECT id, ?, ? FROM steps WHERE id = ?",
+            (extends, pack(body), step.id),
+        )
+
+
+def current_context(
+    home: Path, session: str | None = None, project: str | None = None
+) -> Context | None:
+    """Of one session, or else of the latest, in one project or in any."""
+    database = open_database(home)
+    step = database.first(_LATEST, {"session": session, "project": project})
+    if step is None:
+        return None
+    bodies = [unpack(row["body"]) for row in database.query(_SINCE_WHOLE, [step["id"]])]
+    parts = [SeenPart(**part) for body in bodies for part in body["parts"]]
+    return Context(step["session"], step["project"], step["at"], **bodies[-1] | {"parts": parts})
+
+
+def _seen(forwarded: Iterable[Piece]) -> list[SeenPart]:
+    seen = []
+    for piece in forwarded:
+        part = piece.part
+        kind = part.kind if isinstance(part, Opaque) else _KINDS[type(part)]
+        section = "standing" if part.standing and piece.section == "tail" else piece.section
+        seen.append(
+            SeenPart(section, piece.role, kind, part.tokens, piece.altered, redact(part.text))
+        )
+    return seen
+
+
+_KINDS = {Text: "text", ToolCall: "call", ToolResult: "result"}

@@ -1,0 +1,122 @@
+"""Steps: finding the request that a history continues."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from enum import StrEnum
+
+from killick.conversation import Conversation, Role
+from killick.database import Database
+from proxy.dialects.replies import marks_of_message
+
+BATCH = 400
+
+
+class State(StrEnum):
+    SENT = "sent"  # and stays so if Killick was killed before the reply ended
+    CUT = "cut"  # part of a reply may have reached the agent
+    REPLIED = "replied"
+    REFUSED = "refused"
+
+
+@dataclass(frozen=True)
+class Step:
+    id: str
+    parent: str | None
+    project: str
+    history: bytes
+    length: int
+    session: str
+    named: bool
+    thread: str
+    private: bool
+    at: float
+    plan: str | None
+    observed: str | None
+    carried: float
+    token_scale: float
+    state: str = State.SENT
+    marks: str = ""  # of the reply, separated by spaces
+
+    def is_of(self, session: str | None) -> bool:
+        """Whether a request that names this session, or none, could be from the same agent."""
+        return self.session == session if session else not self.named
+
+
+_COLUMNS = ", ".join(field.name for field in fields(Step))
+Lookup = Callable[[Sequence[bytes]], list[Step]]
+
+
+class Steps:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._recent = deque[Step](maxlen=512)  # for when the database cannot be read
+        self._lock = threading.Lock()
+
+    def stored(self, histories: Sequence[bytes]) -> list[Step]:
+        """The steps that had one of these histories, newest first."""
+        places = ", ".join("?" * len(histories))
+        sql = f"SELECT {_COLUMNS} FROM steps WHERE history IN ({places}) ORDER BY rowid DESC"
+        return [Step(*row) for row in self._database.query(sql, histories)]
+
+    def remembered(self, histories: Sequence[bytes]) -> list[Step]:
+        with self._lock:
+            return [step for step in reversed(self._recent) if step.history in histories]
+
+    def save(self, step: Step) -> None:
+        values = (*vars(step).values(), time.time())
+        places = ", ".join("?" * len(values))
+        with self._database.transaction() as connection:
+            connection.execute(
+                f"REPLACE INTO steps ({_COLUMNS}, stored_at) VALUES ({places})", values
+            )
+
+    def remember(self, step: Step) -> None:
+        with self._lock:
+            self._recent.append(step)
+
+    def finish(self, step: Step) -> None:
+        self.remember(step)
+        with self._database.transaction() as connection:
+            connection.execute(
+                "UPDATE steps SET state = ?, marks = ?, token_scale = ? WHERE id = ?",
+                (step.state, step.marks, step.token_scale, step.id),
+            )
+
+
+def find_parent(
+    lookup: Lookup, conversation: Conversation, project: str, session: str | None
+) -> Step | None:
+    """The latest request in this history that has a reply after it."""
+    for lengths in _batches(conversation):
+        steps = lookup([conversation.chain[length - 1] for length in lengths])
+        steps = [s for s in steps if s.project == project and s.state != State.REFUSED]
+        for length in sorted({step.length for step in steps}, reverse=True):
+            candidates = [step for step in steps if step.length == length]
+            reply = marks_of_message(conversation.messages[length])
+            if parent := _producer(candidates, reply, session):
+                return parent
+    return None
+
+
+def _producer(candidates: list[Step], reply: frozenset[str], session: str | None) -> Step | None:
+    """Two conversations can open with the same words, so the reply says whose plan this is."""
+
+    def evidence(step: Step) -> tuple[int, bool, bool]:
+        shared = len(reply.intersection(step.marks.split()))
+        return shared, step.is_of(session), step.state != State.REPLIED
+
+    best = max(candidates, key=evidence)  # the newest among equals
+    return best if any(evidence(best)) else None
+
+
+def _batches(conversation: Conversation) -> Iterator[list[int]]:
+    """The lengths that the history had before each reply. The latest is nearly always the one."""
+    messages = conversation.messages
+    lengths = [at for at in range(len(messages) - 1, 0, -1) if messages[at].role is Role.ASSISTANT]
+    if lengths:
+        yield lengths[:1]
+    for start in range(1, len(lengths), BATCH):
+        yield lengths[start : start + BATCH]
