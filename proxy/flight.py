@@ -1,0 +1,55 @@
+"""A call on its way through the pipeline."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from killick.call import Call, Incident
+from killick.plan import Plan
+from proxy.dialects import Dialect
+from proxy.dialects.document import Document
+from proxy.store.plans import StoredPlan
+from proxy.store.steps import Step
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What Killick means to send. It counts only once it is committed."""
+
+    plan: Plan
+    observed: Plan | None = None
+    carried: float = 0.0
+    originals: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Flight:
+    dialect: Dialect
+    call: Call
+    named: bool = False  # the agent itself named the session
+    document: Document | None = None  # None if the request is unreadable, or switched off
+    incidents: list[Incident] = field(default_factory=list)
+
+    # Where the conversation was
+    parent: Step | None = None
+    before: StoredPlan = field(default_factory=StoredPlan)
+    observed_before: StoredPlan = field(default_factory=StoredPlan)
+    retried: Step | None = None  # an attempt at this very request, which got no whole reply
+    store_failed: bool = False
+
+    # What is sent
+    step: Step | None = None
+    sent: StoredPlan = field(default_factory=StoredPlan)
+    observed: Plan | None = None
+    added_markers: bool = False
+    body: bytes | None = None  # None for the bytes that arrived
+    answer: str | None = None
+    planning_seconds: float = 0.0
+
+    @property
+    def is_planned(self) -> bool:
+        """Whether this call may change the plan. The others only replay it."""
+        return self.document is not None and not (self.call.speaker.is_side or self.call.partial)
+
+    @property
+    def project_id(self) -> str:
+        return self.call.project.id if self.call.project else ""

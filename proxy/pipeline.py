@@ -1,0 +1,180 @@
+"""The request path: read, compact, inject, commit, render. It runs in a worker thread."""
+
+import secrets
+import threading
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from killick.call import Incident, Speaker
+from killick.plan import Plan
+from killick.settings import Settings
+from proxy.boundary import fail_open
+from proxy.dialects import Dialect
+from proxy.dialects.render import lacks_markers, render
+from proxy.features import Feature, Situation
+from proxy.features.accounting import Accounting
+from proxy.features.capture import Capture
+from proxy.features.compactor import Compactor
+from proxy.features.knowledge import Knowledge
+from proxy.features.recall import Recall
+from proxy.flight import Draft, Flight
+from proxy.intake import Intake
+from proxy.recorder import Recorder
+from proxy.refusals import Refusal
+from proxy.routing import Arrival
+from proxy.store.plans import Plans
+from proxy.store.schema import open_database
+from proxy.store.steps import Step, Steps
+
+LOCK_WAIT_SECONDS = 2
+
+
+class Pipeline:
+    def __init__(self, home: Path, settings: Settings) -> None:
+        self.compactor = Compactor(home, settings)
+        self.recall = Recall(home, settings)
+        # In the order in which they inject.
+        self.features: list[Feature] = [
+            self.compactor,
+            self.recall,
+            Knowledge(home, settings),
+            Capture(home, settings),
+        ]
+        self._database = open_database(home, LOCK_WAIT_SECONDS)
+        self._steps = Steps(self._database)
+        self._plans = Plans(self._database)
+        self.intake = Intake(home, settings, self._database, self._steps, self._plans)
+        accounting = Accounting(home, settings)
+        self.recorder = Recorder(self._database, self._steps, accounting, self.features)
+
+    def prepare(
+        self, dialect: Dialect, arrival: Arrival, body: bytes | None, late: threading.Event
+    ) -> Flight:
+        """Decide what to forward. Once `late` is set, the call has left without this."""
+        started = time.perf_counter()
+        flight = self.intake.receive(dialect, arrival, body)
+        draft = self._draft(flight) if flight.is_planned else None
+        if not late.is_set():
+            self._dispatch(flight, draft)
+        flight.planning_seconds = time.perf_counter() - started
+        return flight
+
+    def replay(self, dialect: Dialect, arrival: Arrival, body: bytes | None) -> Flight:
+        """Only what is committed already, for when planning takes too long."""
+        flight = self.intake.receive(dialect, arrival, body)
+        flight.incidents.append(Incident("fail-open", "planning: it took too long"))
+        self._dispatch(flight, self._unchanged(flight) if flight.is_planned else None)
+        return flight
+
+    def repair(self, flight: Flight, refusal: Refusal) -> bool:
+        """Mend an edit that the provider refused, and say whether there is a new one to send."""
+        refused, draft = flight.sent, None
+        with fail_open("repair", flight.incidents):
+            if not refusal.too_long:
+                length = len(flight.call.conversation.messages)
+                draft = replace(
+                    self._unchanged(flight), plan=replace(refused.plan, thinking_from=length)
+                )
+            elif flight.is_planned:
+                situation = replace(_situation(flight), too_long=True, window=refusal.window)
+                decision = self.compactor.compact(flight.call, refused.plan, situation)
+                draft = Draft(decision.plan, None, decision.carried, decision.originals)
+        if draft is None:
+            return False
+        body = flight.body
+        self._dispatch(flight, draft)
+        if flight.body == body:
+            return False
+        cause = "as too long" if refusal.too_long else "for a thinking signature"
+        flight.incidents.append(Incident("repair", f"the provider refused the request {cause}"))
+        return True
+
+    def _draft(self, flight: Flight) -> Draft:
+        draft = self._unchanged(flight)
+        if flight.retried:
+            with fail_open("plan store", flight.incidents):
+                flight.sent = self._plans.load(flight.retried.plan)
+                observed = flight.retried.observed and self._plans.load(flight.retried.observed)
+                return Draft(
+                    flight.sent.plan, observed.plan if observed else None, flight.retried.carried
+                )
+        call = flight.call
+        if call.settings.compaction.mode == "observe":
+            with fail_open("compaction", flight.incidents):
+                seen = self.compactor.compact(call, flight.observed_before.plan, _situation(flight))
+                return replace(draft, observed=seen.plan, carried=seen.carried)
+            return draft
+        if call.speaker is Speaker.HUMAN:
+            with fail_open("short-circuit", flight.incidents):
+                flight.answer = next(filter(None, (f.answer(call) for f in self.features)), None)
+        if flight.answer:
+            return draft
+        with fail_open("compaction", flight.incidents):
+            decision = self.compactor.compact(call, draft.plan, _situation(flight))
+            draft = Draft(decision.plan, None, decision.carried, decision.originals)
+        for feature in self.features:
+            with fail_open(type(feature).__name__.lower(), flight.incidents):
+                draft = replace(draft, plan=draft.plan.injecting(*feature.inject(call, draft.plan)))
+        return draft
+
+    def _unchanged(self, flight: Flight) -> Draft:
+        last = flight.step or flight.parent
+        return Draft(flight.sent.plan, flight.observed, last.carried if last else 0.0)
+
+    def _dispatch(self, flight: Flight, draft: Draft | None) -> None:
+        """Render the draft, then commit it. If either fails, the last committed plan is sent."""
+        if draft:
+            with fail_open("commit", flight.incidents):
+                body = _render(flight, draft.plan)
+                self._commit(flight, draft)
+                flight.body = body
+                return
+        with fail_open("rendering", flight.incidents):
+            flight.body = _render(flight, flight.sent.plan)
+
+    def _commit(self, flight: Flight, draft: Draft) -> None:
+        if not flight.is_planned:
+            # A side request leaves no step: what repairs it serves this once.
+            flight.sent = replace(flight.sent, plan=draft.plan)
+            return
+        call = flight.call
+        with self._database.transaction():
+            sent = self._plans.save(draft.plan, flight.sent, draft.originals)
+            observed = draft.observed and self._plans.save(
+                draft.observed, flight.observed_before, {}
+            )
+            step = Step(
+                id=flight.step.id if flight.step else secrets.token_hex(8),
+                parent=flight.parent.id if flight.parent else None,
+                project=flight.project_id,
+                history=call.conversation.chain[-1],
+                length=len(call.conversation.messages),
+                session=call.session,
+                named=flight.named,
+                thread=call.thread,
+                private=call.private,
+                at=call.at,
+                plan=sent.id,
+                observed=observed.id if observed else None,
+                carried=draft.carried,
+                token_scale=call.token_scale,
+            )
+            self._steps.save(step)
+        flight.step, flight.sent, flight.observed = step, sent, draft.observed
+
+
+def _situation(flight: Flight) -> Situation:
+    if flight.parent is None:
+        return Situation()
+    return Situation(max(0.0, flight.call.at - flight.parent.at), flight.parent.carried)
+
+
+def _render(flight: Flight, plan: Plan) -> bytes | None:
+    if flight.document is None or flight.call.partial:
+        return None
+    active = flight.call.settings.compaction.mode not in ("off", "observe")
+    flight.added_markers = active and flight.is_planned and lacks_markers(flight.document)
+    if plan.is_empty and not flight.added_markers:
+        return None
+    return render(flight.document, plan, add_markers=flight.added_markers)
