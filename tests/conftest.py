@@ -13,6 +13,8 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+pytest_plugins = ["tests.support.fixtures"]
+
 AGENT_VARIABLES = ("KILLICK_", "ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "CLAUDE_", "CODEX_")
 PLACE_VARIABLES = ("XDG_", "APPDATA", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "OPENCODE_")
 

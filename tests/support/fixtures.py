@@ -1,0 +1,96 @@
+"""`provider`, `proxy` and `agent`: real servers on loopback.
+
+def test_recall(agent, cli):
+    cli("memory", "add", "Staging listens on port 9000")
+    assert "9000" in agent().say("Which port does staging use?").text
+"""
+
+import time
+from functools import partial
+
+import httpx
+import pytest
+import tomlkit
+
+from killick.home import private_folder
+from killick.settings.load import load_settings
+from killick.tokens import encoding
+from proxy.server import serving
+from tests.support.agent import Agent
+from tests.support.provider import Loop, Provider
+
+
+class Proxy:
+    """Killick, in this process. It reads `config.toml` afresh whenever that changes."""
+
+    def __init__(self, loop, client, home, provider, *, override=True):
+        self.client, self.home, self.provider = client, home, provider
+        self._loop, self._upstream = loop, provider.url if override else None
+        self._serving = None
+
+    def configure(self, **sections):
+        """Replace config.toml: `configure(compaction={"budget_tokens": 2000})`."""
+        (private_folder(self.home) / "config.toml").write_text(tomlkit.dumps(sections))
+
+    def start(self):
+        settings = load_settings(self.home)
+        self._serving = serving(self.home, settings, port=0, upstream=self._upstream)
+        self.port = self._loop.run(self._serving.__aenter__())
+        self.url = f"http://127.0.0.1:{self.port}"
+        return self
+
+    def stop(self):
+        if self._serving:
+            self._loop.run(self._serving.__aexit__(None, None, None))
+        self._serving = None
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    def health(self):
+        return self.client.get(f"{self.url}/_killick/health").json()
+
+    def settle(self):
+        """Wait until every finished call has been recorded by every feature."""
+        wait_until(lambda: not self.health()["pending"])
+
+
+def wait_until(condition, seconds=30):
+    give_up = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < give_up, "the condition never held"
+        time.sleep(0.005)
+    return value
+
+
+@pytest.fixture(scope="session")
+def server_loop():
+    encoding()  # once, and not in the background of whichever test is first
+    return Loop()
+
+
+@pytest.fixture(scope="session")
+def http():
+    with httpx.Client(trust_env=False, timeout=60) as client:
+        yield client
+
+
+@pytest.fixture
+def provider(server_loop):
+    provider = Provider(server_loop)
+    yield provider
+    provider.close()
+
+
+@pytest.fixture
+def proxy(server_loop, http, home, provider):
+    proxy = Proxy(server_loop, http, home, provider).start()
+    yield proxy
+    proxy.stop()
+
+
+@pytest.fixture
+def agent(proxy, project_dir):
+    """Makes agents that work in `project_dir`: `agent("responses", session="s2")`."""
+    return partial(Agent, proxy, cwd=project_dir)
