@@ -65,6 +65,8 @@ class Exchange:
     async def run(self) -> web.StreamResponse:
         if self.request.headers.get("upgrade", "").lower() == "websocket":
             return self._error(426, "Killick speaks HTTP only. Send this request with POST.")
+        if self.arrival.launch_is_lost:
+            return self._error(404, "Killick's home has no such launch. Use `killick run` again.")
         if is_loopback(self.url.host) and self.url.port == self.request.url.port:
             return self._error(508, f"Killick's upstream, {self.url.origin()}, is Killick itself.")
         try:

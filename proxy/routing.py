@@ -16,6 +16,7 @@ from killick.settings.server import UpstreamSettings
 from proxy.dialects import CHAT, GEMINI, MESSAGES, Dialect, dialect_for
 
 _LAUNCH_PREFIX = re.compile(r"/p/([^/?]+)")
+_LAUNCH_ID = re.compile(r"[0-9a-f]{16}")
 _VERSION = re.compile(r"/v\d+(?:alpha|beta)?\d*(?=/|\?|$)")
 
 
@@ -28,15 +29,17 @@ class Arrival:
     launch: Launch
     dialect: Dialect | None  # None unless it calls a model
     at: float
+    launch_is_lost: bool = False  # its upstream is unknown, so its key must go nowhere
 
     @classmethod
     def of(cls, home: Path, method: str, target: str, headers: Mapping[str, str]) -> "Arrival":
-        launch = Launch()
+        launch, lost = Launch(), False
         if prefix := _LAUNCH_PREFIX.match(target):
-            launch = find_launch(home, prefix[1]) or launch
+            found = find_launch(home, prefix[1])
+            launch, lost = found or launch, not found and bool(_LAUNCH_ID.fullmatch(prefix[1]))
             target = target[prefix.end() :]
         dialect = dialect_for(unquote(target.partition("?")[0])) if method == "POST" else None
-        return cls(target, headers, launch, dialect, _time_of(headers))
+        return cls(target, headers, launch, dialect, _time_of(headers), lost)
 
     @property
     def path(self) -> str:

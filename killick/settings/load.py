@@ -1,8 +1,10 @@
 """Reading settings. Variables beat a project's file, which beats the home's."""
 
+import json
 import os
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import Field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -37,9 +39,10 @@ def hook_settings(home: Path, project: Project | None = None) -> Settings:
     for table in _tables(home, project).values():
         given = merged(given, table)
     for name, value in _variables().items():
+        nested = with_json_read(value)
         for key in reversed(name.split(".")):
-            value = {key: value}  # type: ignore[assignment]
-        given = merged(given, value)  # type: ignore[arg-type]
+            nested = {key: nested}
+        given = merged(given, nested)
     if not given:
         return Settings()
     import msgspec
@@ -68,6 +71,16 @@ def declared(section: object = None, prefix: str = "") -> Iterator[tuple[str, Fi
 def merged(base: Table, over: Table) -> Table:
     both = {k for k in over if isinstance(over[k], dict) and isinstance(base.get(k), dict)}
     return base | over | {key: merged(base[key], over[key]) for key in both}
+
+
+def with_json_read(value: Any) -> Any:
+    """A variable gives a list or a table as JSON."""
+    if isinstance(value, dict):
+        return {key: with_json_read(item) for key, item in value.items()}
+    if isinstance(value, str) and value.startswith(("[", "{")):
+        with suppress(ValueError):
+            return json.loads(value)
+    return value
 
 
 def dotted(table: Table, prefix: str = "") -> Iterator[str]:

@@ -9,11 +9,23 @@ from typing import Any
 import pydantic_settings
 from pydantic import ValidationError, create_model
 from pydantic_core import ErrorDetails
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
 
 from killick.settings import Settings
 from killick.settings.fields import URL
-from killick.settings.load import SettingsError, Table, declared, dotted, merged
+from killick.settings.load import SettingsError, Table, declared, dotted, merged, with_json_read
+
+
+class _Variables(EnvSettingsSource):
+    def __call__(self) -> Table:
+        # pydantic-settings does not look inside a plain dataclass for lists and tables.
+        table: Table = with_json_read(super().__call__())
+        return table
 
 
 class _Sources(BaseSettings):
@@ -34,7 +46,7 @@ class _Sources(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return env_settings, init_settings
+        return _Variables(settings_cls), init_settings
 
 
 def validate(tables: dict[Path, Table], variables: dict[str, str]) -> Settings:
@@ -66,6 +78,8 @@ def _explain(problem: ErrorDetails, tables: dict[Path, Table], variables: dict[s
         return f"{source}: {_unknown(name)}"
     if URL in problem.get("ctx", {}).get("pattern", ""):
         return f"{source}: {name}: should be a URL that starts with http:// or https://"
+    if problem["type"] == "tuple_type":
+        return f'{source}: {name}: should be a list, such as ["a", "b"]'
     return f"{source}: {name}: {problem['msg'].removeprefix('Value error, ')}"
 
 
