@@ -1,11 +1,15 @@
 """`killick serve`."""
 
 import logging
+import os
 import re
+import sys
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 import click
 
+from killick.errors import KillickError
 from killick.home import find_home, private_folder
 from killick.settings import Settings
 from killick.settings.fields import URL
@@ -32,26 +36,71 @@ upstream_option = click.option(
 @click.command()
 @port_option
 @upstream_option
-def serve(port: int | None, upstream: str | None) -> None:
+@click.option(
+    "--intercept",
+    is_flag=True,
+    help="Also be an HTTPS_PROXY, for clients that have no base-URL setting.",
+)
+@click.option("--for-launches", is_flag=True, hidden=True, help="Stop when no launch is left.")
+def serve(port: int | None, upstream: str | None, intercept: bool, for_launches: bool) -> None:
     """Run the proxy until it is interrupted.
 
-    Point an agent or SDK at it by base URL, or let `killick run` do both.
+    Point an agent or SDK at it with `killick env`, or let `killick run` do both.
     """
     import asyncio
 
+    if intercept and sys.version_info < (3, 12):
+        raise KillickError(
+            "--intercept needs Python 3.12 or later. Install Killick again with `--python 3.12`."
+        )
     home = private_folder(find_home())
     logging.basicConfig(format="%(asctime)s %(message)s")
-    asyncio.run(_serve(home, load_settings(home), port, upstream))
+    asyncio.run(_serve(home, load_settings(home), port, upstream, intercept, for_launches))
 
 
-async def _serve(home: Path, settings: Settings, port: int | None, upstream: str | None) -> None:
+async def _serve(
+    home: Path,
+    settings: Settings,
+    number: int | None,
+    upstream: str | None,
+    intercept: bool,
+    for_launches: bool,
+) -> None:
+    import asyncio
+
+    from cli.proxies import Port
     from proxy.server import serving
 
-    async with serving(home, settings, port=port, upstream=upstream) as bound:
-        base = f"http://127.0.0.1:{bound}"
-        click.echo(f"Killick is listening on {base}", err=True)
-        click.echo(f"  ANTHROPIC_BASE_URL={base}\n  OPENAI_BASE_URL={base}/v1", err=True)
-        await until_signalled()
+    avoid_own_interception(settings)
+    async with AsyncExitStack() as stack:
+        bound = await stack.enter_async_context(
+            serving(home, settings, port=number, upstream=upstream)
+        )
+        port, base = Port(home, bound), f"http://127.0.0.1:{bound}"
+        port.announce(settings, upstream, for_launches=for_launches)
+        variables = [f"ANTHROPIC_BASE_URL={base}", f"OPENAI_BASE_URL={base}/v1"]
+        if intercept:
+            from proxy.intercept import intercepting
+
+            front = stack.enter_context(
+                intercepting(home, settings, core_port=bound, upstream=upstream)
+            )
+            variables.append(f"HTTPS_PROXY=http://127.0.0.1:{front}  (see `killick certs trust`)")
+        click.echo("\n  ".join([f"Killick is listening on {base}", *variables]), err=True)
+        signalled = asyncio.create_task(until_signalled())
+        while for_launches and not signalled.done():
+            if port.close_if_unused():
+                return
+            await asyncio.wait([signalled], timeout=0.5)
+        await signalled
+
+
+def avoid_own_interception(settings: Settings) -> None:
+    """After `killick env --intercept`, the proxy's own requests would come back to it for ever."""
+    ours = rf"(https?://)?(127\.0\.0\.1|localhost):{settings.intercept.port}/?"
+    for name, value in list(os.environ.items()):
+        if name.lower().endswith("_proxy") and re.fullmatch(ours, value):
+            del os.environ[name]
 
 
 async def until_signalled() -> None:
