@@ -1,0 +1,21 @@
+"""`killick mcp`."""
+
+import os
+
+import click
+
+from killick.home import find_home
+from killick.project import current_project
+
+
+@click.command()
+def mcp() -> None:
+    """Serve expand, recall, remember and receipt to an agent, over MCP on standard input.
+
+    `killick run` and `killick install` set this up for you. For any other MCP client, add a
+    server whose command is `killick mcp`, started in the project's directory.
+    """
+    from cli.mcp_tools import Tools, build_server
+
+    run, private = os.environ.get("KILLICK_RUN"), os.environ.get("KILLICK_PRIVATE") == "1"
+    build_server(Tools(find_home(), current_project(), run, private)).run()
