@@ -3,6 +3,8 @@
 import hashlib
 import json
 import re
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -32,3 +34,12 @@ def find_launch(home: Path, name: str) -> Launch | None:
         return Launch(**json.loads((home / "launches" / f"{name}.json").read_bytes()))
     except FileNotFoundError:
         return None
+
+
+def prune_launches(home: Path, *, before: float, running: Collection[str]) -> None:
+    """Delete the records of runs that are over. `env`, `install` and interception keep theirs."""
+    for path in (home / "launches").glob("*.json"):
+        with suppress(FileNotFoundError):  # another launcher is pruning too
+            launch = find_launch(home, path.stem) if path.stat().st_mtime < before else None
+            if launch and launch.run and launch.run not in running:
+                path.unlink()

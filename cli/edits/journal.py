@@ -1,0 +1,222 @@
+"""Applying changes to an agent's files, and taking them back."""
+
+import codecs
+import hashlib
+import json
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from cli.edits.formats import JSON, Format, Table, format_of, lookup
+from killick.errors import KillickError
+from killick.files import decode_text
+from killick.home import write_private
+
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    b"": "utf-8",
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    keys: tuple[str, ...]
+    value: Any
+    append: bool = False  # the keys name a list, and the value joins it
+
+
+def applied(settings: Table, changes: Sequence[Change]) -> Table:
+    """Settings with the changes made, for an agent that takes them without a file."""
+    return JSON.parse(
+        _edit(JSON, json.dumps(settings, default=str), changes, "settings")[0], "settings"
+    )
+
+
+@dataclass(frozen=True)
+class _Step:
+    change: Change
+    previous: Any
+    depth: int  # how many of the keys were already there
+    splice: tuple[int, int, str]  # this span of the new text was that before
+
+
+@dataclass(frozen=True)
+class _Entry:
+    path: str
+    created: list[str]  # the file and its folders, where they were missing
+    steps: list[_Step]
+    digest: str  # of the text as Killick left it
+
+
+@dataclass(frozen=True)
+class _Record:
+    entries: list[_Entry]
+    python: str  # of the install that the settings now name
+
+
+class Journal:
+    """What one `killick install` did."""
+
+    def __init__(self, home: Path, agent: str) -> None:
+        self._file = home / "installs" / f"{agent}.json"
+
+    def exists(self) -> bool:
+        return self._file.exists()
+
+    def is_from_this_install(self) -> bool:
+        return Path(self._read().python).parent == Path(sys.executable).parent
+
+    def apply(self, changes: Mapping[Path, Sequence[Change]]) -> list[Path]:
+        """Edit the files. If one cannot be edited, none is."""
+        planned = [_plan(path, wanted) for path, wanted in changes.items() if wanted]
+        record = _Record([entry for entry, _ in planned], sys.executable)
+        write_private(self._file, msgspec.json.encode(record))
+        try:
+            for entry, text in planned:
+                _write(Path(entry.path), text)
+        except KillickError:
+            self.undo()
+            raise
+        return [Path(entry.path) for entry, _ in planned]
+
+    def undo(self) -> dict[Path, bool]:
+        """Restore the files, and say of each whether it had been edited since."""
+        edited = {Path(entry.path): _restore(entry) for entry in self._read().entries}
+        self._file.unlink()
+        return edited
+
+    def _read(self) -> _Record:
+        try:
+            return msgspec.json.decode(self._file.read_bytes(), type=_Record)
+        except msgspec.DecodeError as error:
+            raise KillickError(
+                f"{self._file} is damaged. Remove Killick from the agent's settings by hand, "
+                "then delete that file."
+            ) from error
+
+
+def _plan(path: Path, changes: Sequence[Change]) -> tuple[_Entry, str]:
+    text, steps = _edit(format_of(path), _read(path), changes, path)
+    created = [str(place) for place in (path, *path.parents) if not os.path.lexists(place)]
+    return _Entry(str(path), created, steps, _digest(text)), text
+
+
+def _edit(
+    kind: Format, text: str, changes: Sequence[Change], source: object
+) -> tuple[str, list[_Step]]:
+    steps = []
+    for change in changes:
+        table, keys = kind.parse(text, source), change.keys
+        found = lookup(table, *keys)
+        if change.value in (found if change.append and isinstance(found, list) else [found]):
+            continue
+        depth = sum(lookup(table, *keys[: n + 1]) is not None for n in range(len(keys)))
+        before, text = text, _apply(kind, text, change, depth, source)
+        steps.append(_Step(change, None if change.append else found, depth, _splice(before, text)))
+    kind.parse(text, f"{source}, once edited,")
+    return text, steps
+
+
+def _apply(kind: Format, text: str, change: Change, depth: int, source: object) -> str:
+    keys, value = change.keys, change.value
+    found = lookup(kind.load(text), *keys[:depth])
+    if depth == len(keys) and not change.append:
+        return kind.put(text, keys, value)
+    if not isinstance(found, list if depth == len(keys) else dict):
+        shape = "list" if depth == len(keys) else "table of settings"
+        raise KillickError(f"{source}: {'.'.join(keys[:depth])} should be a {shape}")
+    if depth == len(keys):
+        return kind.put(text, (*keys, len(found)), value)
+    value = [value] if change.append else value
+    for key in reversed(keys[depth + 1 :]):
+        value = {key: value}
+    return kind.put(text, keys[: depth + 1], value)
+
+
+def _restore(entry: _Entry) -> bool:
+    path = Path(entry.path)
+    kind, found = format_of(path), _read(path)
+    text, edited = found, _digest(found) != entry.digest
+    for step in reversed(entry.steps):
+        start, end, old = step.splice
+        text = _take_back(kind, text, step, path) if edited else text[:start] + old + text[end:]
+    if entry.created and text.strip() in ("", "{}", "{\n}"):
+        path.unlink(missing_ok=True)
+        for folder in entry.created[1:]:
+            with suppress(OSError):  # the agent has put its own files there
+                Path(folder).rmdir()
+    elif text != found:
+        _write(path, text)
+    return edited
+
+
+def _take_back(kind: Format, text: str, step: _Step, path: Path) -> str:
+    """Undo one step in a file that has changed since. A value that the user replaced stays."""
+    keys, value = step.change.keys, step.change.value
+    found = lookup(kind.parse(text, path), *keys)
+    if step.change.append and isinstance(found, list) and value in found:
+        text = kind.remove(text, (*keys, found.index(value)))
+    elif found == value:
+        text = (
+            kind.remove(text, keys)
+            if step.previous is None
+            else kind.put(text, keys, step.previous)
+        )
+    for depth in range(len(keys), step.depth, -1):
+        if lookup(kind.load(text), *keys[:depth]) in ({}, []):
+            text = kind.remove(text, keys[:depth])
+    return text
+
+
+def _splice(old: str, new: str) -> tuple[int, int, str]:
+    start = _alike(old, new)
+    tail = _alike(old[start:][::-1], new[start:][::-1])
+    return start, len(new) - tail, old[start : len(old) - tail]
+
+
+def _alike(one: str, other: str) -> int:
+    return len(os.path.commonprefix([one, other]))  # noqa: RUF071 (these are not paths)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _read(path: Path) -> str:
+    """The text with its line ends as they are."""
+    try:
+        content = path.read_bytes()
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise KillickError(f"cannot read {path}: {error.strerror}") from error
+    decode_text(content, str(path))  # for its error message
+    mark = next(filter(content.startswith, _MARKS))
+    return content.removeprefix(mark).decode(_MARKS[mark])
+
+
+def _write(path: Path, text: str) -> None:
+    """Replace the text atomically, keeping the file's encoding, mode and any link to it."""
+    target = path.resolve()
+    try:
+        mark = next(filter(target.read_bytes().startswith, _MARKS)) if target.exists() else b""
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".killick-") as folder:
+            draft = Path(folder, target.name)
+            draft.touch(0o600)
+            draft.write_bytes(mark + text.encode(_MARKS[mark]))
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise KillickError(f"cannot write {path}: {error.strerror}") from error

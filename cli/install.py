@@ -1,0 +1,53 @@
+"""`killick install` and `uninstall`: Killick in an agent's own settings."""
+
+import click
+
+from cli.agents import AGENTS
+from cli.agents.wiring import Wiring
+from cli.edits.journal import Journal
+from cli.proxies import Port, fixed_port
+from killick.errors import KillickError
+from killick.home import find_home
+from killick.settings.load import load_settings
+
+_agent_argument = click.argument("agent", type=click.Choice(list(AGENTS)))
+
+
+@click.command()
+@_agent_argument
+def install(agent: str) -> None:
+    """Route an agent through Killick however it is started.
+
+    This adds the base URL, hooks and MCP server to the agent's own settings. From then on the
+    agent needs the proxy, so run `killick daemon install` too. `killick uninstall` undoes it.
+    """
+    home = find_home()
+    port = Port(home, fixed_port(load_settings(home).server.port, "server.port"))
+    if reason := AGENTS[agent].bypass():
+        raise KillickError(f"{reason}. Nothing was changed.")
+    journal, wiring = Journal(home, agent), Wiring(home, port.number)
+    if journal.exists():  # the port or this install's path may have changed since
+        journal.undo()
+    for path in journal.apply(AGENTS[agent].install(wiring)):
+        click.echo(f"Edited {path}")
+    click.echo(f"{agent} now uses Killick. To undo this: killick uninstall {agent}")
+    serving = port.serving()
+    if not port.is_ours() or (serving and serving.for_launches):
+        click.echo("It cannot reach a model until the proxy runs. Next: killick daemon install")
+
+
+@click.command()
+@_agent_argument
+def uninstall(agent: str) -> None:
+    """Take Killick out of an agent's settings.
+
+    A file that nothing else has changed since is restored byte for byte. In any other, only
+    Killick's entries are removed.
+    """
+    journal = Journal(find_home(), agent)
+    if not journal.exists():
+        click.echo(f"Killick is not installed in {agent}'s settings.")
+        return
+    for path, edited in journal.undo().items():
+        click.echo(f"Restored {path}" + (", keeping later edits" if edited else ""))
+    click.echo(f"{agent} no longer uses Killick, once it is restarted.")

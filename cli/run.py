@@ -1,0 +1,129 @@
+"""`killick run`: one command that starts an agent through Killick."""
+
+import os
+import secrets
+import shutil
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from difflib import get_close_matches
+from pathlib import Path
+
+import click
+from click.shell_completion import CompletionItem
+
+from cli.agents import AGENTS
+from cli.agents.agent import Agent, Invocation
+from cli.agents.sdk import sdk_variables
+from cli.agents.wiring import Wiring, loopback_exemption
+from cli.foreground import run_in_foreground
+from cli.proxies import Port, leased_proxy, running
+from killick.errors import KillickError
+from killick.home import find_home
+from killick.launches import Launch, prune_launches
+from killick.project import current_project, project_at
+from killick.settings import Settings
+from killick.settings.load import load_settings
+
+
+class CannotRun(click.ClickException):
+    exit_code = 127  # as a shell answers
+
+
+def _complete_agent(ctx: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
+    return [CompletionItem(name) for name in AGENTS if name.startswith(typed)]
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--private", is_flag=True, help="Recall memories, but learn none from this run.")
+@click.argument("program", metavar="AGENT", shell_complete=_complete_agent)
+@click.argument("arguments", metavar="[ARGS]...", nargs=-1, type=click.Path(readable=False))
+def run(private: bool, program: str, arguments: tuple[str, ...]) -> None:
+    """Run an agent through Killick, and print a receipt when it exits.
+
+    AGENT is claude, codex, gemini, opencode, aider, or any program that uses the Anthropic,
+    OpenAI or Google SDK. Everything after it is passed on. Your login, your settings files and
+    any base URL that you use stay as they are.
+
+    \b
+    Examples:
+      killick run claude
+      killick run codex exec "fix the tests"
+      killick run -- python my_agent.py
+    """
+    executable = _locate(program)
+    agent = AGENTS.get(Path(program).stem)
+    home = find_home()
+    settings = load_settings(home)
+    chosen = agent.project_dir(arguments) if agent else None
+    project = project_at(chosen) if chosen else current_project()
+    load_settings(home, project)  # a fault there is easier to read now than under the agent's UI
+    private = private or os.environ.get("KILLICK_PRIVATE") == "1"
+    launch = Launch(str(project.root), run=secrets.token_hex(6), private=private)
+
+    with (
+        leased_proxy(home, settings, launch.run) as port,
+        tempfile.TemporaryDirectory(prefix="run-", dir=port.folder) as scratch,
+    ):
+        prune_launches(
+            home, before=time.time() - settings.retention.days * 86400, running=running(home)
+        )
+        wiring = Wiring(home, port.number, launch)
+        invocation = _invocation(agent, wiring, arguments, Path(scratch))
+        for warning in filter(None, (invocation.warning, _unheeded_settings(port))):
+            click.echo(f"killick: {warning}.", err=True)
+        environment = {**os.environ, **loopback_exemption(), **wiring.variables()}
+        try:
+            code = run_in_foreground(
+                [executable, *invocation.arguments], environment | invocation.variables
+            )
+        except OSError as error:
+            raise CannotRun(f"cannot run {executable}: {error.strerror}") from error
+        _print_receipt(port, settings, launch.run)
+    sys.exit(code)
+
+
+def _locate(program: str) -> str:
+    if executable := shutil.which(program):
+        return executable
+    if program in AGENTS:
+        raise CannotRun(f"{program} is not on your PATH. To get it: {AGENTS[program].package}")
+    if Path(program).is_file():
+        raise CannotRun(f"{program} is not an executable on your PATH. Name its interpreter first.")
+    close = get_close_matches(program, AGENTS, n=1)
+    raise CannotRun(
+        f"there is no command {program}." + (f" Did you mean {close[0]}?" if close else "")
+    )
+
+
+def _invocation(
+    agent: Agent | None, wiring: Wiring, arguments: tuple[str, ...], scratch: Path
+) -> Invocation:
+    if agent:
+        return agent.launch(wiring, arguments, scratch)
+    return Invocation(list(arguments), sdk_variables(wiring))
+
+
+def _unheeded_settings(port: Port) -> str | None:
+    if port.ignores_our_settings():
+        return f"the proxy on port {port.number} started without your KILLICK_ variables"
+    return None
+
+
+def _print_receipt(port: Port, settings: Settings, run: str) -> None:
+    """Whatever goes wrong here, the exit code stays the agent's."""
+    from cli.receipt import show
+    from receipts.reading import Scope
+    from receipts.report import receipt_for
+
+    with suppress(OSError, KeyboardInterrupt):  # the terminal has gone, or the user will not wait
+        try:
+            port.wait_until_recorded()
+            if receipt := receipt_for(port.home, settings, Scope(run=run)):
+                click.echo(err=True)
+                show(receipt, err=True)
+            else:
+                click.echo("killick: no model call passed through Killick.", err=True)
+        except KillickError as error:
+            click.echo(f"killick: no receipt: {error}", err=True)
