@@ -57,7 +57,8 @@ _INTERJECTION = re.compile(
     r"(?:a new message while you were working|the following message):\n"
 )
 _AFTER_INTERJECTION = re.compile(
-    r"\n\n(?:IMPORTANT: After completing|Please address this message|This is how Claude Code |Address the message above)"
+    r"\n\n(?:IMPORTANT: After completing|Please address this message"
+    r"|This is how Claude Code |Address the message above)"
     r"|\s*</system-reminder>"
 )
 _SLASH_COMMAND = re.compile(

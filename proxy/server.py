@@ -17,13 +17,17 @@ from killick.errors import KillickError
 from killick.home import home_id
 from killick.settings import Settings
 from proxy import dashboard
+from proxy.boundary import fail_open
 from proxy.dialects import MESSAGES
 from proxy.pipeline import Pipeline
 from proxy.relay import Relay
+from proxy.store.retention import DAY
+from proxy.upkeep import collect_garbage
 from proxy.upstream import is_loopback
 
 HOST = "127.0.0.1"
 SHUTDOWN_SECONDS = 3
+FIRST_UPKEEP_SECONDS = 600
 # The event loop needs the GIL back after every socket call. At the usual 5 ms, one busy planning
 # thread would hold up a hundred streams for a second.
 SWITCH_INTERVAL = 0.0002
@@ -52,14 +56,25 @@ async def serving(
         shutdown_timeout=SHUTDOWN_SECONDS,
     )
     await runner.setup()
+    upkeep = asyncio.create_task(_keep_up(home, pipeline))
     try:
         await _listen(runner, settings.server.port if port is None else port)
         pipeline.recorder.start()
         yield runner.addresses[0][1]
     finally:
+        upkeep.cancel()
         await runner.cleanup()
         await relay.close()
         await asyncio.to_thread(pipeline.recorder.stop)
+
+
+async def _keep_up(home: Path, pipeline: Pipeline) -> None:
+    """Not at once: after a long absence, the session that is being resumed gets to count first."""
+    await asyncio.sleep(FIRST_UPKEEP_SECONDS)
+    while True:
+        with fail_open("retention"):
+            await asyncio.to_thread(collect_garbage, home, pipeline.intake.settings.last_good)
+        await asyncio.sleep(DAY)
 
 
 async def _listen(runner: web.AppRunner, port: int) -> None:
