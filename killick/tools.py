@@ -38,6 +38,7 @@ class Action:
     path: str = ""  # normalised; relative unless the call says where it ran
     detail: str = ""  # RUN: the whole command line. SEARCH: the pattern. OTHER: the tool's name
     partial: bool = False  # READ: only some of the file was asked for
+    replacements: tuple[tuple[str, str], ...] = ()  # EDIT: (old text, new text), where quoted
 
 
 def _table(groups: dict[Verb, str]) -> dict[str, Verb]:
@@ -70,12 +71,14 @@ _PROGRAMS = _table(
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file")
 _FOLDER_KEYS = ("workdir", "cwd", "dir_path", "directory")
 _RANGE_KEYS = ("offset", "limit", "start_line", "end_line", "view_range", "head", "tail", "pages")
-_OLD_TEXT_KEYS = ("old_string", "oldString", "old_str", "oldText", "edits")
+_OLD_TEXT_KEYS = ("old_string", "oldString", "old_str", "oldText")
+_NEW_TEXT_KEYS = ("new_string", "newString", "new_str", "newText")
 _COUNT_OPTIONS = frozenset({"-n", "-c"})
 _SEARCH_OPTIONS = frozenset({"-A", "-B", "-C", "-g", "-m", "-t", "--glob", "--include", "--type"})
 
 _PATCH_VERBS = {"Add": Verb.WRITE, "Update": Verb.EDIT, "Delete": Verb.DELETE}
 _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)$", re.MULTILINE)
+_HUNK = re.compile(r"(?:^(?:[-+ ].*)?\n)+", re.MULTILINE)
 _JS_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
 _JS_PIECE = re.compile(
     rf"""\btools\.(?P<tool>\w+)|(?:["']?\b(?P<key>\w++)["']?\s*:\s*)?(?P<string>{_JS_STRING})""",
@@ -112,7 +115,7 @@ def _of_arguments(name: str, arguments: Json) -> Iterator[Action]:
         yield Action(verb, _locate(folder, path), _first(arguments, ("pattern", "query", "regex")))
     elif verb is not None and (path or not (verb is Verb.READ or verb.changes)):
         partial = verb is Verb.READ and any(arguments.get(key) for key in _RANGE_KEYS)
-        yield Action(verb, _locate(folder, path) if path else "", partial=partial)
+        yield Action(verb, path and _locate(folder, path), "", partial, _replacements(arguments))
     elif isinstance(command, list) and command:
         words = list(map(str, command))
         wrapped = len(words) == 3 and words[1] in ("-c", "-lc", "-Command")
@@ -124,11 +127,20 @@ def _of_arguments(name: str, arguments: Json) -> Iterator[Action]:
 
 
 def _guess(arguments: Json) -> Verb | None:
-    if any(key in arguments for key in _OLD_TEXT_KEYS):
+    if any(key in arguments for key in (*_OLD_TEXT_KEYS, "edits")):
         return Verb.EDIT
     if "content" in arguments or "file_text" in arguments:
         return Verb.WRITE
     return Verb.SEARCH if "pattern" in arguments else None
+
+
+def _replacements(arguments: Json) -> tuple[tuple[str, str], ...]:
+    several = arguments.get("edits")
+    edits = (
+        [e for e in several if isinstance(e, dict)] if isinstance(several, list) else [arguments]
+    )
+    pairs = ((_first(edit, _OLD_TEXT_KEYS), _first(edit, _NEW_TEXT_KEYS)) for edit in edits)
+    return tuple(pair for pair in pairs if pair[0])
 
 
 def _of_free_text(source: str) -> Iterator[Action]:
@@ -152,8 +164,16 @@ def _of_free_text(source: str) -> Iterator[Action]:
 
 
 def _of_patch(patch: str, folder: str) -> Iterator[Action]:
-    for kind, path in _PATCHED_FILE.findall(patch):
-        yield Action(_PATCH_VERBS[kind], _locate(folder, path.strip()))
+    pieces = _PATCHED_FILE.split(patch)
+    for kind, path, body in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        hunks = [hunk.strip("\n").split("\n") for hunk in _HUNK.findall(body)]
+        pairs = [(_side(hunk, without="+"), _side(hunk, without="-")) for hunk in hunks]
+        replacements = tuple(pair for pair in pairs if pair[0])
+        yield Action(_PATCH_VERBS[kind], _locate(folder, path.strip()), replacements=replacements)
+
+
+def _side(hunk: list[str], without: str) -> str:
+    return "\n".join(line[1:] for line in hunk if not line.startswith(without))
 
 
 def _of_shell(line: str, folder: str) -> Iterator[Action]:

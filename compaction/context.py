@@ -1,0 +1,82 @@
+"""What planning is told besides the conversation, and the profiles that it works to."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from killick.conversation import Conversation
+from killick.settings import Settings
+from killick.usage import Terms
+
+REPLY_RESERVE = 0.15  # of the window
+WINDOW_SHARE = 0.4  # the most that a new epoch takes of the room in the window
+
+
+@dataclass(frozen=True)
+class Profile:
+    budget: int  # the most that an epoch opens with
+    typical: int  # about what it does open with
+    tail: int
+    # The chance of being needed, for each thousand tokens, that earns a place in the request.
+    bar: float
+    patience: float  # how many rewrites' worth of dead weight to carry before compacting
+
+
+PROFILES = {
+    "careful": Profile(budget=64_000, typical=30_000, tail=6_000, bar=0.004, patience=1.5),
+    "balanced": Profile(budget=24_000, typical=10_000, tail=1_500, bar=0.04, patience=1.0),
+    "lean": Profile(budget=12_000, typical=6_000, tail=800, bar=0.15, patience=1.0),
+}
+
+
+@dataclass(frozen=True)
+class Recollection:
+    """What is known from outside the conversation. It is only asked for when compacting."""
+
+    decisions: Sequence[str] = ()  # the project's decisions and preferences
+    inherited: Sequence[str] = ()  # anchors from before the agent compacted its own history
+    summary_of: Callable[[str], str | None] | None = None  # what a model wrote for a `brief`
+
+
+@dataclass(frozen=True)
+class Context:
+    conversation: Conversation
+    settings: Settings
+    terms: Terms
+    token_scale: float = 1.0  # the provider's tokens for each of ours
+    idle_seconds: float | None = None  # None if the conversation is new to Killick
+    carried: float = 0.0  # what dead weight has cost in this epoch, in fresh input tokens
+    too_long: bool = False  # the provider has just refused the current plan
+    recollect: Callable[[], Recollection] = field(default=Recollection)
+
+    @property
+    def profile(self) -> Profile:
+        return PROFILES.get(self.settings.compaction.mode, PROFILES["balanced"])
+
+    @property
+    def budget_is_fixed(self) -> bool:
+        return self.settings.compaction.budget_tokens is not None
+
+    @cached_property
+    def room(self) -> int:
+        """How much history the model's window holds."""
+        usable = self.terms.window * (1 - REPLY_RESERVE) / self.token_scale
+        return max(0, int(usable) - self.conversation.preamble.tokens)
+
+    @cached_property
+    def budget(self) -> int:
+        fixed = self.settings.compaction.budget_tokens
+        wanted = self.profile.budget if fixed is None else fixed / self.token_scale
+        return int(min(wanted, self.room * WINDOW_SHARE))
+
+    @cached_property
+    def cache_ttl(self) -> int:
+        """That of the last marker, which is the one that covers the history."""
+        marked = (message.cache_ttl for message in reversed(self.conversation.messages[-3:]))
+        stated = next(filter(None, marked), self.conversation.preamble.cache_ttl)
+        return stated or self.terms.ttl_seconds
+
+    @property
+    def write_price(self) -> float:
+        hourly = self.cache_ttl >= 3600 > self.terms.ttl_seconds
+        return self.terms.write_1h if hourly else self.terms.write

@@ -1,0 +1,154 @@
+"""What stays whatever the budget: standing context, the task, the open round, open to-dos."""
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from compaction.draft import Draft
+from compaction.history import Step
+from compaction.outputs import clip_middle
+from killick.conversation import Json, Role, Text, ToolCall, ToolResult, Voice
+from killick.tools import Verb
+
+OPENING_SHARE = 0.15  # of the budget, for the prompt that began the conversation
+AGREEMENT_SHARE = 0.15  # for the plan that the user approved and the questions they answered
+TAIL_SHARE = 0.25
+
+_CLOSED = ("completed", "cancelled", "deleted")
+_TASK_NUMBER = re.compile(r"#(\w+)")
+
+
+def keep_standing(draft: Draft) -> None:
+    for at, message in enumerate(draft.messages):
+        for place, part in enumerate(message.parts):
+            is_notice = isinstance(part, Text) and part.voice is Voice.NOTICE
+            instructs = message.role is Role.SYSTEM and not is_notice
+            if (part.standing or instructs) and not isinstance(part, ToolCall | ToolResult):
+                draft.keep_part((at, place), "standing")
+    for step in draft.history.steps:
+        if step.use.call.standing or step.use.result.standing:
+            draft.keep_step(step, "standing")
+
+
+def keep_open_round(draft: Draft) -> None:
+    """The last reply and all that follows it, which the model has yet to see."""
+    _extend_tail(draft, draft.history.replies[-1])
+    if draft.context.too_long and draft.spent > draft.context.room:
+        _clip_newest(draft)
+
+
+def keep_latest_prompt(draft: Draft) -> None:
+    at = draft.context.conversation.latest_prompt
+    if at is not None:
+        _keep_prompt(draft, at, "anchors")
+
+
+def keep_todos(draft: Draft) -> None:
+    updates = [s for s in draft.history.steps if Verb.TODO in s.verbs and not s.failed]
+    for step in _open_todos(updates):
+        draft.keep_call(step, "anchors")
+
+
+def keep_protected(draft: Draft) -> None:
+    """Newest first, for as long as the window has room. A repeat of a call replaces it."""
+    settings, made = draft.context.settings.compaction, set[str]()
+    for step in reversed(draft.history.steps):
+        protected = _matches(step.use.call.name, settings.protect_tools) or any(
+            _matches(path, settings.protect_files) for path in step.files
+        )
+        if protected and step.use.call.text not in made:
+            made.add(step.use.call.text)
+            if draft.spent + _size(step) <= draft.context.room / 2:
+                before = draft.spent
+                draft.keep_step(step, "working set")
+                draft.budget += draft.spent - before
+
+
+def keep_task(draft: Draft) -> None:
+    """The opening request and what the user agreed to since, while their topics live."""
+    first = next(iter(draft.history.prompts), None)
+    if first is not None and not draft.is_dead(first) and not draft.topics[0].is_chat:
+        parts = [part for part in draft.messages[first].parts if not part.standing]
+        if sum(part.tokens for part in parts) <= min(draft.left, draft.budget * OPENING_SHARE):
+            _keep_prompt(draft, first, "anchors")
+    steps = [step for step in reversed(draft.history.steps) if not step.failed]
+    answers = [step for step in steps if Verb.ASK in step.verbs]
+    plans = [step for step in steps if Verb.PLAN in step.verbs][:1]
+    limit = draft.spent + min(draft.left, draft.budget * AGREEMENT_SHARE)
+    for step in answers:
+        if draft.spent + _size(step) <= limit:
+            draft.keep_step(step, "anchors")
+    for step in plans:
+        if draft.spent + step.use.call.tokens <= limit and not draft.is_dead(step.use.call_at[0]):
+            draft.keep_call(step, "anchors")
+
+
+def keep_tail(draft: Draft) -> None:
+    """As many of the exchanges before the open round as fit, as they are."""
+    context = draft.context
+    share = draft.budget * TAIL_SHARE
+    room = min(draft.left, share if context.budget_is_fixed else min(share, context.profile.tail))
+    for start in reversed(draft.history.replies[:-1]):
+        exchange = draft.messages[start : draft.tail_from]
+        room -= sum(part.tokens for message in exchange for part in message.parts)
+        if room < 0 or draft.is_dead(start):
+            break
+        _extend_tail(draft, start)
+
+
+def _extend_tail(draft: Draft, start: int) -> None:
+    exchange = range(start, draft.tail_from)
+    for at in exchange:
+        draft.keep_message(at, "tail")
+    for step in draft.history.steps_in(exchange):
+        if step.age:
+            draft.keep_step(step, "tail")  # restores a stub
+    draft.tail_from = start
+
+
+def _keep_prompt(draft: Draft, at: int, section: str) -> None:
+    for place, part in enumerate(draft.messages[at].parts):
+        if not isinstance(part, ToolResult):
+            draft.keep_part((at, place), section)
+
+
+def _clip_newest(draft: Draft) -> None:
+    """A result is seen whole the first time, unless the provider has refused to show it."""
+    newest = [step for step in draft.history.steps if not step.age]
+    for step in newest:
+        result, allowed = step.use.result, draft.context.room // 2 // len(newest)
+        if result.tokens > allowed and not result.standing:
+            what = "the middle of this result, which did not fit the model's window"
+            text = clip_middle(result.text, len(result.text) * allowed // result.tokens)
+            draft.keep_step(step, "tail", f"{draft.markers.left_out(what, result)}\n{text}")
+
+
+def _open_todos(updates: list[Step]) -> Iterator[Step]:
+    """Most agents send the whole list each time. Claude Code also makes and closes single tasks."""
+    tasks: dict[str, list[Step]] = {}
+    for step in updates:
+        arguments: Json = a if isinstance(a := step.use.call.arguments, dict) else {}
+        items = next((arguments[key] for key in ("todos", "plan") if key in arguments), None)
+        if "taskId" in arguments:
+            task = str(arguments["taskId"])
+            closed = arguments.get("status") in _CLOSED
+            tasks[task] = [] if closed else [*tasks.get(task, [])[:1], step]
+        elif items is None and (number := _TASK_NUMBER.search(step.output)):
+            tasks[number[1]] = [step]
+        else:
+            tasks[""] = [] if _all_closed(items) else [step]
+    return (step for steps in tasks.values() for step in steps)
+
+
+def _all_closed(items: object) -> bool:
+    return isinstance(items, list) and all(
+        isinstance(item, dict) and item.get("status") in _CLOSED for item in items
+    )
+
+
+def _matches(name: str, globs: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(name, glob) or fnmatchcase(name, f"*/{glob}") for glob in globs)
+
+
+def _size(step: Step) -> int:
+    return step.use.call.tokens + step.use.result.tokens

@@ -1,0 +1,129 @@
+"""What old steps still have to say, once later ones are taken into account.
+
+An old read beside a dropped edit would show the agent code that is no longer there. So each
+edit is applied to the earlier reads of its file, and what it or a later read outdates is gone.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from compaction.history import Step
+from compaction.outputs import (
+    Kind,
+    Passage,
+    clean,
+    kind_of,
+    lines_shown,
+    passage_of,
+    passages,
+    telling_lines,
+)
+from killick.tools import Action, Verb
+
+
+@dataclass(eq=False)
+class Excerpt:
+    step: Step
+    kind: Kind
+    text: str
+    first_line: int | None
+    # Lines that the call itself shows, because it wrote them and no earlier read holds them.
+    written: frozenset[str] = frozenset()
+    patched: bool = False  # later edits have been applied to the text
+    outdated: bool = False  # its file has changed in some way that the text does not show
+    superseded: bool = False
+    removed: set[str] = field(default_factory=set)  # lines that are no longer in the file
+    repeated: set[str] = field(default_factory=set)  # lines that a later excerpt shows too
+
+    @property
+    def passages(self) -> tuple[Passage, ...]:
+        return passages(self.kind, self.text)
+
+    @property
+    def call(self) -> Passage:
+        return passage_of(self.step.use.call.text)
+
+    @property
+    def caveats(self) -> list[str]:
+        applied = ["Your later edits are applied."] * self.patched
+        return applied + ["The file has changed since."] * self.outdated
+
+    def is_current(self, passage: Passage) -> bool:
+        is_repeat = bool(passage.lines) and passage.lines <= self.repeated
+        return not is_repeat and self.removed.isdisjoint(passage.lines)
+
+
+def excerpts_of(steps: list[Step], tail: list[Step]) -> list[Excerpt]:
+    """One for each of `steps` that nothing has superseded. The `tail` is shown after them as is."""
+    excerpts: list[Excerpt] = []
+    by_file = defaultdict[str, list[Excerpt]](list)
+    for step in steps:
+        cleaned = clean(step.output)
+        excerpt = Excerpt(step, kind_of(step), cleaned.text, cleaned.first_line)
+        for action in step.changes:
+            excerpt.written |= _apply(action, step, by_file[action.path])
+        excerpts.append(excerpt)
+        for path in _files_shown(step):
+            by_file[path].append(excerpt)
+    _drop_reruns(excerpts, tail)
+    for path, versions in by_file.items():
+        _drop_repeats(versions, [step for step in tail if path in step.files])
+    return [excerpt for excerpt in excerpts if not excerpt.superseded]
+
+
+def _files_shown(step: Step) -> list[str]:
+    searched = (action.path for action in step.actions if action.verb is Verb.SEARCH)
+    return [] if step.failed else list(dict.fromkeys((*step.files, *filter(None, searched))))
+
+
+def _apply(action: Action, step: Step, earlier: list[Excerpt]) -> frozenset[str]:
+    """Brings the earlier excerpts of a file up to date. Returns the lines that none could take."""
+    if not action.replacements:
+        for excerpt in earlier:
+            excerpt.outdated = True
+            excerpt.superseded |= action.verb is not Verb.EDIT and len(excerpt.step.files) < 2
+        return telling_lines(step.use.call.text) if action.verb is Verb.WRITE else frozenset()
+    unplaced: set[str] = set()
+    for old, new in action.replacements:
+        live = [excerpt for excerpt in earlier if not excerpt.superseded]
+        if not sum(_patch(excerpt, old, new) for excerpt in live):
+            unplaced |= telling_lines(new)
+    return frozenset(unplaced)
+
+
+def _patch(excerpt: Excerpt, old: str, new: str) -> bool:
+    if excerpt.kind is Kind.CODE and excerpt.text.count(old) == 1:
+        excerpt.text = excerpt.text.replace(old, new)
+        excerpt.patched = True
+        return True
+    removed = telling_lines(old) - telling_lines(new)
+    overlaps = any(line in excerpt.text or line in excerpt.written for line in telling_lines(old))
+    excerpt.outdated |= overlaps
+    excerpt.removed |= removed
+    return False
+
+
+def _drop_reruns(excerpts: list[Excerpt], tail: list[Step]) -> None:
+    """Of the same command, search or read made twice, only the later answer is true."""
+    made = {_purpose(step) for step in tail if not step.failed}
+    for excerpt in reversed(excerpts):
+        step = excerpt.step
+        excerpt.superseded |= _purpose(step) in made and not step.changes
+        if not (step.failed and Verb.READ in step.verbs):
+            made.add(_purpose(step))
+
+
+def _purpose(step: Step) -> str:
+    return step.command or step.use.call.text
+
+
+def _drop_repeats(versions: list[Excerpt], tail: list[Step]) -> None:
+    shown = {line for step in tail for line in lines_shown(step.output)}
+    for excerpt in reversed(versions):
+        if excerpt.superseded:
+            continue
+        excerpt.repeated |= shown
+        excerpt.written -= shown
+        if excerpt.kind is Kind.CODE:
+            current = [passage.lines for passage in excerpt.passages if excerpt.is_current(passage)]
+            shown.update(*current)

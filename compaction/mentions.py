@@ -1,0 +1,50 @@
+"""Which names each message mentions, and in what capacity."""
+
+from collections import defaultdict
+from enum import StrEnum
+
+from compaction.cache import per_message
+from compaction.history import actions_in
+from compaction.names import names_in
+from killick.conversation import Message, Role, Text, ToolCall
+from killick.tools import Verb
+
+
+class Way(StrEnum):
+    TYPED = "typed"  # by the user
+    SAID = "said"  # by the agent, in a reply or its thinking
+    PLANNED = "planned"  # in a to-do list, a plan or a sub-agent's brief
+    USED = "used"  # in a path, a pattern or a command
+    WRITTEN = "written"  # into a file
+    PRINTED = "printed"  # by a tool, or in a notice
+
+
+Mentions = tuple[tuple[Way, tuple[str, ...]], ...]
+
+
+@per_message
+def mentions_in(message: Message) -> Mentions:
+    """One entry for each way. Each tool result has its own, since their lengths matter."""
+    texts = defaultdict[Way, list[str]](list)
+    texts[Way.SAID].append(message.thinking)
+    for place, part in enumerate(message.parts):
+        if isinstance(part, ToolCall):
+            done = actions_in(message)[place]
+            verbs = {action.verb for action in done}
+            texts[Way.USED] += (action.path for action in done)
+            texts[_way_of(verbs)].append(part.text)
+        elif isinstance(part, Text) and message.role is Role.ASSISTANT:
+            texts[Way.SAID].append(part.text)
+        elif isinstance(part, Text) and part.typed:
+            texts[Way.TYPED].append(part.text)
+        elif not part.standing:
+            texts[Way.PRINTED].append(part.text)
+    printed = [(Way.PRINTED, text) for text in texts.pop(Way.PRINTED, [])]
+    sources = [*((way, "\n".join(pieces)) for way, pieces in texts.items()), *printed]
+    return tuple((way, names) for way, text in sources if (names := tuple(names_in(text))))
+
+
+def _way_of(verbs: set[Verb]) -> Way:
+    if verbs & {Verb.TODO, Verb.PLAN, Verb.DELEGATE, Verb.ASK}:
+        return Way.PLANNED
+    return Way.WRITTEN if any(verb.changes for verb in verbs) else Way.USED

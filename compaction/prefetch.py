@@ -1,0 +1,137 @@
+"""When the agent turns back to a file that is out of view, what it had seen of it comes back.
+
+Which file comes next is hard to guess at a compaction and easy once the agent names it. So an
+epoch opens small, and the first sign of interest in a file adds the likely passages to the
+newest tool result, where file contents belong.
+"""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from compaction.cache import per_message
+from compaction.context import Context
+from compaction.excerpts import Excerpt, excerpts_of
+from compaction.forecast import Forecast
+from compaction.history import History, actions_in
+from compaction.markers import Markers
+from compaction.mentions import Way, mentions_in
+from compaction.names import is_file
+from compaction.outputs import Kind, lines_shown, telling_lines
+from compaction.shortening import passages_shown
+from compaction.working_set import MARKER_TOKENS, Offer, choose, offer_of
+from killick.conversation import Conversation, Message, ToolCall, ToolResult
+from killick.plan import Injection, Plan
+from killick.tools import Verb
+from killick.view import forwarded_tokens, pieces
+
+SHARE = 0.25  # of the budget, for one call
+FEW_FILES = 4  # a text that names more is a listing, not a sign of interest
+
+
+class Interest(NamedTuple):
+    file: str  # its name, without the folder
+    is_edit: bool
+
+
+def prefetch_files(context: Context, plan: Plan, markers: Markers) -> Iterator[Injection]:
+    conversation = context.conversation
+    host = _host(conversation)
+    if host is None or host < plan.covers:
+        return
+    files = new_interests(conversation.messages, plan.covers, host)
+    if not files or not any(files & _known(m) for m in conversation.messages[: plan.covers]):
+        return
+    history = History(conversation)
+    excerpts = excerpts_about(history, files)
+    in_view = _lines_in_view(conversation, plan)
+    hidden = [excerpt for excerpt in excerpts if _is_hidden(excerpt, in_view, plan.covers)]
+    if not hidden:
+        return
+    forecast = Forecast(history, excerpts)
+    offers = [_offer(excerpt, forecast, in_view) for excerpt in hidden]
+    spare = context.room + conversation.preamble.tokens - forwarded_tokens(conversation, plan)
+    chosen = choose(offers, context.profile.bar, min(context.budget * SHARE, spare))
+    if chosen:
+        texts = (_reminder(excerpt, positions, markers) for excerpt, positions in chosen)
+        yield Injection(host, "restored", "\n".join(texts))
+
+
+def new_interests(messages: Sequence[Message], start: int, end: int) -> set[str]:
+    """The files that draw interest in the round ending at `end`, and had not since `start`."""
+    opens = end - 1
+    while opens > start and not messages[opens - 1].results:
+        opens -= 1
+    fresh = set[Interest]().union(*map(interests_in, messages[opens : end + 1]))
+    fresh.difference_update(*map(interests_in, messages[start:opens]))
+    return {interest.file for interest in fresh}
+
+
+@per_message
+def interests_in(message: Message) -> frozenset[Interest]:
+    done = (action for actions in actions_in(message).values() for action in actions)
+    found = {Interest(posixpath.basename(a.path), a.verb.changes) for a in done if a.path}
+    for way, names in mentions_in(message):
+        if way is not Way.WRITTEN and len(files := list(filter(is_file, names))) <= FEW_FILES:
+            found.update(Interest(file, False) for file in files)
+    return frozenset(found)
+
+
+def excerpts_about(history: History, files: set[str]) -> list[Excerpt]:
+    steps = [s for s in history.steps if not files.isdisjoint(map(posixpath.basename, s.files))]
+    return excerpts_of(steps, tail=[])
+
+
+def _host(conversation: Conversation) -> int | None:
+    """The newest message that ends in a tool result, inside which an injection is placed."""
+    newest = reversed(range(conversation.newest, len(conversation.messages)))
+    endings = ((at, conversation.messages[at].parts[-1:]) for at in newest)
+    return next((at for at, last in endings if last and isinstance(last[0], ToolResult)), None)
+
+
+@per_message
+def _known(message: Message) -> frozenset[str]:
+    done = (action for actions in actions_in(message).values() for action in actions)
+    return frozenset(posixpath.basename(a.path) for a in done if a.verb is not Verb.SEARCH)
+
+
+def _lines_in_view(conversation: Conversation, plan: Plan) -> set[str]:
+    lines: set[str] = set()
+    for piece in pieces(conversation, plan):
+        if isinstance(piece.part, ToolCall) and piece.source:
+            lines |= telling_lines(piece.part.text)
+            for action in actions_in(conversation.messages[piece.source[0]])[piece.source[1]]:
+                lines.update(*(telling_lines(new) for _, new in action.replacements))
+        elif isinstance(piece.part, ToolResult) or piece.section == "restored":
+            lines |= lines_shown(piece.part.text)
+    return lines
+
+
+def _is_hidden(excerpt: Excerpt, in_view: set[str], covers: int) -> bool:
+    if excerpt.step.use.result_at[0] >= covers:
+        return False
+    if excerpt.kind is Kind.CODE:
+        return any(not passage.lines <= in_view for passage in excerpt.passages)
+    return not excerpt.written - excerpt.removed <= in_view
+
+
+def _offer(excerpt: Excerpt, forecast: Forecast, in_view: set[str]) -> Offer:
+    if excerpt.kind is not Kind.CODE:
+        overhead = MARKER_TOKENS + excerpt.step.use.call.tokens
+        return Offer(excerpt, overhead, forecast.chance_of_call(excerpt), [])
+    offer, passages = offer_of(excerpt, forecast, MARKER_TOKENS), excerpt.passages
+    missing = [entry for entry in offer.passages if not passages[entry[0]].lines <= in_view]
+    return replace(offer, chance_of_call=0, passages=missing)
+
+
+def _reminder(excerpt: Excerpt, positions: list[int], markers: Markers) -> str:
+    use = excerpt.step.use
+    if positions:
+        what, part = "parts of your earlier read of", use.result.original
+        body = "\n".join(passages_shown(excerpt, positions))
+    else:
+        what, part, body = "your earlier change to", use.call.original, use.call.text
+    return (
+        f"{markers.brought_back(f'{what} {excerpt.step.files[0]}', part, *excerpt.caveats)}\n{body}"
+    )

@@ -1,0 +1,102 @@
+"""Which turns are about something that the conversation has left behind.
+
+Each sentence of a prompt is a topic with the memory lifecycle. A later turn touches it by saying
+much the same, by naming its subject, or by working on the same files. This is all derived from
+the history, so a rewind or a fork needs no state.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from compaction.cache import per_message
+from compaction.history import History, spoken
+from killick import lifecycle
+from killick.conversation import Message, Role
+from killick.sentences import sentences
+from killick.settings.memory import LifecycleSettings
+from killick.words import terms
+
+MOST_SENTENCES = 40  # of one prompt
+REPLY_CHARS = 2000
+RARE_TURNS = 3  # a subject word that more turns use tells nothing
+TELLING_LENGTH = 6  # one shared word this long is a return to the subject
+ASIDE_PACE = 2  # a turn that led to no work and shares no words with the rest fades faster
+
+Terms = frozenset[str]
+
+
+@dataclass(frozen=True)
+class Topic:
+    turn: int
+    messages: range  # from its prompt to the next
+    sentences: tuple[Terms, ...]
+    asked: Terms
+    answered: Terms
+    files: frozenset[str]
+    is_chat: bool  # no tool was called
+    subject: Terms = frozenset()  # the rare words that the prompt and the reply share
+    is_dead: bool = False
+
+
+def topics_of(history: History, rules: LifecycleSettings) -> list[Topic]:
+    """One for each turn, in order."""
+    spans = map(range, history.prompts, [*history.prompts[1:], len(history.messages)])
+    turns = [_read(history, turn, span) for turn, span in enumerate(spans, start=1)]
+    uses = Counter(chain.from_iterable(topic.asked | topic.answered for topic in turns))
+    topics = []
+    for topic in turns:
+        shared = topic.asked & topic.answered
+        is_aside = topic.is_chat and 2 * sum(uses[term] == 1 for term in shared) >= len(shared) > 0
+        topic = replace(topic, subject=frozenset(t for t in shared if uses[t] <= RARE_TURNS))
+        is_live = _is_live(topic, turns, ASIDE_PACE if is_aside else 1, rules)
+        topics.append(replace(topic, is_dead=not is_live))
+    return topics
+
+
+def returns_to(later: Topic, topic: Topic, rules: LifecycleSettings) -> bool:
+    """Whether the words of a later prompt are about this topic."""
+    if later.asked.isdisjoint(topic.asked):
+        return False
+    named = later.asked & topic.subject
+    if len(named) > 1 or any(len(term) >= TELLING_LENGTH or not term.isascii() for term in named):
+        return True
+    pairs = ((new, old) for new in later.sentences for old in topic.sentences)
+    return any(len(new & old) > 1 and lifecycle.touches(new, old, rules) for new, old in pairs)
+
+
+def _is_live(topic: Topic, turns: list[Topic], pace: int, rules: LifecycleSettings) -> bool:
+    """Looks back from the present for a touch, as far as one would still count."""
+    now = len(turns)
+    for later in reversed(turns[topic.turn - 1 :]):
+        felt = now + (pace - 1) * max(0, now - later.turn - rules.fresh_turns)
+        if not lifecycle.state_at(felt, topic.turn, later.turn, rules).is_live:
+            return False
+        if later.turn == topic.turn or later.files & topic.files or returns_to(later, topic, rules):
+            break
+    return True
+
+
+def _read(history: History, turn: int, span: range) -> Topic:
+    messages = history.messages[span.start : span.stop]
+    replies = [message for message in messages if message.role is Role.ASSISTANT]
+    said = _sentences_of(messages[0])
+    return Topic(
+        turn,
+        span,
+        said,
+        asked=frozenset().union(*said),
+        answered=frozenset().union(*map(_terms_of_reply, replies[:1] + replies[-1:])),
+        files=frozenset(path for step in history.steps_in(span) for path in step.files),
+        is_chat=not any(reply.calls for reply in replies),
+    )
+
+
+@per_message
+def _sentences_of(prompt: Message) -> tuple[Terms, ...]:
+    return tuple(frozenset(terms(text)) for text in sentences(prompt.typed)[:MOST_SENTENCES])
+
+
+@per_message
+def _terms_of_reply(reply: Message) -> Terms:
+    return frozenset(terms(spoken(reply)[:REPLY_CHARS]))
