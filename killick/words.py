@@ -14,6 +14,10 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\u
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _WORD = re.compile(f"[{_UNSPACED}]+|(?:[^\\W_{_UNSPACED}]|[{_MARKS}])+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
+# Function words, which would otherwise make junk pairs with the words around them.
+_PARTICLES = re.compile(
+    "我们|为什么|什么|怎么|如何|[这那哪一]个|哪些|可以|应该|[的了是吗呢我你请]|[ぁ-ゖ]+"
+)
 _HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _URL = re.compile(r"\b[a-z][a-z0-9+]{1,12}://\S+")
@@ -36,11 +40,10 @@ _STOPWORDS = """
     auf das dem den der die ein eine für ist mit und welche welchen wie wir zu
     da das dos em na não os qual um uma che di il
     для из как какой мы на не по что это
-    我们 什么 怎么 这个 那个 一个 可以 です ます ですか すか
 """
 STOPWORDS = frozenset(_STOPWORDS.split())
 
-_STEMMER = Stemmer.Stemmer("english", 0)
+_ENGLISH, _RUSSIAN = Stemmer.Stemmer("english", 0), Stemmer.Stemmer("russian", 0)
 _STEMMING = threading.Lock()  # a stemmer has state
 
 
@@ -90,13 +93,16 @@ def _split_unspaced(run: str) -> list[str]:
 @lru_cache(maxsize=1 << 15)
 def _terms_of(run: str) -> tuple[str, ...]:
     if _IS_UNSPACED(run):
-        return tuple(pair for pair in _split_unspaced(run) if pair[1:] and pair not in STOPWORDS)
+        pieces = [piece for piece in _PARTICLES.split(run) if piece[1:]]
+        return tuple(pair for piece in pieces for pair in _split_unspaced(piece))
     humps = _HUMP.findall(run) if run.isascii() and run.isalpha() else []
     spellings = [run, *humps] if len(humps) > 1 and min(map(len, humps)) > 1 else [run]
     informative = (w for w in map(str.lower, spellings) if w[1:] or w.isdigit())
-    plain = [_unaccented(word) for word in informative if word not in STOPWORDS]
+    kept = [word for word in informative if word not in STOPWORDS]
     with _STEMMING:
-        return tuple(_STEMMER.stemWords(plain))
+        if "а" <= run[0].lower() <= "я":
+            return tuple(_RUSSIAN.stemWords(kept))
+        return tuple(_ENGLISH.stemWords(list(map(_unaccented, kept))))
 
 
 def _unaccented(word: str) -> str:

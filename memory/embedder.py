@@ -25,7 +25,7 @@ FILES = {
 }
 MODEL_NAMES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 TEXT_TOKENS = 256
-QUERY_TOKENS = 96  # the agent is waiting, and time grows with length
+QUERY_TOKENS = 64  # the agent is waiting, and time grows with length
 RETRY_SECONDS = 600
 
 log = logging.getLogger(__name__)
@@ -54,14 +54,25 @@ class Model:
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
         self.fingerprint = bytes.fromhex(_sha256(weights))[:4]
         # Memories and documents are searched with the same prompt, which is embedded once.
-        self.embed_query = lru_cache(maxsize=8)(lambda text: self.embed(text, QUERY_TOKENS))
+        self.embed_query = lru_cache(maxsize=8)(self._embed_query)
         self.dimensions = len(self.embed(""))
 
-    def embed(self, text: str, tokens: int = TEXT_TOKENS) -> Vector:
+    def embed(self, text: str) -> Vector:
         """A unit vector. There are no batches: a quantised model's output varies with them."""
-        readable = text[: tokens * 8].encode(errors="replace").decode()
-        ids = list(self._tokenizer.encode(readable, padding=None, truncation=None).ids)
-        row = np.array([ids[:-1][: tokens - 1] + ids[-1:]], np.int64)
+        ids = self._encode(text[: TEXT_TOKENS * 8])
+        return self._run(ids[:-1][: TEXT_TOKENS - 1] + ids[-1:])
+
+    def _embed_query(self, text: str) -> Vector:
+        """Of a long prompt, the opening and the end."""
+        ids, half = self._encode(text), QUERY_TOKENS // 2
+        return self._run(ids[:half] + ids[half:][-half:])
+
+    def _encode(self, text: str) -> list[int]:
+        readable = text.encode(errors="replace").decode()
+        return list(self._tokenizer.encode(readable, padding=None, truncation=None).ids)
+
+    def _run(self, ids: list[int]) -> Vector:
+        row = np.array([ids], np.int64)
         feed = {"input_ids": row, "attention_mask": row * 0 + 1, "token_type_ids": row * 0}
         [states, *_] = self._session.run(None, {name: feed[name] for name in self._inputs})
         mean = states[0].mean(axis=0) if states.ndim == 3 else states[0]

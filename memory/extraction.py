@@ -62,7 +62,6 @@ class Exchange:
             session=self.session,
             session_only=kind == Kind.CONTEXT,
             agent=self.agent,
-            thread=f"{self.session} {self.at}",
             quote="" if quote == text else quote,
         )
 

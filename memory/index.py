@@ -1,9 +1,12 @@
 """A hybrid index over any rows of text: keywords and vectors, fused.
 
-Vectors are kept as bytes and searched exhaustively. That is quick enough at 100,000 rows, loses
-no neighbour, needs no graph to be built, and makes every build the same, byte for byte.
+Vectors take a byte a dimension. A large segment is first narrowed by comparing their signs alone,
+which is quick enough at 100,000 rows. So there is no graph to build, and every build is the same,
+byte for byte.
 """
 
+import math
+import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,14 +17,19 @@ from numpy.typing import NDArray
 from killick.words import named_paths, terms
 from memory.embedder import Model, Vector
 from memory.keywords import Floats, Keywords, Mask, Postings
+from memory.threads import Rows, Threads
 
 Keys = NDArray[np.int64]
-Rows = NDArray[np.intp]
 
 CANDIDATES = 50  # from each signal
 QUERY_CHARACTERS = 2000
-KEYWORD_SHARE = 0.5
-NEIGHBOUR_SHARE = 0.5
+EXACT_ROWS = 4000  # the largest segment that is searched without narrowing
+NARROWED_ROWS = 1000
+KEYWORD_SHARE = 0.4
+THREAD_KEYWORD_SHARE = 0.6  # a turn of a conversation means little alone, so it embeds poorly
+LABEL_BONUS = 0.3
+
+_LABEL = re.compile(r"([\w-]{2,30}): ")  # as in "billing: invoices are immutable"
 
 
 @dataclass(frozen=True)
@@ -30,14 +38,14 @@ class Entry:
     keywords: str  # repeat a part to give it more weight
     meaning: str  # what is embedded
     vector: bytes | None = None  # as last given to `Source.keep_vectors`
-    background: str = ""  # keywords of half the weight
-    thread: str = ""  # neighbours in one thread lend each other some of their score
+    background: str = ""  # searched too, and half as important to the meaning
+    thread: str = ""  # consecutive entries of one thread are turns of a conversation
 
 
 @dataclass(frozen=True)
 class Match:
     key: int
-    score: float  # fused. It orders one query's matches, and says nothing of their quality.
+    score: float  # fused, and 1 for the best. It orders matches and says nothing of their quality.
     cosine: float | None  # None without a model, or until the entry is embedded
     keyword: float  # BM25
     coverage: float  # the share of the query's keyword weight that the entry holds
@@ -45,10 +53,12 @@ class Match:
     names_file: bool  # it names a file of the same name as one that the query does
 
 
-def pack(model: Model, vector: Vector) -> bytes:
-    """A vector as it is stored: whose it is, then a byte for each dimension."""
-    scaled = np.rint(vector * (127 / max(float(np.abs(vector).max()), 1e-9)))
-    return model.fingerprint + scaled.astype(np.int8).tobytes()
+def embed(entry: Entry, model: Model) -> bytes:
+    """An entry's vector as it is stored: whose it is, then a byte for each dimension."""
+    vector = model.embed(entry.meaning)
+    if entry.background:
+        vector += model.embed(entry.background) / 2
+    return model.fingerprint + _quantised(vector).tobytes()
 
 
 def is_embedded(entry: Entry, model: Model) -> bool:
@@ -59,35 +69,37 @@ class Segment:
     """Some entries, indexed. Immutable."""
 
     def __init__(self, entries: Iterable[Entry], model: Model | None) -> None:
-        keys: list[int] = []
-        threads: list[int] = []
-        embedded: list[bool] = []
+        facts: list[int] = []
         vectors = bytearray()
         width = model.dimensions if model else 0
 
         def documents() -> Iterator[list[str]]:
             for entry in entries:
-                keys.append(entry.key)
-                threads.append(_thread_number(entry.thread))
                 stored = entry.vector if model and is_embedded(entry, model) else None
-                embedded.append(stored is not None)
                 vectors.extend(stored[-width:] if stored else bytes(width))
-                main = terms(entry.keywords) + _file_terms(entry.keywords)
-                yield main + main + terms(entry.background)
+                thread = zlib.crc32(entry.thread.encode())  # 0 for none
+                facts.extend((entry.key, bool(stored), thread, entry.meaning.endswith("?")))
+                yield _terms_of(entry)
 
-        self.postings = Postings(documents(), weight=0.5)
-        self.keys: Keys = np.array(keys, np.int64)
-        self.threads = np.array(threads, np.uint32)
-        self.embedded: Mask = np.array(embedded, np.bool_)
+        self.postings = Postings(documents())
+        keys, embedded, self.threads, asks = np.array(facts, np.int64).reshape(-1, 4).T.copy()
+        self.keys: Keys = keys
+        self.embedded: Mask = embedded > 0
+        self.asks: Mask = asks > 0
         self.vectors = np.frombuffer(vectors, np.int8).reshape(len(keys), width)
+        self._signs = np.packbits(self.vectors > 0, axis=1) if len(keys) > EXACT_ROWS else None
 
-    def nearest(self, vector: Vector, count: int) -> Rows:
+    def near(self, vector: Vector, count: int) -> Rows:
+        """Rows that include the `count` nearest."""
         if len(self.keys) <= count:
             return np.arange(len(self.keys))
         from usearch.index import search  # after onnxruntime, or the process crashes
 
-        query = np.rint(vector * (127 / np.abs(vector).max())).astype(np.int8)
-        found = search(self.vectors, query, count, "cos", exact=True, threads=1)
+        if self._signs is None:
+            found = search(self.vectors, _quantised(vector), count, "cos", exact=True, threads=1)
+        else:
+            signs, count = np.packbits(vector > 0), min(count + NARROWED_ROWS, len(self.keys))
+            found = search(self._signs, signs, count, "hamming", exact=True, threads=1, dtype="b1")
         return found.keys.astype(np.intp)
 
 
@@ -98,33 +110,41 @@ class Index:
         self.segments = segments
         self.model = model
         self.keys = np.concatenate([segment.keys for segment in segments])
-        self.live = np.isin(self.keys, live)
-        self.size = int(self.live.sum())
-        self._embedded = np.concatenate([segment.embedded for segment in segments]) & self.live
-        self.unembedded: Keys = self.keys[self.live & ~self._embedded] if model else live[:0]
-        self._threads = np.concatenate([segment.threads for segment in segments])
-        self._keywords = Keywords([segment.postings for segment in segments], self.live)
+        self._live = np.isin(self.keys, live)
+        self.size = int(self._live.sum())
+        self._embedded = np.concatenate([segment.embedded for segment in segments]) & self._live
+        self.unembedded: Keys = self.keys[self._live & ~self._embedded] if model else live[:0]
+        self._keywords = Keywords([segment.postings for segment in segments], self._live)
+        self._threads = Threads(
+            np.concatenate([segment.threads for segment in segments]) * self._live,
+            np.concatenate([segment.asks for segment in segments]),
+            np.concatenate([segment.postings.lengths for segment in segments]),
+        )
         self._offsets = np.cumsum([0, *(len(segment.keys) for segment in segments)])
 
     def search(self, query: str, candidates: int = CANDIDATES) -> list[Match]:
         """The best of each signal, best first. Whether any is good is for the caller to judge."""
         if not self.size:
             return []
-        query = query[:QUERY_CHARACTERS]
-        scores = self._keywords.score(terms(query))
+        query = _abridged(query)
+        wanted = terms(query)
+        scores = self._keywords.score(wanted)
         vector = self.model.embed_query(query) if self.model and self._embedded.any() else None
-        by_file = self._naming_files(query, scores.bm25, candidates)
-        found = [_best(scores.bm25, candidates), by_file, *self._nearest(vector, candidates)]
-        rows = np.unique(np.concatenate(found))
-        rows = np.union1d(rows, np.concatenate([self._beside(rows, step) for step in (-1, 1)]))
+        by_file = self._holding(_file_terms(query))
+        by_file = by_file[_best(scores.bm25[by_file] + 1, candidates)]
+        found = (_best(scores.bm25, candidates), by_file, self._nearest(vector, candidates))
+        rows = self._threads.widened(np.concatenate(found))
         cosines = self._cosines(vector, rows)
-        fused = self._with_neighbours(rows, _fuse(scores.bm25[rows], cosines))
+        shares = np.where(self._threads.holds(rows), THREAD_KEYWORD_SHARE, KEYWORD_SHARE)
+        fused = self._threads.in_context(rows, _fuse(scores.bm25[rows], cosines, shares))
+        fused *= 1 + LABEL_BONUS * np.isin(rows, self._holding(f"{term}:" for term in wanted))
+        fused /= max(float(fused.max(initial=0)), 1e-9)
         order = np.lexsort((self.keys[rows], -fused))
         rows = rows[order]
         columns = (
             self.keys[rows].tolist(),
             fused[order].tolist(),
-            [None if cosine != cosine else cosine for cosine in cosines[order].tolist()],
+            [None if math.isnan(cosine) else cosine for cosine in cosines[order].tolist()],
             scores.bm25[rows].tolist(),
             scores.coverage[rows].tolist(),
             scores.matched[rows].tolist(),
@@ -132,19 +152,18 @@ class Index:
         )
         return [Match(*values) for values in zip(*columns, strict=True)]
 
-    def _naming_files(self, query: str, bm25: Floats, count: int) -> Rows:
-        held = [self._keywords.holding(term)[0] for term in _file_terms(query)]
-        rows = np.unique(np.concatenate([np.empty(0, np.intp), *held]))
-        return rows[_best(bm25[rows] + 1, count)]
+    def _holding(self, any_of: Iterable[str]) -> Rows:
+        held = [self._keywords.holding(term)[0] for term in any_of if self._keywords.knows(term)]
+        return np.unique(np.concatenate([np.empty(0, np.intp), *held]))
 
-    def _nearest(self, vector: Vector | None, count: int) -> Iterator[Rows]:
+    def _nearest(self, vector: Vector | None, count: int) -> Rows:
         if vector is None:
-            return
-        dead = len(self.keys) - self.size
+            return np.empty(0, np.intp)
+        spare = count + len(self.keys) - self.size  # for rounding, and for dead rows
         spans = zip(self.segments, self._offsets, strict=False)
-        rows = np.concatenate([part.nearest(vector, 2 * count + dead) + at for part, at in spans])
-        rows = np.sort(rows[self._embedded[rows]])
-        yield rows[_best(self._cosines(vector, rows) + 2, count)]
+        near = np.concatenate([part.near(vector, count + spare) + start for part, start in spans])
+        rows: Rows = np.sort(near[self._embedded[near]])
+        return rows[_best(self._cosines(vector, rows) + 2, count)]
 
     def _cosines(self, vector: Vector | None, rows: Rows) -> Floats:
         """In floating point, and NaN where there is no vector."""
@@ -153,38 +172,21 @@ class Index:
             for segment, start in zip(self.segments, self._offsets, strict=False):
                 mine = (rows >= start) & (rows < start + len(segment.keys)) & self._embedded[rows]
                 stored = segment.vectors[rows[mine] - start].astype(np.float32)
-                cosines[mine] = (stored * vector).sum(axis=1) / np.linalg.norm(stored, axis=1)
+                lengths = np.sqrt(np.einsum("ij,ij->i", stored, stored))
+                cosines[mine] = np.einsum("ij,j->i", stored, vector) / lengths
         return cosines
 
-    def _beside(self, rows: Rows, step: int) -> Rows:
-        """Each row's live neighbour in its thread, or the row itself if it has none."""
-        others = np.clip(rows + step, 0, len(self.keys) - 1)
-        joined = (self._threads[rows] != 0) & (self._threads[rows] == self._threads[others])
-        return np.where(joined & self.live[others], others, rows)
 
-    def _with_neighbours(self, rows: Rows, own: Floats) -> Floats:
-        lent = np.zeros_like(own)
-        alone = np.ones(len(rows), np.bool_)
-        for step in (-1, 1):
-            others = self._beside(rows, step)
-            places = np.minimum(np.searchsorted(rows, others), len(rows) - 1)
-            alone &= others == rows
-            lent = np.maximum(
-                lent, np.where((others != rows) & (rows[places] == others), own[places], 0)
-            )
-        # A row without neighbours is its own context, or threads would always outrank it.
-        context = np.where(alone, own, lent)
-        return ((own + NEIGHBOUR_SHARE * context) / (1 + NEIGHBOUR_SHARE)).astype(np.float32)
-
-
-def _fuse(bm25: Floats, cosines: Floats) -> Floats:
+def _fuse(bm25: Floats, cosines: Floats, keyword_shares: NDArray[np.float64]) -> Floats:
+    """Each signal is scaled to the range of its own candidates, and they are mixed."""
     keyword = bm25 / max(float(bm25.max(initial=0)), 1e-9)
-    known = ~np.isnan(cosines)
-    if not known.any():
+    known = np.sort(cosines[~np.isnan(cosines)])
+    if not len(known):
         return keyword
-    low, high = min(float(cosines[known].min()), 0.1), float(cosines[known].max())
-    meaning = np.where(known, (cosines - low) / max(high - low, 1e-9), keyword)
-    return (KEYWORD_SHARE * keyword + (1 - KEYWORD_SHARE) * meaning).astype(np.float32)
+    low = known[-CANDIDATES] if len(known) >= CANDIDATES else min(known[0], 0.0)
+    meaning = np.where(np.isnan(cosines), keyword, (cosines - low) / max(known[-1] - low, 1e-9))
+    mixed = keyword_shares * keyword + (1 - keyword_shares) * meaning
+    return np.maximum(mixed, 0).astype(np.float32)
 
 
 def _best(scores: Floats, count: int) -> Rows:
@@ -195,9 +197,22 @@ def _best(scores: Floats, count: int) -> Rows:
     return places[np.argsort(-scores[places], kind="stable")[:count]]
 
 
+def _abridged(query: str) -> str:
+    """Its two ends, because the request comes before a long paste or after it."""
+    half = QUERY_CHARACTERS // 2
+    return query if len(query) <= QUERY_CHARACTERS else f"{query[:half]}\n{query[-half:]}"
+
+
+def _terms_of(entry: Entry) -> list[str]:
+    label = _LABEL.match(entry.meaning)
+    labels = [f"{term}:" for term in terms(label[1])] if label else []
+    return terms(f"{entry.keywords}\n{entry.background}") + _file_terms(entry.keywords) + labels
+
+
 def _file_terms(text: str) -> list[str]:
     return ["/" + path.rpartition("/")[2].lower() for path in named_paths(text)]
 
 
-def _thread_number(thread: str) -> int:
-    return zlib.crc32(thread.encode())  # 0 for no thread
+def _quantised(vector: Vector) -> NDArray[np.int8]:
+    scaled = vector * (127 / max(float(np.abs(vector).max()), 1e-9))
+    return np.rint(scaled).astype(np.int8)

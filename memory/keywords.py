@@ -24,7 +24,7 @@ _BATCH = 2000  # rank-bm25 holds a dictionary for each document that it is given
 class Postings:
     """For each term, the documents that hold it and how often. Immutable."""
 
-    def __init__(self, documents: Iterable[list[str]], weight: float = 1.0) -> None:
+    def __init__(self, documents: Iterable[list[str]]) -> None:
         self.vocabulary: dict[str, int] = {}
         distinct: list[int] = []
         lengths: list[int] = []
@@ -42,8 +42,8 @@ class Postings:
         order = np.argsort(terms, kind="stable")
         self.starts = np.searchsorted(terms[order], np.arange(len(self.vocabulary) + 1))
         self.rows = np.repeat(np.arange(len(lengths), dtype=np.int32), distinct)[order]
-        self.counts = np.concatenate(counts or [np.empty(0, np.float32)])[order] * weight
-        self.lengths = np.array(lengths, np.float32) * weight
+        self.counts = np.concatenate(counts or [np.empty(0, np.float32)])[order]
+        self.lengths = np.array(lengths, np.float32)
 
     def of(self, term: str) -> tuple[NDArray[np.int32], Floats]:
         number = self.vocabulary.get(term)
@@ -70,6 +70,9 @@ class Keywords:
         lengths = np.concatenate([part.lengths for part in parts])
         average = max(float(lengths[live].sum(dtype=float)) / max(self._size, 1), 1e-9)
         self._damping = K1 * (1 - B + B * lengths / average)
+
+    def knows(self, term: str) -> bool:
+        return any(term in part.vocabulary for part in self._parts)
 
     def holding(self, term: str) -> tuple[NDArray[np.int32], Floats]:
         """The live rows that hold a term, and how often."""

@@ -15,7 +15,7 @@ from typing import Protocol
 import numpy as np
 
 from memory.embedder import Embedder, Model
-from memory.index import CANDIDATES, Entry, Index, Keys, Match, Segment, is_embedded, pack
+from memory.index import CANDIDATES, Entry, Index, Keys, Match, Segment, embed, is_embedded
 
 INDEXED_AT_ONCE = 2000  # entries that a search will stop to index
 EMBEDDED_AT_ONCE = 8  # and to embed
@@ -172,7 +172,7 @@ class LiveIndex:
 
     def _embedded(self, entries: list[Entry], model: Model) -> list[Entry]:
         lacking = (entry for entry in entries if not is_embedded(entry, model))
-        vectors = {entry.key: pack(model, model.embed(entry.meaning)) for entry in lacking}
+        vectors = {entry.key: embed(entry, model) for entry in lacking}
         if vectors:
             self._source.keep_vectors(vectors)
         return [replace(e, vector=vectors[e.key]) if e.key in vectors else e for e in entries]

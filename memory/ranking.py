@@ -8,7 +8,7 @@ from pathlib import Path
 
 from killick.settings import Settings
 from killick.settings.memory import RetrievalSettings
-from killick.words import named_paths
+from killick.words import named_paths, terms
 from memory.embedder import shared_embedder
 from memory.index import CANDIDATES, Match
 from memory.keywords import keyword_floor
@@ -19,6 +19,9 @@ from memory.source import MemorySource
 from memory.store import MemoryStore
 
 OPEN_INDEXES = 8  # projects
+# The shares of `min_cosine` that the lesser hits need, with and without a keyword match.
+WITH_KEYWORDS = 0.3
+ALONGSIDE = 0.7
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class Searcher:
         if not is_searchable(query):
             return Ranking()
         results = self.index(project).search(query, max(CANDIDATES, settings.limit))
-        gate = _Gate(settings.min_cosine, keyword_floor(results.size))
+        gate = _Gate(settings.min_cosine, keyword_floor(results.size), _is_latin(query))
         matches = [match for match in results.matches if gate.admits(match)]
         best = self._ranked(matches, query, session, settings.limit)
         if not gate.opens(best):
@@ -117,19 +120,42 @@ class Searcher:
 
 @dataclass(frozen=True)
 class _Gate:
+    """Judges raw evidence. The fused score cannot, because every query has a best match."""
+
     min_cosine: float
     keyword_floor: float
+    trusts_cosine: bool
 
     def admits(self, match: Match) -> bool:
-        return match.names_file or match.keyword >= self.keyword_floor or (match.cosine or 0) >= 0.2
+        """Whether a match may come along with one that opens the gate."""
+        if match.names_file:
+            return True
+        has_keywords = match.keyword >= self.keyword_floor
+        if match.cosine is None or not self.trusts_cosine:
+            return has_keywords
+        return match.cosine >= self.min_cosine * (WITH_KEYWORDS if has_keywords else ALONGSIDE)
 
     def opens(self, hits: list[Hit]) -> bool:
-        return any(hit.names_path or self._is_relevant(hit.match) for hit in hits)
+        return any(map(self._is_relevant, hits))
 
-    def _is_relevant(self, match: Match) -> bool:
-        if match.cosine is not None:
-            return match.cosine >= self.min_cosine
-        return match.keyword >= self.keyword_floor and (match.coverage >= 0.3 or match.matched >= 3)
+    def _is_relevant(self, hit: Hit) -> bool:
+        match = hit.match
+        cosine = match.cosine if self.trusts_cosine else None
+        if hit.names_path or (cosine is not None and cosine >= self.min_cosine):
+            return True
+        if match.keyword < self.keyword_floor:
+            return False
+        # How much of the memory the prompt repeats, for a prompt that is about more than this.
+        echoed = match.matched / max(len(set(terms(hit.memory.text))), 1)
+        if cosine is None:
+            return match.coverage >= 0.24 or (match.matched >= 2 and echoed >= 0.3)
+        return match.matched >= 2 and (match.coverage >= 0.6 or echoed >= 0.5)
+
+
+def _is_latin(text: str) -> bool:
+    """The model was trained on English. It finds all texts in another script alike."""
+    letters = [letter for letter in text[:500] if letter.isalpha()]
+    return sum(letter > "\u024f" for letter in letters) <= 0.2 * len(letters)
 
 
 def _standing(memory: Memory) -> float:

@@ -1,6 +1,7 @@
 """A project's memories, as entries of an index."""
 
 import json
+import time
 from collections.abc import Iterator, Mapping, Sequence
 
 from memory.index import Entry
@@ -27,18 +28,17 @@ class MemorySource:
 
     def entries(self, keys: Sequence[int]) -> Iterator[Entry]:
         rows = self._store.database.query(
-            "SELECT key, text, tags, rule, thread, vector FROM memories "
+            "SELECT key, text, tags, rule, thread, created_at, vector FROM memories "
             "LEFT JOIN vectors USING (key) WHERE key IN (SELECT value FROM json_each(?)) "
             "ORDER BY key",
             (json.dumps(keys),),
         )
-        for key, text, tags, rule, thread, vector in rows:
-            keywords = text if tags == "[]" else " ".join([text, *json.loads(tags)])
-            if rule:
-                parts = Rule(**json.loads(rule))
-                yield Entry(key, f"{parts.trigger}\n{keywords}", text, vector, parts.rationale)
-            else:
-                yield Entry(key, keywords, text, vector, thread=thread)
+        for key, text, tags, rule, thread, created_at, vector in rows:
+            keywords = [text, *(json.loads(tags) if tags != "[]" else ())]
+            if thread:  # people ask about a conversation by when it was
+                keywords.append(time.strftime("%B %Y", time.gmtime(created_at)))
+            rationale = Rule(**json.loads(rule)).rationale if rule else ""
+            yield Entry(key, "\n".join(keywords), text, vector, rationale, thread)
 
     def keep_vectors(self, vectors: Mapping[int, bytes]) -> None:
         with self._store.database.transaction() as connection:
