@@ -12,7 +12,7 @@ from memory.capture.transcript import Transcript, Turn
 
 # A file with nothing but these is a session that never began, not a format that has changed.
 BOOKKEEPING = frozenset(
-    "summary custom-title ai-title agent-name file-history-snapshot queue-operation progress "  # noqa: SIM905
+    "summary custom-title ai-title agent-name file-history-snapshot queue-operation progress "
     "system attachment last-prompt mode permission-mode api-request-route cost-state".split()
 )
 

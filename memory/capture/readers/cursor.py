@@ -22,7 +22,7 @@ _CHATS = """
 """
 _BUBBLES = """
     SELECT count(*), max(rowid) FROM cursorDiskKV
-    WHERE key > 'bubbleId:' || ?1 || ':' AND key < 'bubbleId:' || ?1 || ';'
+    WHERE key > 'bubbleId:' || :chat || ':' AND key < 'bubbleId:' || :chat || ';'
 """
 _VALUE = "SELECT value FROM cursorDiskKV WHERE key = ? AND value IS NOT NULL"
 _WORKSPACE_CHATS = "SELECT value FROM ItemTable WHERE key = 'composer.composerData'"
@@ -43,7 +43,7 @@ class CursorReader(Reader):
         directories = dict(_chat_directories(path.parent.parent / "workspaceStorage"))
         with database(path) as connection:
             for chat, value in connection.execute(_CHATS):
-                bubbles = connection.execute(_BUBBLES, (chat,)).fetchone()
+                bubbles = connection.execute(_BUBBLES, {"chat": chat}).fetchone()
                 directory = directories.get(chat, "")
                 stamp = f"{zlib.crc32(value + directory.encode())} {bubbles}"
                 yield Source(self.agent, path, stamp, chat, directory)

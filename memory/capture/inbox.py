@@ -1,0 +1,69 @@
+"""Requests to capture, left by the stop hook and the watcher for a worker process.
+
+Reading transcripts in a process of its own keeps it off the proxy's GIL and out of the hook's
+time. A request stays until it has been served, so none is lost to a busy lock or a shutdown.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from killick.home import private_folder, write_private
+
+LOG_BYTES = 1 << 20
+RECENT_SECONDS = 60
+
+
+def request(home: Path, agent: str, path: Path | None = None) -> Path:
+    """Ask for one transcript file, or for all of an agent's."""
+    note = home / "inbox" / f"{time.time_ns()}-{os.getpid()}.json"
+    write_private(note, json.dumps({"agent": agent, "path": path and str(path)}).encode())
+    return note
+
+
+def waiting(home: Path) -> list[Path]:
+    """Oldest first."""
+    return sorted((home / "inbox").glob("[0-9]*.json"))
+
+
+def is_recent(note: Path) -> bool:
+    """Whether a worker can be expected to be on its way. One that died is not waited for."""
+    try:
+        return time.time() - note.stat().st_mtime < RECENT_SECONDS
+    except FileNotFoundError:
+        return False
+
+
+def wanted(note: Path) -> tuple[str, Path | None] | None:
+    try:
+        content = json.loads(note.read_bytes())
+        return str(content["agent"]), Path(content["path"]) if content["path"] else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def start_worker(home: Path) -> subprocess.Popen[bytes]:
+    """Serve the inbox in a detached process, which gives up at once if another is at work."""
+    with log_file(home).open("ab") as log:
+        return subprocess.Popen(
+            [sys.executable, "-E", "-P", "-m", "killick", "ingest", "--inbox"],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd=home,
+            env=os.environ | {"KILLICK_HOME": str(home)},
+            start_new_session=True,
+        )
+
+
+def log_file(home: Path) -> Path:
+    """The log that the daemon and the workers append to, cut to its newer half when large."""
+    path = private_folder(home) / "daemon.log"
+    if not path.exists():
+        path.touch(0o600)
+    elif path.stat().st_size > LOG_BYTES:
+        path.write_bytes(path.read_bytes()[-LOG_BYTES // 2 :].partition(b"\n")[2])
+    return path

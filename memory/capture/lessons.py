@@ -1,0 +1,52 @@
+"""Handing captured prompts to memory."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from killick.project import Project
+from killick.settings.load import SettingsError, load_settings
+from killick.settings.memory import MemorySettings
+from memory.capture.store import CaptureStore, Prompt
+from memory.extraction import Exchange
+from memory.learning import learn
+from memory.store import MemoryStore
+
+BATCH = 200
+
+
+def learn_from_prompts(
+    home: Path, store: CaptureStore, progress: Callable[[str, int, int], None]
+) -> Counter[str]:
+    """Returns the number of new memories from each agent.
+
+    Each prompt is a transaction of its own, so the proxy never waits long for memory's lock.
+    """
+    learned = Counter[str]()
+    memories = MemoryStore(home)
+    settings_of = cache(lambda project: _project_settings(home, project))
+    done, total = 0, store.count_unlearned()
+    while prompts := store.unlearned(BATCH):
+        progress("Learning", done, total)
+        for prompt in prompts:
+            lessons = learn(memories, _exchange(prompt), settings_of(prompt.session.project))
+            learned[prompt.session.agent] += sum(not lesson.merged for lesson in lessons)
+        store.mark_learned(prompts)
+        done += len(prompts)
+    memories.close()
+    return learned
+
+
+def _exchange(prompt: Prompt) -> Exchange:
+    session = prompt.session
+    project = session.project or None
+    return Exchange(prompt.text, project, session.wire_id, session.agent, prompt.at, prompt.before)
+
+
+def _project_settings(home: Path, project: str) -> MemorySettings:
+    """A project whose own file is broken, which its commands report, must not stop the others."""
+    try:
+        return load_settings(home, Project(project, Path(project)) if project else None).memory
+    except SettingsError:
+        return load_settings(home).memory

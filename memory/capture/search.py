@@ -1,0 +1,75 @@
+"""Full-text search of captured sessions."""
+
+import re
+from dataclasses import dataclass
+
+from killick.errors import KillickError
+from memory.capture.spacing import spaced, unspaced
+from memory.capture.store import CaptureStore
+
+_OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # non-characters, which no text should hold
+_TERM = re.compile(r'"([^"]*)"|(\S+)')
+_SEARCH = f"""
+    SELECT s.id, s.agent, s.project, s.title, s.author, m.role, m.at,
+        snippet(words, 1, '{_OPEN}', '{_CLOSE}', '…', 32), -rank
+    FROM words CROSS JOIN messages m ON m.id = words.rowid CROSS JOIN sessions s ON s.id = m.session
+    WHERE words MATCH :query AND rank MATCH 'bm25(10, 5)'
+        AND (:project IS NULL OR s.project = :project) AND (:agent IS NULL OR s.agent = :agent)
+        AND (:since IS NULL OR m.at >= :since) AND (:before IS NULL OR m.at < :before)
+    ORDER BY rank LIMIT :limit
+"""
+
+
+@dataclass(frozen=True)
+class Filter:
+    project: str | None = None
+    agent: str | None = None
+    since: float | None = None
+    before: float | None = None
+    limit: int = 20
+
+
+@dataclass(frozen=True)
+class Hit:
+    session: str
+    agent: str
+    project: str
+    title: str
+    author: str
+    role: str
+    at: float
+    excerpt: str
+    highlights: tuple[tuple[int, int], ...]  # where each match starts and ends in the excerpt
+    score: float
+
+
+def search(store: CaptureStore, query: str, within: Filter) -> list[Hit]:
+    """The messages that hold every word, best first. `"a phrase"` and `prefix*` are understood."""
+    terms = [phrase or word for phrase, word in _TERM.findall(query)]
+    terms = [term for term in terms if any(map(str.isalnum, term))]
+    if not terms:
+        raise KillickError("give at least one word to search for")
+    if not store.exists:
+        return []
+    expression = " ".join(literal(term) + ("*" if term.endswith("*") else "") for term in terms)
+    rows = store.database.query(_SEARCH, vars(within) | {"query": expression})
+    return [
+        Hit(session, agent, project, title, author, role, at, *_highlighted(snippet), score)
+        for session, agent, project, title, author, role, at, snippet, score in rows
+    ]
+
+
+def literal(text: str) -> str:
+    """Text as an FTS5 phrase, in which nothing is an operator."""
+    valid = text.encode(errors="replace").decode().replace("\0", " ")
+    return '"' + spaced(valid).replace('"', '""') + '"'
+
+
+def _highlighted(snippet: str) -> tuple[str, tuple[tuple[int, int], ...]]:
+    excerpt, spans = "", []
+    pieces = re.split(f"[{_OPEN}{_CLOSE}]", " ".join(unspaced(snippet).split()))
+    for number, piece in enumerate(pieces):
+        if number % 2:
+            spans.append((len(excerpt), len(excerpt) + len(piece)))
+        excerpt += piece
+    return excerpt, tuple(spans)
