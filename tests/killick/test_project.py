@@ -1,0 +1,39 @@
+import subprocess
+from pathlib import Path
+
+from killick.project import project_at
+from killick.tokens import count_tokens
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
+
+
+def test_worktrees_and_subfolders_are_one_project(project_dir, tmp_path):
+    git(project_dir, "init")
+    git(project_dir, "commit", "--allow-empty", "-m", "Start")
+    git(project_dir, "worktree", "add", tmp_path / "feature")
+
+    worktree = project_at(tmp_path / "feature" / "src")
+
+    assert worktree.id == project_at(project_dir / "not" / "made").id == str(project_dir)
+    assert worktree.root == tmp_path / "feature"
+
+
+def test_a_repository_of_dotfiles_joins_no_projects():
+    git(Path.home(), "init")
+
+    assert project_at(Path.home() / "a").id != project_at(Path.home() / "b").id
+
+
+def test_a_windows_directory_is_taken_as_it_is_stated():
+    assert (project_at(r"C:\src\shop").id, project_at("C:/src/shop").name) == (
+        "C:/src/shop",
+        "shop",
+    )
+
+
+def test_tokens_are_counted_offline_even_in_a_long_unbroken_run():
+    assert count_tokens("hello world <|endoftext|>") == 9
+    assert 0 < count_tokens(" " * 1_000_000) < 10_000
