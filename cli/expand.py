@@ -10,7 +10,9 @@ from killick.home import find_home
 
 @click.command()
 @click.argument("reference", metavar="REF")
-@click.option("--grep", metavar="PATTERN", help="Only the lines that match, numbered.")
+@click.option(
+    "--grep", metavar="PATTERN", help="Only matching lines, here and in the originals listed here."
+)
 @click.option("--lines", metavar="FIRST-LAST", help="Only this range, such as 40-80.")
 def expand(reference: str, grep: str | None, lines: str | None) -> None:
     """Print, exactly, the original that a marker's REF stands for."""

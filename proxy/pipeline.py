@@ -69,26 +69,31 @@ class Pipeline:
 
     def repair(self, flight: Flight, refusal: Refusal) -> bool:
         """Mend an edit that the provider refused, and say whether there is a new one to send."""
-        refused, draft = flight.sent, None
+        refused = flight.body
         with fail_open("repair", flight.incidents):
-            if not refusal.too_long:
-                length = len(flight.call.conversation.messages)
-                draft = replace(
-                    self._unchanged(flight), plan=replace(refused.plan, thinking_from=length)
-                )
-            elif flight.is_planned:
-                situation = replace(_situation(flight), too_long=True, window=refusal.window)
-                decision = self.compactor.compact(flight.call, refused.plan, situation)
-                draft = Draft(decision.plan, None, decision.carried, decision.originals)
-        if draft is None:
-            return False
-        body = flight.body
-        self._dispatch(flight, draft)
-        if flight.body == body:
+            draft = self._mended(flight, refusal)
+            flight.body = _render(flight, draft.plan)
+            # The committed plan is known to fail, so this one is sent even if it cannot be kept.
+            with fail_open("commit", flight.incidents):
+                if flight.is_planned:
+                    self._commit(flight, draft)
+            flight.sent = replace(flight.sent, plan=draft.plan)
+        if flight.body == refused:
             return False
         cause = "as too long" if refusal.too_long else "for a thinking signature"
         flight.incidents.append(Incident("repair", f"the provider refused the request {cause}"))
         return True
+
+    def _mended(self, flight: Flight, refusal: Refusal) -> Draft:
+        draft = self._unchanged(flight)
+        if refusal.too_long:
+            situation = replace(_situation(flight), too_long=True, window=refusal.window)
+            decision = self.compactor.compact(flight.call, draft.plan, situation)
+            return Draft(decision.plan, None, decision.carried, decision.originals)
+        messages = flight.call.conversation.messages
+        if not any(message.signatures for message in messages):
+            return draft
+        return replace(draft, plan=replace(draft.plan, thinking_from=len(messages)))
 
     def _draft(self, flight: Flight) -> Draft:
         draft = self._unchanged(flight)
@@ -134,10 +139,6 @@ class Pipeline:
             flight.body = _render(flight, flight.sent.plan)
 
     def _commit(self, flight: Flight, draft: Draft) -> None:
-        if not flight.is_planned:
-            # A side request leaves no step: what repairs it serves this once.
-            flight.sent = replace(flight.sent, plan=draft.plan)
-            return
         call = flight.call
         with self._database.transaction():
             sent = self._plans.save(draft.plan, flight.sent, draft.originals)

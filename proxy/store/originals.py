@@ -1,74 +1,60 @@
-"""Getting back what compaction left out."""
+"""Reading the archive of what compaction left out."""
 
 import re
 import sqlite3
 import zlib
+from collections import deque
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from killick.database import DatabaseError
 from killick.errors import KillickError
 from proxy.store.schema import open_database
 
+_REFERENCE = re.compile(r"\b[0-9a-f]{12}\b")
 _QUERY = "SELECT content FROM originals WHERE reference = ?"
-_RANGE = re.compile(r"(\d*)(?:([-:,])(\d*))?")
 
 
-def read_original(home: Path, reference: str) -> str:
-    name = reference.strip("`'\"[]().,; \n").lower()
-    if not re.fullmatch(r"[0-9a-f]{12}", name):
-        raise KillickError(f"{reference!r} is not a reference: those are 12 hexadecimal digits.")
-    database = open_database(home)
-    try:
-        row = database.first(_QUERY, [name])
-    except (KillickError, OSError) as error:
-        row = _read_without_writing(database.path, name, error)
-    if row is None:
-        raise KillickError(
-            f"nothing is archived as {name} in {home}. It may have been forgotten, or be past "
-            "retention.days."
-        )
-    return zlib.decompress(row[0]).decode()
+class Originals:
+    def __init__(self, home: Path) -> None:
+        self._database = open_database(home)
 
-
-def excerpt(text: str, grep: str | None = None, lines: str | None = None) -> str:
-    """The text exactly, or a range of its lines, or the numbered lines that match."""
-    if not grep and not lines:
+    def read(self, reference: str) -> str:
+        name = reference.strip("`'\"[]().,; \n").lower()
+        if not _REFERENCE.fullmatch(name):
+            raise KillickError(f"{reference!r} is not a reference: those are 12 hex digits.")
+        if (text := self._find(name)) is None:
+            raise KillickError(
+                f"nothing is archived as {name} in {self._database.path.parent}. It may have "
+                "been forgotten, or be past retention.days."
+            )
         return text
-    numbered = list(enumerate(re.findall(r"[^\n]*\n|[^\n]+", text), start=1))
-    if lines:
-        first, last = _line_range(lines, len(numbered))
-        numbered = numbered[first - 1 : last]
-    if not grep:
-        return "".join(line for _, line in numbered)
-    try:
-        pattern = re.compile(grep)
-    except re.error:
-        pattern = re.compile(re.escape(grep))  # `foo(` is meant as it is written
-    found = [(n, line.rstrip("\n")) for n, line in numbered if grep in line or pattern.search(line)]
-    if not found:
-        raise KillickError(f"no line matches {grep!r}")
-    return "".join(f"{number}:{line}\n" for number, line in found)
 
+    def listed_in(self, text: str) -> Iterator[tuple[str, str]]:
+        """The originals that an index refers to, and those that they do."""
+        waiting, met = deque([text]), set()
+        while waiting:
+            for name in _REFERENCE.findall(waiting.popleft()):
+                if name not in met and (found := self._find(name)) is not None:
+                    waiting.append(found)
+                    yield name, found
+                met.add(name)
 
-def _line_range(lines: str, total: int) -> tuple[int, int]:
-    given = _RANGE.fullmatch(lines.strip())
-    if not given or not (given[1] or given[3]):
-        raise KillickError(f"{lines!r} is not a line range. Write 40-80, 40- or -80.")
-    first = int(given[1] or 1)
-    last = int(given[3] or total) if given[2] else first
-    if not 1 <= first <= min(last, total):
-        raise KillickError(f"there are no lines {lines}: the original has lines 1-{total}")
-    return first, last
-
-
-def _read_without_writing(path: Path, name: str, cause: Exception) -> sqlite3.Row | None:
-    """An agent's sandbox may make the home read-only, where SQLite cannot start its journal."""
-    for mode in ("mode=ro", "immutable=1"):
+    def _find(self, name: str) -> str | None:
         try:
-            with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as connection:
-                row: sqlite3.Row | None = connection.execute(_QUERY, [name]).fetchone()
-                return row
-        except sqlite3.Error:
-            continue
-    raise DatabaseError(str(cause)) from cause
+            row = self._database.first(_QUERY, [name])
+        except (KillickError, OSError) as error:
+            row = self._find_without_writing(name, error)
+        return zlib.decompress(row[0]).decode() if row else None
+
+    def _find_without_writing(self, name: str, cause: Exception) -> sqlite3.Row | None:
+        """An agent's sandbox may make the home read-only, where SQLite cannot start its journal."""
+        for mode in ("mode=ro", "immutable=1"):
+            address = f"{self._database.path.as_uri()}?{mode}"
+            try:
+                with closing(sqlite3.connect(address, uri=True)) as connection:
+                    row: sqlite3.Row | None = connection.execute(_QUERY, [name]).fetchone()
+                    return row
+            except sqlite3.Error:
+                continue
+        raise KillickError(str(cause)) from cause
