@@ -13,8 +13,9 @@ from cli.output import json_option, print_json, printable
 from killick.home import find_home
 from killick.project import current_project, project_at
 from killick.settings.load import load_settings
-from receipts import wording
-from receipts.layout import Tone, project_name
+from receipts import render, wording
+from receipts.audit import audit, audit_table
+from receipts.layout import Tone, blocks, project_name
 from receipts.ledger import Ledger
 from receipts.reading import (
     Scope,
@@ -22,9 +23,9 @@ from receipts.reading import (
     latest_session,
     list_sessions,
     read_account,
+    read_calls,
     read_detail,
 )
-from receipts.render import as_markdown, as_text
 from receipts.report import Receipt, Summary, build_receipt, summarise
 
 UNITS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -68,6 +69,7 @@ def _filters(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--session", metavar="ID", help="A session's id, or the start of it.")
 @_filters
 @click.option("--all", "everything", is_flag=True, help="Cover every session.")
+@click.option("--calls", is_flag=True, help="List every call, with both sides of the comparison.")
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
 @json_option
 def receipt(
@@ -75,6 +77,7 @@ def receipt(
     project: str | None,
     since: float | None,
     everything: bool,
+    calls: bool,
     markdown: bool,
     as_json: bool,
 ) -> None:
@@ -95,14 +98,14 @@ def receipt(
         read_account(ledger, Scope()),
         load_settings(home).receipts.allowance_tokens,
     )
+    lines = read_calls(ledger, scope) if calls else []
     if as_json:
-        print_json(asdict(found))
+        print_json(asdict(found) | ({"calls": [asdict(audit(x)) for x in lines]} if calls else {}))
     elif not found.requests:
         click.echo(_nothing(found.lifetime.requests > 0))
-    elif markdown:
-        click.echo(as_markdown(found))
     else:
-        show(found)
+        content = [*([audit_table(lines)] if calls else []), *blocks(found)]
+        click.echo(render.markdown(content) if markdown else render.text(content, styled))
 
 
 @click.command()
@@ -127,7 +130,7 @@ def sessions(project: str | None, since: float | None, limit: int, as_json: bool
 
 
 def show(found: Receipt, *, err: bool = False) -> None:
-    click.echo(as_text(found, styled), err=err)
+    click.echo(render.text(blocks(found), styled), err=err)
 
 
 def styled(text: str, tone: Tone) -> str:

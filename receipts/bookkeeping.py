@@ -23,7 +23,7 @@ _TRACES = msgspec.json.Decoder(Trace)
 def enter(ledger: Ledger, outcome: Outcome) -> None:
     call = outcome.call
     with ledger.database.transaction():
-        stored = ledger.trace_of(_earlier_requests(call.conversation))
+        stored = ledger.trace_of(call.session, _earlier_requests(call.conversation))
         entry = entry_for(outcome, _TRACES.decode(stored) if stored else None)
         ledger.record(entry, list(events_of(outcome, ledger)))
         if outcome.compacted:
@@ -107,6 +107,7 @@ def _counts(outcome: Outcome, tariff: Tariff) -> Figures:
         unpriced=billed and not tariff.priced,
         on_subscription=outcome.call.subscription,
         compactions=outcome.compacted and outcome.plan.epoch is not None,
+        planning_micros=round(1e6 * outcome.planning_seconds),
     )
 
 

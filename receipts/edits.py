@@ -8,7 +8,7 @@ from killick.conversation import Conversation, Text, ToolUse
 from killick.plan import Injection, Kept, Note, Plan
 from killick.view import forwarded_tokens
 
-COMPACTIONS_OWN = frozenset({"restored", "anchors"})  # injections that are not memory
+COMPACTIONS_OWN = frozenset({"restored", "anchors", "topic"})  # injections that are not memory
 
 # `killick expand REF` in a shell, or the MCP tool of that name.
 _EXPANSION = re.compile(r"expand\b.{1,40}?\b[0-9a-f]{12}\b", re.DOTALL)

@@ -58,6 +58,7 @@ class Figures(NamedTuple):
     compactions: int = 0
     cold_gaps: int = 0
     cold_tokens: int = 0
+    planning_micros: int = 0
 
     # As the provider reported them.
     fresh: int = 0
@@ -89,6 +90,15 @@ class Figures(NamedTuple):
     @property
     def input_tokens(self) -> int:
         return self.fresh + self.cache_read + self.cache_write + self.cache_write_1h
+
+    @property
+    def input_by_category(self) -> dict[str, int]:
+        categories = ("fresh", "cache_read", "cache_write", "cache_write_1h")
+        return {name: getattr(self, name) for name in categories}
+
+    def usd(self, billionths: int) -> float | None:
+        """Dollars, if every call was billed by the token at a known price."""
+        return None if self.unpriced or self.on_subscription else billionths / 1e9
 
 
 @dataclass(frozen=True)

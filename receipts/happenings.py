@@ -1,5 +1,6 @@
 """The events in a call: what tools returned, what Killick added, and what went wrong."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -16,6 +17,8 @@ from receipts.ledger import Ledger
 NOTABLE_TOKENS = 200  # a smaller result is neither a sink nor worth a remark
 OVERSIZED_CHARACTERS = 20_000
 LABEL_CHARACTERS = 120
+
+_CHANGE_OF_FOLDER = re.compile(r"\Acd \S+ *(?:&&|;)\s*")
 
 
 def events_of(outcome: Outcome, ledger: Ledger) -> Iterator[Event]:
@@ -62,7 +65,10 @@ def _tool_events(outcome: Outcome, use: ToolUse, ledger: Ledger) -> Iterator[Eve
     done = actions(use.call)
     reads = [action.path for action in done if action.verb is Verb.READ]
     file = reads[0] if len(reads) == 1 else done[0].path
-    detail = f"{use.call.name} {file or done[0].detail}".removesuffix(f" {use.call.name}")
+    if call.project:
+        file = file.removeprefix(f"{call.project.root.as_posix()}/")
+    subject = file or _CHANGE_OF_FOLDER.sub("", done[0].detail)
+    detail = f"{use.call.name} {subject}".removesuffix(f" {use.call.name}")
     event = Event(Kind.RESULT, Source.PROXY, file=_label(file, 500), detail=_label(detail))
 
     def is_repeat(content: str) -> tuple[bool, str]:

@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 from typing import Literal
 
 from receipts.report import Receipt, Repeat, Summary
-from receipts.wording import counted, dollars, is_loss, percent, tokens, verdict
+from receipts.wording import amount, counted, dollars, is_loss, percent, tokens, verdict
 
 Tone = Literal["title", "plain", "quiet", "good", "bad", "warning"]
 
@@ -41,7 +41,7 @@ Block = Lines | Table
 
 
 def blocks(receipt: Receipt) -> Iterator[Block]:
-    yield Lines("title", [_title(receipt), _subtitle(receipt)])
+    yield Lines("title", [_title(receipt), subtitle(receipt)])
     tone: Tone = "plain" if receipt.claims_nothing else "bad" if is_loss(receipt) else "good"
     yield Lines(tone, [f"{verdict(receipt)}."])
     if receipt.warning:
@@ -49,21 +49,22 @@ def blocks(receipt: Receipt) -> Iterator[Block]:
     yield _totals(receipt)
     if receipt.causes:
         yield _causes(receipt)
-    hygiene = list(_hygiene(receipt))
-    if receipt.sinks and (hygiene or receipt.observed or not receipt.claims_nothing):
-        rows = [
-            (s.label or "(private)", *map(tokens, (s.raw_tokens, s.stored_tokens)))
-            for s in receipt.sinks
-        ]
-        yield Table([("Largest tool results", "Tokens", "Still sent"), *rows])
+    sections = remarks(receipt)
+    if receipt.sinks and ("Hygiene" in sections or receipt.observed or not receipt.claims_nothing):
+        yield _sinks(receipt)
+    yield from (Lines("plain", lines, heading) for heading, lines in sections.items())
+    yield Lines("quiet", [*footnotes(receipt), _lifetime(receipt)])
+
+
+def remarks(receipt: Receipt) -> dict[str, list[str]]:
+    """Sentences by heading, without the headings that have none."""
     sections = {
-        "Hygiene": hygiene,
+        "Hygiene": list(_hygiene(receipt)),
         "Memory": list(_memory(receipt)),
         "Integrity": list(_integrity(receipt)),
         "Forecast (an estimate)": list(_forecast(receipt)),
     }
-    yield from (Lines("plain", lines, heading) for heading, lines in sections.items() if lines)
-    yield Lines("quiet", [*_footnotes(receipt), _lifetime(receipt)])
+    return {heading: lines for heading, lines in sections.items() if lines}
 
 
 def project_name(project: str) -> str:
@@ -77,7 +78,7 @@ def _title(summary: Summary) -> str:
     return " · ".join(["Killick receipt", *where, what])
 
 
-def _subtitle(summary: Summary) -> str:
+def subtitle(summary: Summary) -> str:
     facts = [agent for agent in summary.agents if agent != "unknown"] + summary.models[:2]
     facts.append(counted(summary.requests, "call"))
     if summary.sub_agents:
@@ -122,9 +123,17 @@ def _causes(receipt: Receipt) -> Table:
 
     rows: list[tuple[str, ...]] = [("By cause (est.)", "Of the bill", "Saved")]
     for cause in receipt.causes:
-        amount = "" if cause.usd is None else signed(dollars(cause.usd))
-        rows.append((CAUSES[cause.cause], signed(percent(cause.percent)), amount))
+        usd = "" if cause.usd is None else signed(dollars(cause.usd))
+        rows.append((CAUSES[cause.cause], signed(percent(cause.percent)), usd))
     return Table([row[:2] for row in rows] if receipt.saved_usd is None else rows)
+
+
+def _sinks(receipt: Receipt) -> Table:
+    rows = [
+        (sink.label or "(private)", tokens(sink.raw_tokens), tokens(sink.stored_tokens))
+        for sink in receipt.sinks
+    ]
+    return Table([("Largest tool results", "Tokens", "Still sent"), *rows])
 
 
 def _hygiene(receipt: Receipt) -> Iterator[str]:
@@ -151,7 +160,7 @@ def _memory(receipt: Receipt) -> Iterator[str]:
 
 def _integrity(receipt: Receipt) -> Iterator[str]:
     found = receipt.integrity
-    remarks = [
+    counts = [
         (found.fail_opens, "failed open: sent with no new edits"),
         (found.repairs, "repaired and sent again after the provider refused an edit"),
         (found.missing_usage, "without usage from the provider: not in the totals"),
@@ -159,11 +168,11 @@ def _integrity(receipt: Receipt) -> Iterator[str]:
         (found.cancelled, "cancelled by the agent"),
         (found.past_agent_limit, "after the agent would have compacted itself: nothing claimed"),
     ]
-    yield from (f"{counted(count, 'call')} {remark}" for count, remark in remarks if count)
+    yield from (f"{counted(count, 'call')} {remark}" for count, remark in counts if count)
     yield from (f"{each.label} ×{each.count}" for each in found.incidents)
     if found.trimmed:
         yield "Old detail was trimmed. The totals are exact."
-    elif not receipt.claims_nothing and not any(count for count, _ in remarks):
+    elif not receipt.claims_nothing and not any(count for count, _ in counts):
         yield "No fail-opens, repairs or missing usage"
 
 
@@ -176,7 +185,7 @@ def _forecast(receipt: Receipt) -> Iterator[str]:
             yield f"At this pace, {hours}, against {forecast.direct_hours_left} h direct"
 
 
-def _footnotes(receipt: Receipt) -> Iterator[str]:
+def footnotes(receipt: Receipt) -> Iterator[str]:
     if receipt.subscription:
         yield "On a subscription, no dollars are claimed."
     elif receipt.unpriced_models:
@@ -188,14 +197,12 @@ def _footnotes(receipt: Receipt) -> Iterator[str]:
 
 def _lifetime(receipt: Receipt) -> str:
     ever = receipt.lifetime
-    amount = percent(abs(ever.saved_percent))
-    if ever.saved_usd is not None:
-        amount = f"{dollars(abs(ever.saved_usd))} ({amount})"
+    size = amount(ever.saved_usd, ever.saved_percent)
     verb = "added" if ever.avoided_tokens < 0 else "avoided"
     facts = [
         counted(ever.sessions, "session"),
         f"{tokens(abs(ever.avoided_tokens))} tokens {verb}",
-        f"{amount} {'lost' if ever.saved_percent < 0 else 'saved'}",
+        f"{size} {'lost' if ever.saved_percent < 0 else 'saved'}",
     ]
     if ever.expansions:
         facts.append(f"{counted(ever.expansions, 'original')} fetched")
@@ -208,7 +215,9 @@ def _worst(repeats: list[Repeat]) -> str:
 
 
 def shortened(label: str, length: int) -> str:
-    """Cut in the middle, since a label starts with the tool and ends with the file's name."""
+    """A command keeps its start, and a path its file's name."""
     if len(label) <= length:
         return label
+    if label.count(" ") > 1:
+        return f"{label[: length - 1]}…"
     return f"{label[: length // 3]}…{label[length // 3 + 1 - length :]}"

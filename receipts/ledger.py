@@ -28,7 +28,7 @@ MIGRATIONS = [
         folded_from REAL,  -- set if the row is the sum of the calls from then until `at`
         requests INTEGER, failed INTEGER, cancelled INTEGER, answered INTEGER,
         missing_usage INTEGER, unpriced INTEGER, on_subscription INTEGER, past_limit INTEGER,
-        compactions INTEGER, cold_gaps INTEGER, cold_tokens INTEGER,
+        compactions INTEGER, cold_gaps INTEGER, cold_tokens INTEGER, planning_micros INTEGER,
         fresh INTEGER, cache_read INTEGER, cache_write INTEGER, cache_write_1h INTEGER,
         output INTEGER, cost INTEGER,
         direct_tokens INTEGER, direct_cache_read INTEGER, direct_cost INTEGER,
@@ -97,13 +97,21 @@ class Ledger:
         event = Event(Kind.SIDE_MODEL, Source.PROXY, session, project, detail=purpose, cost=cost)
         self.note(replace(event, stored_tokens=usage.input + usage.output))
 
-    def trace_of(self, chains: Iterable[bytes]) -> str | None:
-        """The latest trace for the first of these histories that has one."""
+    def trace_of(self, session: str, chains: Iterable[bytes]) -> str | None:
+        """The latest trace for the first of these histories that has one.
+
+        The session's own comes first. Another's serves a fork, or a resume under a new id.
+        """
+        sql = (
+            "SELECT session = ?, trace FROM calls WHERE chain = ? ORDER BY 1 DESC, id DESC LIMIT 1"
+        )
+        inherited = None
         for chain in chains:
-            sql = "SELECT trace FROM calls WHERE chain = ? ORDER BY id DESC LIMIT 1"
-            if row := self.database.first(sql, (chain,)):
-                return str(row["trace"])
-        return None
+            for is_own, trace in self.database.query(sql, (storable(session), chain)):
+                if is_own:
+                    return str(trace)
+                inherited = inherited or trace
+        return inherited
 
     def has_seen(self, session: str, key: str) -> bool:
         sql = "SELECT 1 FROM events WHERE session = ? AND key = ? LIMIT 1"

@@ -2,6 +2,7 @@
 
 import sqlite3
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from killick.errors import KillickError
 from receipts.entries import Figures, Kind
@@ -67,6 +68,17 @@ class Detail:
     incidents: list[Tally] = field(default_factory=list)
 
 
+class Line(NamedTuple):
+    """One call, or a day's calls once they are trimmed."""
+
+    at: float
+    session: str
+    model: str
+    figures: Figures
+    history_tokens: int  # the agent's own, if this is a call of its main conversation
+    compaction: str | None  # why there was one
+
+
 def read_account(ledger: Ledger, scope: Scope) -> Account:
     calls, values = _where(scope, "calls")
     rows = _query(ledger, f"SELECT {_SPAN}, {_SUMS} FROM calls WHERE {calls}", values)
@@ -91,7 +103,7 @@ def read_account(ledger: Ledger, scope: Scope) -> Account:
     )
     return Account(
         Figures(*sums),
-        _tallies(ledger, scope),
+        read_tallies(ledger, scope),
         started,
         ended,
         trimmed=folded > 0,
@@ -129,15 +141,48 @@ def read_detail(ledger: Ledger, scope: Scope) -> Detail:
     )
 
 
-def read_calls(ledger: Ledger, session: str) -> list[sqlite3.Row]:
-    """A session's calls in order, each with the reason for its compaction if it had one."""
-    return _query(
+def read_calls(ledger: Ledger, scope: Scope) -> list[Line]:
+    calls, values = _where(scope, "calls")
+    rows = _query(
         ledger,
         "SELECT *, CASE WHEN compactions THEN (SELECT detail FROM events WHERE kind = ?"
         " AND events.session = calls.session AND events.at = calls.at) END AS reason"
-        " FROM calls WHERE session = ? ORDER BY id",
-        [Kind.COMPACTION, session],
+        f" FROM calls WHERE {calls} ORDER BY id",
+        [Kind.COMPACTION, *values],
     )
+    return [
+        Line(
+            at=row["at"],
+            session=row["session"],
+            model=row["model"],
+            figures=Figures(*(row[name] for name in Figures._fields)),
+            history_tokens=0 if row["side"] or row["thread"] else row["history_tokens"],
+            compaction=row["reason"],
+        )
+        for row in rows
+    ]
+
+
+def read_charges(ledger: Ledger, session: str) -> list[sqlite3.Row]:
+    """A session's events that cost money."""
+    sql = "SELECT at, kind, cost FROM events WHERE session = ? AND cost ORDER BY at"
+    return _query(ledger, sql, [session])
+
+
+def read_by_model(ledger: Ledger, *, in_dollars: bool = False) -> dict[tuple[str, ...], Figures]:
+    """Totals by agent and model. `in_dollars` leaves out calls whose costs are only weights."""
+    calls = "NOT unpriced AND NOT on_subscription" if in_dollars else "TRUE"
+    rows = _query(
+        ledger, f"SELECT agent, model, {_SUMS} FROM calls WHERE {calls} GROUP BY 1, 2", []
+    )
+    return {(agent, model): Figures(*sums) for agent, model, *sums in rows}
+
+
+def read_revision(ledger: Ledger) -> str:
+    """A value that changes when rows are added or removed."""
+    sql = "SELECT (SELECT max(id) FROM {0}), (SELECT count(*) FROM {0})"
+    tables = ("calls", "events")
+    return str([tuple(row) for table in tables for row in _query(ledger, sql.format(table), [])])
 
 
 def list_sessions(ledger: Ledger, scope: Scope, limit: int = -1) -> list[str]:
@@ -174,7 +219,7 @@ def find_session(ledger: Ledger, given: str) -> str:
     return str(found[0])
 
 
-def _tallies(ledger: Ledger, scope: Scope) -> dict[str, Tally]:
+def read_tallies(ledger: Ledger, scope: Scope) -> dict[str, Tally]:
     events, values = _where(scope, "events")
     sql = (
         "SELECT kind, sum(count), sum(raw_tokens), sum(stored_tokens), sum(cost) FROM events"

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from receipts.layout import Block, Lines, Table, Tone, blocks, shortened
 from receipts.report import Receipt
@@ -13,15 +13,19 @@ LABEL_WIDTH = 54
 Style = Callable[[str, Tone], str]
 
 
-def as_text(receipt: Receipt, style: Style = lambda text, tone: text) -> str:
-    return "\n\n".join("\n".join(text_of(block, style)) for block in blocks(receipt))
+def as_text(receipt: Receipt) -> str:
+    return text(blocks(receipt))
 
 
-def as_markdown(receipt: Receipt) -> str:
-    return "\n\n".join("\n".join(_markdown_of(block)) for block in blocks(receipt))
+def text(content: Iterable[Block], style: Style = lambda text, tone: text) -> str:
+    return "\n\n".join("\n".join(_text_of(block, style)) for block in content)
 
 
-def text_of(block: Block, style: Style) -> Iterator[str]:
+def markdown(content: Iterable[Block]) -> str:
+    return "\n\n".join("\n".join(_markdown_of(block)) for block in content)
+
+
+def _text_of(block: Block, style: Style) -> Iterator[str]:
     if isinstance(block, Table):
         header, *rows = _aligned(block)
         yield from (style(header, "title"), *rows)

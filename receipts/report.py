@@ -147,11 +147,10 @@ def receipt_for(home: Path, settings: "Settings", scope: Scope) -> Receipt | Non
 def build_receipt(
     account: Account, detail: Detail, lifetime: Account, allowance_tokens: int | None = None
 ) -> Receipt:
-    figures, summary, ever = account.figures, summarise(account), summarise(lifetime)
-    categories = ("fresh", "cache_read", "cache_write", "cache_write_1h")
+    figures, summary = account.figures, summarise(account)
     return Receipt(
         **vars(summary),
-        usage={name: getattr(figures, name) for name in categories},
+        usage=figures.input_by_category,
         direct_cache_read_tokens=figures.direct_cache_read,
         side_model_tokens=account.tally(Kind.SIDE_MODEL).stored_tokens,
         causes=_causes(account),
@@ -177,14 +176,19 @@ def build_receipt(
             trimmed=account.trimmed,
         ),
         forecast=_forecast(account, summary, allowance_tokens),
-        lifetime=Lifetime(
-            len(ever.sessions),
-            ever.requests,
-            ever.avoided_tokens,
-            ever.saved_percent,
-            ever.saved_usd,
-            ever.expansions,
-        ),
+        lifetime=lifetime_of(lifetime),
+    )
+
+
+def lifetime_of(account: Account) -> Lifetime:
+    ever = summarise(account)
+    return Lifetime(
+        len(ever.sessions),
+        ever.requests,
+        ever.avoided_tokens,
+        ever.saved_percent,
+        ever.saved_usd,
+        ever.expansions,
     )
 
 
@@ -200,8 +204,8 @@ def summarise(account: Account) -> Summary:
         agents=account.agents,
         models=account.models,
         sub_agents=account.sub_agents,
-        started_at=_iso(account.started),
-        ended_at=_iso(account.ended),
+        started_at=None if account.started is None else iso_time(account.started),
+        ended_at=None if account.ended is None else iso_time(account.ended),
         requests=figures.requests,
         compactions=figures.compactions,
         input_tokens=figures.input_tokens,
@@ -209,9 +213,9 @@ def summarise(account: Account) -> Summary:
         direct_input_tokens=direct_tokens,
         avoided_tokens=avoided,
         avoided_percent=_percent(avoided, direct_tokens),
-        cost_usd=_usd(account, cost),
-        direct_cost_usd=_usd(account, direct_cost),
-        saved_usd=_usd(account, direct_cost - cost),
+        cost_usd=figures.usd(cost),
+        direct_cost_usd=figures.usd(direct_cost),
+        saved_usd=figures.usd(direct_cost - cost),
         saved_percent=_percent(direct_cost - cost, direct_cost),
         claims_nothing=cost == direct_cost and not avoided,
         subscription=figures.on_subscription > 0,
@@ -236,7 +240,7 @@ def _causes(account: Account) -> list[Cause]:
         "side_model": -account.tally(Kind.SIDE_MODEL).cost,
     }
     return [
-        Cause(cause, _percent(amount, figures.direct_cost - expansions), _usd(account, amount))
+        Cause(cause, _percent(amount, figures.direct_cost - expansions), figures.usd(amount))
         for cause, amount in amounts.items()
         if amount
     ]
@@ -247,7 +251,7 @@ def _observed(account: Account) -> Observed | None:
     if not figures.observed:
         return None
     saving = figures.observed_saving
-    return Observed(figures.observed_tokens, _percent(saving, figures.cost), _usd(account, saving))
+    return Observed(figures.observed_tokens, _percent(saving, figures.cost), figures.usd(saving))
 
 
 def _warning(account: Account) -> str | None:
@@ -281,14 +285,9 @@ def _repeats(tallies: list[Tally]) -> list[Repeat]:
     return [Repeat(each.label, each.count) for each in tallies]
 
 
-def _usd(account: Account, billionths: int) -> float | None:
-    """Dollars, if every call was billed by the token at a known price."""
-    return None if account.figures.unpriced or account.figures.on_subscription else billionths / 1e9
-
-
 def _percent(part: int, whole: int) -> float:
     return round(100 * part / whole, 4) if whole > 0 else 0.0
 
 
-def _iso(at: float | None) -> str | None:
-    return None if at is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at))
+def iso_time(at: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at))

@@ -11,17 +11,17 @@ def tokens(count: int) -> str:
     return str(count)
 
 
-def dollars(amount: float) -> str:
+def dollars(usd: float) -> str:
     """In cents, or finer where cents would show a small amount as nothing."""
-    size = abs(amount)
+    size = abs(usd)
     text = "<$0.0001" if 0 < size < 0.00005 else f"${size:,.{4 if 0 < size < 0.01 else 2}f}"
-    return f"-{text}" if amount < 0 else text
+    return f"-{text}" if usd < 0 else text
 
 
 def percent(share: float) -> str:
     size = abs(share)
-    text = "<0.1%" if 0 < size < 0.05 else f"{size:.{1 if 0 < size < 9.95 else 0}f}%"
-    return f"-{text}" if share < 0 else text
+    form = ".1g" if size < 0.05 else ".1f" if size < 9.95 else ".0f"
+    return f"{'-' * (share < 0)}{size:{form}}%"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -33,14 +33,14 @@ def verdict(summary: Summary) -> str:
     if summary.claims_nothing and summary.observed:
         would = summary.observed
         verb = "cost an extra" if would.saved_percent < 0 else "saved about"
-        amount = _amount(would.saved_usd, would.saved_percent)
-        return f"Observing only. Compaction would have {verb} {amount}"
+        size = amount(would.saved_usd, would.saved_percent)
+        return f"Observing only. Compaction would have {verb} {size}"
     if summary.claims_nothing:
         return "Nothing saved, and nothing claimed"
-    amount = _amount(summary.saved_usd, summary.saved_percent)
+    size = amount(summary.saved_usd, summary.saved_percent)
     if is_loss(summary):
-        return f"A loss: about {amount} more than going direct"
-    return f"Saved about {amount} against going direct"
+        return f"A loss: about {size} more than going direct"
+    return f"Saved about {size} against going direct"
 
 
 def is_loss(summary: Summary) -> bool:
@@ -59,14 +59,14 @@ def stop_message(summary: Summary) -> str:
 
 
 def status_line(summary: Summary) -> str:
-    amount = _amount(summary.saved_usd, summary.saved_percent)
+    size = amount(summary.saved_usd, summary.saved_percent)
     if summary.claims_nothing and (would := summary.observed):
         verb = "lose" if would.saved_percent < 0 else "save"
-        parts = [f"observing, would {verb} ~{_amount(would.saved_usd, would.saved_percent)}"]
+        parts = [f"observing, would {verb} ~{amount(would.saved_usd, would.saved_percent)}"]
     elif summary.claims_nothing:
         parts = ["nothing saved yet"]
     else:
-        parts = [f"{'lost' if is_loss(summary) else 'saved'} ~{amount}"]
+        parts = [f"{'lost' if is_loss(summary) else 'saved'} ~{size}"]
     if summary.avoided_tokens > 0:
         parts.append(f"{tokens(summary.avoided_tokens)} tokens avoided")
     if summary.memories_recalled:
@@ -76,5 +76,6 @@ def status_line(summary: Summary) -> str:
     return f"Killick: {' · '.join(parts)}"
 
 
-def _amount(usd: float | None, share: float) -> str:
+def amount(usd: float | None, share: float) -> str:
+    """The size of a saving or a loss, without its sign."""
     return percent(abs(share)) if usd is None else f"{dollars(abs(usd))} ({percent(abs(share))})"

@@ -14,9 +14,16 @@ class Accounting(Feature):
     def __init__(self, home: Path, settings: Settings) -> None:
         super().__init__(home, settings)
         self._ledger = Ledger(home)
+        self._trimmed_at = time.time()
 
     def start(self) -> None:
-        self._ledger.trim(before=time.time() - self.settings.receipts.detail_days * DAY)
+        self._trim()
 
     def record(self, outcome: Outcome) -> None:
         enter(self._ledger, outcome)
+        if time.time() > self._trimmed_at + DAY:
+            self._trim()
+
+    def _trim(self) -> None:
+        self._trimmed_at = time.time()
+        self._ledger.trim(before=self._trimmed_at - self.settings.receipts.detail_days * DAY)

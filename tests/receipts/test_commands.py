@@ -100,6 +100,24 @@ def test_a_saving_is_printed_with_its_causes_and_sinks(cli, session):
     assert "| Cache rewrites | -" in cli("receipt", "--markdown").stdout
 
 
+def test_the_listed_calls_add_up_to_the_receipt(cli, session):
+    session.save_something()
+    found = receipt(cli, "--calls")
+    for figure in ("cost_usd", "direct_cost_usd", "direct_input_tokens", "output_tokens"):
+        assert sum(call[figure] for call in found["calls"]) == pytest.approx(found[figure])
+    assert [call["remarks"] for call in found["calls"][7:10]] == [[], ["compacted"], []]
+    assert f"{found['calls'][8]['direct_input_tokens']:,}" in cli("receipt", "--calls").stdout
+
+
+def test_a_label_starts_with_what_matters(cli, session):
+    session.use_tool(words(900), "Bash", command="cd /src/shop && pytest -q")
+    session.call()
+    session.use_tool(words(800), file_path="/src/shop/cart/total.py")
+    session.call()
+    labels = [sink["label"] for sink in receipt(cli)["sinks"]]
+    assert labels == ["Bash pytest -q", "Read cart/total.py"]
+
+
 def test_nothing_saved_says_so_plainly(cli, session):
     session.work(3)
     text = cli("receipt").stdout
@@ -245,4 +263,4 @@ def test_figures_are_worded_without_hiding_small_ones():
     assert list(map(wording.tokens, counts)) == ["999", "12.3k", "-200", "1.0M", "1.2M"]
     amounts = (0, -0.0012, 0.00001, 1234.5)
     assert list(map(wording.dollars, amounts)) == ["$0.00", "-$0.0012", "<$0.0001", "$1,234.50"]
-    assert list(map(wording.percent, (0, 0.01, -3.14, 41.6))) == ["0%", "<0.1%", "-3.1%", "42%"]
+    assert list(map(wording.percent, (0, 0.01, -3.14, 41.6))) == ["0%", "0.01%", "-3.1%", "42%"]

@@ -172,6 +172,24 @@ def test_a_failed_compaction_call_is_charged_when_its_retry_succeeds(session):
     assert (receipt.integrity.failed, receipt.integrity.missing_usage) == (1, 0)
 
 
+def test_a_session_that_repeats_another_word_for_word_has_its_own_cache(home):
+    first, second = Session(home, "first"), Session(home, "second")
+    second.messages = list(first.messages)
+    second.wait(9000)
+    for session in (first, second):
+        long_day(session)
+    assert second.receipt.saved_usd == first.receipt.saved_usd
+
+
+def test_a_fork_carries_on_from_its_parents_cache(session):
+    session.work(8)
+    session.name, session.direct_bill = "fork", 0
+    session.use_tool("ok")
+    session.compact()
+    session.call()
+    assert session.receipt.direct_cost_usd == pytest.approx(session.direct_bill, rel=0.002)
+
+
 def test_markers_that_killick_added_are_compared_with_no_cache(session):
     session.work(6, added_markers=True)
     assert session.receipt.direct_cost_usd == pytest.approx(session.direct_bill)

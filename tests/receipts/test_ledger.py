@@ -38,7 +38,7 @@ def test_trimming_changes_no_total_and_the_receipt_says_so(home, ledger):
     before = old.receipt
     assert ledger.trim(time.time() - 30 * DAY) == 1
     assert ledger.trim(time.time() - 30 * DAY) == 0
-    assert len(read_calls(ledger, "old")) <= 3
+    assert len(read_calls(ledger, Scope(session="old"))) <= 3
     assert old.receipt == replace(
         before, sinks=[], integrity=replace(before.integrity, trimmed=True)
     )
@@ -52,7 +52,7 @@ def test_trimming_spares_a_live_session_however_old_its_start(home, ledger):
     Session(home, "old", at=time.time() - 40 * DAY).work(2)
     live.work(1)
     assert ledger.trim(time.time() - 30 * DAY) == 1
-    assert len(read_calls(ledger, "live")) == 4
+    assert len(read_calls(ledger, Scope(session="live"))) == 4
     assert latest_session(ledger) == "live"
 
 
