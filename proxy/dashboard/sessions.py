@@ -1,0 +1,105 @@
+"""What the sessions page draws."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+from killick.conversation import Json
+from killick.errors import KillickError
+from killick.settings import Settings
+from proxy.store.snapshots import current_context
+from receipts import layout
+from receipts.entries import Kind
+from receipts.ledger import Ledger
+from receipts.reading import (
+    Scope,
+    find_session,
+    list_sessions,
+    read_account,
+    read_calls,
+    read_charges,
+    read_detail,
+    read_revision,
+)
+from receipts.report import build_receipt, lifetime_of, summarise
+
+
+class Sessions:
+    def __init__(self, home: Path, ledger: Ledger, settings: Settings) -> None:
+        self._home = home
+        self._ledger = ledger
+        self._allowance = settings.receipts.allowance_tokens
+
+    def revision(self) -> str:
+        return read_revision(self._ledger)
+
+    def lifetime(self) -> Json:
+        return asdict(lifetime_of(read_account(self._ledger, Scope())))
+
+    def listing(self, query: Mapping[str, str]) -> list[Json]:
+        limit = query.get("limit", "40")
+        if not (limit.isdecimal() and len(limit) < 10):
+            raise KillickError("limit should be a number of sessions")
+        return [
+            asdict(summarise(read_account(self._ledger, Scope(session=session))))
+            for session in list_sessions(self._ledger, Scope(), int(limit))
+        ]
+
+    def one(self, query: Mapping[str, str]) -> Json:
+        session = find_session(self._ledger, query.get("id", ""))
+        account = read_account(self._ledger, scope := Scope(session=session))
+        # The page asks for the lifetime's figures once, not with every session.
+        receipt = build_receipt(account, read_detail(self._ledger, scope), account, self._allowance)
+        observing = receipt.claims_nothing and receipt.observed is not None
+        return {
+            "observing": observing,  # so the charts show what would have been sent
+            "receipt": {
+                name: value for name, value in asdict(receipt).items() if name != "lifetime"
+            },
+            "subtitle": layout.subtitle(receipt),
+            "causes": layout.CAUSES,
+            "notes": layout.remarks(receipt),
+            "footnote": " ".join(layout.footnotes(receipt)),
+            "calls": list(self._calls(session, observing)),
+        }
+
+    def context(self, query: Mapping[str, str]) -> Json | None:
+        context = current_context(self._home, query.get("id", ""))
+        if context is None:
+            return None
+        sections = defaultdict[str, list[Json]](list)
+        for part in context.parts:
+            label = part.role if part.kind == "text" else part.kind
+            piece = {"label": label + ", shortened" * part.altered, "tokens": part.tokens}
+            sections[part.section].append(piece | {"text": part.text})
+        return {
+            "preamble_tokens": context.preamble_tokens,
+            "reason": context.reason,
+            "sections": [{"name": name, "pieces": pieces} for name, pieces in sections.items()],
+        }
+
+    def _calls(self, session: str, observing: bool) -> Iterator[Json]:
+        """Each call with the running costs, which end at the receipt's."""
+        calls = read_calls(self._ledger, Scope(session=session))
+        charges = deque(read_charges(self._ledger, session))
+        spent = direct_spent = 0
+        for call in calls:
+            figures = call.figures
+            spent += figures.cost - figures.observed_saving * observing
+            direct_spent += figures.direct_cost
+            while charges and (charges[0]["at"] <= call.at or call is calls[-1]):
+                _, kind, cost = charges.popleft()
+                spent += cost * (kind == Kind.SIDE_MODEL)
+                direct_spent -= cost * (kind == Kind.EXPANSION)
+            yield {
+                "at": call.at,
+                "main": call.history_tokens > 0,
+                "tokens": figures.input_tokens - figures.observed_tokens * observing,
+                "direct_tokens": figures.direct_tokens
+                if figures.past_limit
+                else call.history_tokens,
+                "compaction": call.compaction,
+                "spent": spent,
+                "direct_spent": direct_spent,
+            }
