@@ -1,0 +1,142 @@
+"""Past sessions, replayed offline as if Killick had been observing them.
+
+A transcript holds the provider's usage for each call that went direct. The real compactor plans
+each of those calls, and the ledger's own model prices the plans. Nothing is sent or kept.
+"""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from killick.call import Call, Ending, Outcome, Speaker
+from killick.conversation import Conversation, Message, Preamble, Role
+from killick.errors import KillickError
+from killick.plan import Plan
+from killick.project import project_at
+from killick.settings import Settings
+from killick.settings.model import ModelSettings
+from killick.usage import Usage
+from memory.capture.sources import describe, read_transcript
+from memory.capture.transcript import Source, Transcript, Turn
+from proxy.features import Decision, Situation
+from proxy.features.compactor import Compactor
+from receipts.bookkeeping import enter
+from receipts.direct import HOUR
+from receipts.ledger import Ledger
+from receipts.reading import Scope, list_sessions, read_account
+from receipts.report import Summary, summarise
+
+PROVIDERS = {"claude": "anthropic", "codex": "openai"}  # the agents that note every call's usage
+
+
+@dataclass
+class Profile:
+    total: Summary
+    sessions: list[Summary]  # the one that would have saved most first
+    problems: list[str] = field(default_factory=list)
+
+
+def profile(sources: Iterable[Source], settings: Settings) -> Profile:
+    mode = settings.compaction.mode
+    compaction = replace(
+        settings.compaction, mode="balanced" if mode in ("off", "observe") else mode
+    )
+    settings = replace(settings, compaction=compaction, model=ModelSettings())
+    problems, seen = [], set[tuple[float, Usage | None]]()
+    with tempfile.TemporaryDirectory(prefix="killick-profile-") as folder:
+        ledger, compactor = Ledger(Path(folder)), Compactor(Path(folder), settings)
+        try:
+            for source in sources:
+                try:
+                    transcript = _read(source)
+                except KillickError as error:
+                    problems.append(str(error))
+                    continue
+                for outcome in _replay(transcript, compactor, settings):
+                    # A resumed session's file can repeat the calls of the one before it.
+                    if (call := (outcome.call.at, outcome.usage)) not in seen:
+                        seen.add(call)
+                        enter(ledger, outcome)
+            return Profile(summarise(read_account(ledger, Scope())), _sessions(ledger), problems)
+        finally:
+            compactor.stop()
+            ledger.close()
+
+
+def _read(source: Source) -> Transcript:
+    transcript = read_transcript(source)
+    replies = [t for t in transcript.turns if t.role is Role.ASSISTANT and not t.copied]
+    if replies and not any(reply.usage for reply in replies):
+        raise KillickError(f"{describe(source)}: it notes no token usage")
+    return transcript
+
+
+def _sessions(ledger: Ledger) -> list[Summary]:
+    accounts = [read_account(ledger, Scope(session=s)) for s in list_sessions(ledger, Scope())]
+    accounts.sort(key=lambda account: account.figures.observed_saving, reverse=True)
+    return list(map(summarise, accounts))
+
+
+def _replay(transcript: Transcript, compactor: Compactor, settings: Settings) -> Iterator[Outcome]:
+    for stretch in _stretches(transcript.turns):
+        decision, scale = Decision(Plan()), 1.0
+        last_at: float | None = None
+        for call, usage in _calls(transcript, stretch, settings):
+            idle = None if last_at is None else max(call.at - last_at, 0)
+            call = replace(call, token_scale=scale)
+            decision = compactor.compact(call, decision.plan, Situation(idle, decision.carried))
+            yield Outcome(call, Ending.OK, 200, usage, Plan(), Plan(), decision.plan)
+            last_at, scale = call.at, min(max(usage.input / call.conversation.tokens, 0.8), 2.5)
+
+
+def _stretches(turns: list[Turn]) -> list[list[Turn]]:
+    """The histories between the agent's own compactions."""
+    stretches: list[list[Turn]] = [[]]
+    for turn in turns:
+        if turn.restarts:
+            stretches.append([])
+        if turn.parts or turn.thinking:
+            stretches[-1].append(turn)
+    return stretches
+
+
+def _calls(
+    transcript: Transcript, turns: list[Turn], settings: Settings
+) -> Iterator[tuple[Call, Usage]]:
+    agent = transcript.source.agent
+    project = project_at(transcript.directory) if transcript.directory else None
+    history: list[Message] = []
+    preamble = None
+    for before, turn in zip([None, *turns], turns, strict=False):
+        if before and turn.usage and turn.usage.input and not turn.copied:
+            preamble = preamble or _preamble(agent, turn.usage, history)
+            conversation = Conversation(tuple(history), preamble, agent == "claude")
+            call = Call(
+                conversation,
+                _speaker(conversation, transcript.thread),
+                settings,
+                before.at,
+                PROVIDERS[agent],
+                turn.model,
+                agent,
+                transcript.session,
+                transcript.thread,
+                project,
+                private=True,  # so that no file's name is written, even to a temporary folder
+            )
+            yield call, turn.usage
+        history.append(turn.message())
+
+
+def _preamble(agent: str, first: Usage, history: list[Message]) -> Preamble:
+    """Transcripts leave out the system prompt and tools, but the first usage gives their size."""
+    size = max(first.input - sum(message.tokens for message in history), 0)
+    lifetime = (HOUR if first.cache_write_1h else 300) if agent == "claude" else None
+    return Preamble(system=" a" * size, cache_ttl=lifetime)
+
+
+def _speaker(conversation: Conversation, thread: str) -> Speaker:
+    if not any(message.typed for message in conversation.messages[conversation.newest :]):
+        return Speaker.TOOL_ROUND
+    return Speaker.SUBAGENT if thread else Speaker.HUMAN
