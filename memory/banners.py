@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from memory.fence import one_line, sanitise
-from memory.prompts import is_question
+from memory.prompts import is_question, is_searchable
 from memory.ranking import Hit, Ranking
 
 OPENER = "From Killick memory:"
@@ -14,25 +14,21 @@ ANSWERED = "(Answered by Killick, with no model call. Ask again to reach the mod
 
 def banner(mode: str, prompt: str, ranking: Ranking, shown: bool, earlier: Sequence[str]) -> str:
     """`shown` is whether hits come with this prompt, and `earlier` names those that came before."""
-    if mode == "off":
+    always = mode == "always"
+    if mode == "off" or not (shown or always or is_question(prompt)):
         return ""
-    wanted = mode == "always" or is_question(prompt)
-    if shown or (earlier and wanted):
+    if shown or earlier:
         what = "any of this" if shown else f"{one_line(', '.join(earlier))} (recalled above)"
-        otherwise = f'open with "{NOTHING_RELEVANT}"' if mode == "always" else "do not mention it"
+        otherwise = f'open with "{NOTHING_RELEVANT}"' if always else "do not mention it."
         return (
             f"[Killick] If {what} is relevant, you must open your final reply with "
-            f'"{OPENER}" and cite each [id] you use. If not, {otherwise}.'
-        ).replace('.".', '."')
-    found_nothing = not ranking.hits and not ranking.withheld
-    if wanted and found_nothing and ranking.conclusive:
-        return (
-            f'[Killick] Unless a KILLICK block follows, open your final reply with "{NOTHING}", '
-            "then answer as usual."
+            f'"{OPENER}" and cite each [id] you use. If not, {otherwise}'
         )
-    if mode == "always" and ranking.conclusive:
-        return f'[Killick] Open your final reply with "{NOTHING_RELEVANT}", then answer as usual.'
-    return ""
+    if not ranking.complete:
+        return ""
+    if is_searchable(prompt) and not ranking.hits and not ranking.withheld:
+        return f"[Killick] Unless a KILLICK block follows, {_opening(NOTHING)}"
+    return f"[Killick] Please {_opening(NOTHING_RELEVANT)}" if always else ""
 
 
 def quoted_answer(hits: Sequence[Hit]) -> str:
@@ -42,3 +38,7 @@ def quoted_answer(hits: Sequence[Hit]) -> str:
         for hit in hits
     )
     return "\n\n".join((OPENER, *quotes, ANSWERED))
+
+
+def _opening(words: str) -> str:
+    return f'open your final reply with "{words}" and then answer as usual.'

@@ -58,7 +58,7 @@ def embed(entry: Entry, model: Model) -> bytes:
     vector = model.embed(entry.meaning)
     if entry.background:
         vector += model.embed(entry.background) / 2
-    return model.fingerprint + _quantised(vector).tobytes()
+    return model.fingerprint + quantised(vector).tobytes()
 
 
 def is_embedded(entry: Entry, model: Model) -> bool:
@@ -96,7 +96,7 @@ class Segment:
         from usearch.index import search  # after onnxruntime, or the process crashes
 
         if self._signs is None:
-            found = search(self.vectors, _quantised(vector), count, "cos", exact=True, threads=1)
+            found = search(self.vectors, quantised(vector), count, "cos", exact=True, threads=1)
         else:
             signs, count = np.packbits(vector > 0), min(count + NARROWED_ROWS, len(self.keys))
             found = search(self._signs, signs, count, "hamming", exact=True, threads=1, dtype="b1")
@@ -213,6 +213,6 @@ def _file_terms(text: str) -> list[str]:
     return ["/" + path.rpartition("/")[2].lower() for path in named_paths(text)]
 
 
-def _quantised(vector: Vector) -> NDArray[np.int8]:
+def quantised(vector: Vector) -> NDArray[np.int8]:
     scaled = vector * (127 / max(float(np.abs(vector).max()), 1e-9))
     return np.rint(scaled).astype(np.int8)

@@ -45,7 +45,7 @@ class Hit:
 class Ranking:
     hits: list[Hit] = field(default_factory=list)
     withheld: list[Hit] = field(default_factory=list)  # hits too, but the model knows them
-    conclusive: bool = False  # all of memory was searched, so no hit means that there is none
+    complete: bool = True  # if not, some memories are yet to be indexed
 
 
 class Searcher:
@@ -74,7 +74,7 @@ class Searcher:
         matches = [match for match in results.matches if gate.admits(match)]
         best = self._ranked(matches, query, session, settings.limit)
         if not gate.opens(best):
-            return Ranking(conclusive=results.complete)
+            return Ranking(complete=results.complete)
         withheld = [hit for hit in best if known(hit.memory)]
         rest = [hit for hit in best if hit not in withheld]
         return Ranking(rest if gate.opens(rest) else [], withheld, results.complete)

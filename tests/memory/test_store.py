@@ -1,0 +1,150 @@
+"""The lifecycle, learning and forgetting, on real SQLite."""
+
+import pytest
+
+from killick.errors import KillickError
+from killick.lifecycle import State, relevance_at, state_at
+from killick.settings.memory import LifecycleSettings, MemorySettings
+from memory import aging
+from memory.extraction import Exchange
+from memory.learning import learn, remember
+from memory.records import Memory, Origin
+
+RULES = LifecycleSettings()
+
+
+def advance(store, turns, project="/p", session="s", rules=RULES):
+    for _ in range(turns):
+        aging.advance(store, project, session, rules)
+
+
+def said(text, session="s", at=1000.0):
+    return Exchange(text, "/p", session, "claude", at)
+
+
+def texts(store):
+    return sorted(memory.text for memory in store.memories("/p"))
+
+
+@pytest.mark.parametrize("rules", [RULES, LifecycleSettings(fresh_turns=1, decay=0.5)])
+def test_the_store_ages_a_memory_by_the_shared_rules_and_logs_each_change(store, rules):
+    [memory] = store.put([Memory("Use tabs.", "/p")])
+    for turn in range(1, 40):
+        advance(store, 1, rules=rules)
+        now = store.get("/p", memory.id)
+        assert now.state is state_at(turn, 0, 0, rules)
+        assert now.relevance == pytest.approx(relevance_at(turn, 0, 0, rules))
+    assert [e.what for e in store.history(memory)] == ["added", "active", "dormant", "archived"]
+
+
+def test_the_default_rules():
+    states = [state_at(turn, 0, 0, RULES) for turn in range(40)]
+    assert [states.index(state) for state in reversed(State)] == [0, 3, 15, 34]
+
+
+def test_a_touch_revives_without_making_fresh(store):
+    [memory] = store.put([Memory("Use tabs.", "/p")])
+    advance(store, 40)
+    store.touch([memory])
+    advance(store, 12)
+    assert store.get("/p", memory.id).state is State.ACTIVE
+    advance(store, 1)
+    assert store.get("/p", memory.id).state is State.DORMANT
+
+
+def test_work_elsewhere_ages_only_user_wide_memories_and_never_pinned_ones(store):
+    store.put([Memory("a", "/p"), Memory("b", None), Memory("c", None, pinned=True)])
+    advance(store, 40, project="/other")
+    states = {memory.text: memory.state for memory in store.memories("/p")}
+    assert states == {"a": State.FRESH, "b": State.ARCHIVED, "c": State.ACTIVE}
+
+
+def test_archiving_hides_a_fact_but_not_a_decision(store):
+    learn(store, said("We decided to use Redis for caching. The port is 8000."))
+    advance(store, 40)
+    recallable = {memory.kind: memory.is_recallable() for memory in store.memories("/p")}
+    assert recallable == {"decision": True, "fact": False}
+
+
+def test_context_is_recalled_in_its_own_session_only(store):
+    [learned] = learn(store, said("I'm working on the checkout redesign."))
+    assert learned.memory.is_recallable("s") and not learned.memory.is_recallable("other")
+
+
+def test_eviction_takes_the_most_faded_and_nothing_that_lasts(store):
+    def fading(text, state, relevance):
+        return Memory(text, "/p", "fact", lasting=False, state=state, relevance=relevance)
+
+    store.put(
+        [
+            fading("fresh", State.FRESH, 1),
+            fading("active", State.ACTIVE, 0.9),
+            fading("less active", State.ACTIVE, 0.5),
+            fading("archived", State.ARCHIVED, 0.05),
+            Memory("decision", "/p", "decision", state=State.ARCHIVED, relevance=0.01),
+        ]
+    )
+    aging.evict(store, "/p", "s", MemorySettings(max_items=3))
+    assert texts(store) == ["active", "decision", "fresh"]
+    aging.evict(store, "/p", "s", MemorySettings(max_items=1))
+    assert texts(store) == ["decision"]
+
+
+def test_a_restatement_touches_the_older_wording(store):
+    learn(store, said("We decided to use Redis for caching."))
+    [again] = learn(store, said("Remember that we use Redis for caching!", session="s2"))
+    assert again.merged and again.memory.touches == 1
+    assert texts(store) == ["We decided to use Redis for caching."]
+
+
+def test_a_transcript_read_again_brings_nothing_back(store):
+    turn = said("I prefer tabs for indentation.")
+    [learned] = learn(store, turn, live=True)
+    assert learn(store, said(turn.typed, session="a copy", at=turn.at + 3)) == []
+    store.forget(learned.memory)
+    assert learn(store, turn) == []
+    assert len(learn(store, said(turn.typed, session="next week", at=turn.at + 600_000))) == 1
+
+
+def test_an_older_statement_read_later_does_not_win(store):
+    learn(store, said("The port is now 9000.", at=2000))
+    learn(store, said("The port is 8000.", session="older", at=1000))
+    assert texts(store) == ["The port is now 9000."]
+
+
+def test_one_can_change_one_s_mind_back(store):
+    for at, port in enumerate((8000, 9000, 8000)):
+        learn(store, said(f"The port is {port}.", at=1000 + at), live=True)
+    assert texts(store) == ["The port is 8000."]
+
+
+def test_a_model_s_words_do_not_retire_the_user_s(store):
+    remember(store, Memory("The port is 8000.", "/p"))
+    remember(store, Memory("The port is now 9000.", "/p", origin=Origin.DERIVED))
+    assert len(texts(store)) == 2
+
+
+def test_the_rules_of_a_long_brief_are_not_learned_but_a_request_to_remember_is(store):
+    brief = "Never revert the dirty files. " + "Then do the next step. " * 80
+    learn(store, said(f"{brief}Remember that releases happen on Tuesdays."))
+    assert texts(store) == ["releases happen on Tuesdays."]
+
+
+def test_superseding_is_reversible_and_cannot_loop(store):
+    old, new = store.put([Memory("old", "/p"), Memory("new", "/p")])
+    store.supersede(old, new)
+    assert texts(store) == ["new"]
+    with pytest.raises(KillickError, match="itself"):
+        store.supersede(new, old)
+    store.supersede(old, None)
+    assert texts(store) == ["new", "old"]
+
+
+def test_forgetting_a_session_or_a_project_leaves_the_rest(store):
+    learn(store, said("I prefer tabs for indentation.", session="gone"))
+    store.put([Memory("kept", "/p", id="1"), Memory("other", "/q", id="1"), Memory("mine", None)])
+    assert store.forget_session("gone") == 1
+    assert texts(store) == ["kept", "mine"]
+    assert store.forget_project("/p") == 1
+    assert texts(store) == ["mine"]
+    assert store.get("/q", "1").text == "other"
