@@ -1,0 +1,113 @@
+"""Which files usually change together, from git's history."""
+
+import os
+import re
+import sys
+import threading
+import time
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from memory.knowledge.git import git
+
+COMMITS_OF_FILE = 200
+COMMITS_OF_PROJECT = 10_000
+MAX_FILES = 20  # a larger commit is a sweep, and says nothing of any one pair
+MIN_SUPPORT = 2
+MIN_SHARE = 0.4
+MAX_COMPANIONS = 3
+FRESH_SECONDS = 600
+KEPT_HISTORIES = 8
+
+_GENERATED = re.compile(
+    r"(^|/)(dist|vendor|node_modules|generated|__generated__|__snapshots__)/"
+    r"|(^|/)(go\.sum|npm-shrinkwrap\.json|Package\.resolved)$"
+    r"|[.-]lock(b|file|\.json|\.yaml|\.hcl)?$"
+    r"|\.(min\.(js|css)|map|snap|pb\.(go|cc|h)|g\.dart)$|_pb2(_grpc)?\.pyi?$|[._]generated\."
+)
+_LOG = ("log", "-z", "--format=%x01", "--name-only", "--no-merges", "--no-renames", "--no-color")
+
+
+@dataclass(frozen=True)
+class Companion:
+    path: str
+    together: int
+    commits: int
+
+
+class History:
+    """The files of each commit, newest first."""
+
+    def __init__(self, root: Path, log: str = "") -> None:
+        self._root = root
+        self._commits = defaultdict[str, list[tuple[str, ...]]](list)
+        for entry in log.split("\x01\0"):
+            # What follows the last NUL is empty, or a name that the time limit cut short.
+            files = tuple(map(sys.intern, entry.removeprefix("\n").split("\0")[:-1]))
+            for path in files:
+                if len(self._commits[path]) < COMMITS_OF_FILE:
+                    self._commits[path].append(files if len(files) <= MAX_FILES else ())
+
+    @classmethod
+    def of_file(cls, root: Path, path: str, seconds: float) -> "History":
+        log = ("-c", "log.follow=false", *_LOG, f"-{COMMITS_OF_FILE}", "--full-diff", "--", path)
+        return cls(root, git(root, *log, seconds=seconds))
+
+    @classmethod
+    def of_project(cls, root: Path) -> "History":
+        return cls(root, git(root, *_LOG, f"-{COMMITS_OF_PROJECT}"))
+
+    def companions(self, path: str) -> list[Companion]:
+        commits = [files for files in self._commits.get(path, ()) if files]
+        support = Counter(other for files in commits for other in files if other != path)
+        usual = sorted(
+            (-count, other)
+            for other, count in support.items()
+            if count >= MIN_SUPPORT
+            and count / len(commits) >= MIN_SHARE
+            and not _GENERATED.search(other)
+            and os.path.lexists(self._root / other)
+        )
+        return [Companion(other, -count, len(commits)) for count, other in usual[:MAX_COMPANIONS]]
+
+
+@dataclass
+class _Reading:
+    started: float
+    history: History | None  # the earlier one, until this is done
+    done: threading.Event = field(default_factory=threading.Event)
+
+
+class Histories:
+    """Whole histories, read in the background, so that the proxy runs no git for a call."""
+
+    def __init__(self) -> None:
+        self._readings: dict[Path, _Reading] = {}
+        self._lock = threading.Lock()
+
+    def prepare(self, root: Path) -> bool:
+        """Begin to read it if that is due, and say whether there is or may be a history."""
+        with self._lock:
+            reading = self._readings.get(root)
+            if reading is None or time.monotonic() - reading.started > FRESH_SECONDS:
+                reading = _Reading(time.monotonic(), reading.history if reading else None)
+                self._readings.pop(root, None)
+                self._readings = dict(list(self._readings.items())[1 - KEPT_HISTORIES :])
+                self._readings[root] = reading
+                if os.path.lexists(root / ".git"):
+                    threading.Thread(target=_read, args=(root, reading), daemon=True).start()
+                else:
+                    reading.done.set()
+        return reading.history is not None or not reading.done.is_set()
+
+    def get(self, root: Path, seconds: float) -> History | None:
+        """Time counts from the start of the reading, so a slow one delays a single call."""
+        if (reading := self._readings.get(root)) and reading.history is None:
+            reading.done.wait(reading.started + seconds - time.monotonic())
+        return reading.history if reading else None
+
+
+def _read(root: Path, reading: _Reading) -> None:
+    reading.history = History.of_project(root)
+    reading.done.set()

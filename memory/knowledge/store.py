@@ -1,0 +1,88 @@
+"""The database of project knowledge. Trust records live apart, because they outlast a wipe."""
+
+from pathlib import Path
+
+from killick.database import Database
+
+MIGRATIONS = [
+    """
+    CREATE TABLE documents (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,  -- new whenever the file changes
+        project TEXT NOT NULL,
+        path TEXT NOT NULL,
+        title TEXT NOT NULL,
+        sha256 TEXT NOT NULL,
+        UNIQUE (project, path)
+    );
+    CREATE TABLE chunks (
+        key INTEGER PRIMARY KEY AUTOINCREMENT,  -- in reading order
+        document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+        breadcrumb TEXT NOT NULL,
+        text TEXT NOT NULL,
+        vector BLOB
+    );
+    CREATE INDEX chunks_by_document ON chunks (document);
+    CREATE TABLE links (
+        project TEXT NOT NULL,
+        path TEXT NOT NULL,
+        memory TEXT NOT NULL,
+        commit_hash TEXT NOT NULL DEFAULT '',  -- empty until the change is committed
+        subject TEXT NOT NULL DEFAULT '',
+        authored_at INTEGER,
+        session TEXT NOT NULL DEFAULT '',
+        at REAL NOT NULL,
+        PRIMARY KEY (project, path, memory, commit_hash)
+    );
+    CREATE INDEX links_by_time ON links (project, at);
+    CREATE TABLE questions (
+        id TEXT PRIMARY KEY,
+        project TEXT NOT NULL,
+        text TEXT NOT NULL,
+        status TEXT NOT NULL DEFAULT 'open',
+        answer TEXT NOT NULL DEFAULT '',
+        opened_at REAL NOT NULL,
+        settled_at REAL,
+        settled_by TEXT
+    );
+    CREATE INDEX questions_by_project ON questions (project, status);
+    CREATE TABLE question_subjects (
+        question TEXT NOT NULL REFERENCES questions ON DELETE CASCADE,
+        kind TEXT NOT NULL,  -- memory or file
+        subject TEXT NOT NULL,
+        PRIMARY KEY (question, kind, subject)
+    );
+    CREATE TABLE threads (
+        session TEXT NOT NULL,
+        thread TEXT NOT NULL,
+        project TEXT NOT NULL,
+        state TEXT NOT NULL,
+        seen_at REAL NOT NULL,
+        PRIMARY KEY (session, thread)
+    );
+    CREATE INDEX threads_by_time ON threads (seen_at);
+    """
+]
+
+
+class KnowledgeStore:
+    def __init__(self, home: Path, *, wait_seconds: float = 10) -> None:
+        self.db = Database(home / "knowledge.db", MIGRATIONS, wait_seconds=wait_seconds)
+
+    def knows_files_of(self, project_id: str) -> bool:
+        """Whether any file of the project has a link or could have an open question."""
+        found = self.db.first(
+            "SELECT 1 WHERE EXISTS (SELECT 1 FROM links WHERE project = :project) "
+            "OR EXISTS (SELECT 1 FROM questions WHERE project = :project AND status = 'open')",
+            {"project": project_id},
+        )
+        return found is not None
+
+    def forget_session(self, session_id: str) -> None:
+        with self.db.transaction() as db:
+            for table in ("links", "threads"):
+                db.execute(f"DELETE FROM {table} WHERE session = ?", (session_id,))
+
+    def forget_project(self, project_id: str) -> None:
+        with self.db.transaction() as db:
+            for table in ("documents", "links", "questions", "threads"):
+                db.execute(f"DELETE FROM {table} WHERE project = ?", (project_id,))

@@ -1,0 +1,61 @@
+"""Recent tool calls from Claude Code's transcript, for when no hook reports how they ended."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from killick.conversation import ToolCall, ToolResult, flatten
+from memory.knowledge.failures import Attempt, Streaks, after, ending_of
+
+TAIL_BYTES = 512 * 1024
+
+_ERROR = re.compile(rb'"is_error": ?true')
+
+
+def streaks_in_transcript(path: Path, at_least: int) -> Streaks:
+    """Since the user last spoke. The file is not parsed unless it has `at_least` errors."""
+    tail = _tail(path)
+    if len(_ERROR.findall(tail)) < at_least:
+        return {}
+    calls: dict[str, ToolCall] = {}
+    attempts: list[Attempt] = []
+    for role, block in _blocks(tail):
+        match block:
+            case {"type": "tool_use", "id": str(call_id), "name": str(name), "input": dict(given)}:
+                calls[call_id] = ToolCall(call_id, name, given)
+            case {"type": "tool_result", "tool_use_id": str(call_id)} if call_id in calls:
+                text, failed = flatten(block.get("content")), bool(block.get("is_error"))
+                result = ToolResult(call_id, text, failed)
+                attempts.append(Attempt(calls.pop(call_id), ending_of(result)))
+            case {"type": "text"} if role == "user":
+                attempts.clear()
+    return after({}, attempts)
+
+
+def _tail(path: Path) -> bytes:
+    try:
+        if not path.is_file():
+            return b""
+        with path.open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - TAIL_BYTES))
+            return file.read()
+    except (OSError, ValueError):
+        return b""
+
+
+def _blocks(tail: bytes) -> Iterator[tuple[str, Any]]:
+    for line in tail.split(b"\n"):
+        try:
+            record = json.loads(line)
+        except ValueError:
+            continue  # the first line is cut short, and the last may be half written
+        match record:
+            case {"isMeta": True} | {"isSidechain": True}:
+                continue
+            case {"type": str(role), "message": {"content": str()}}:
+                yield role, {"type": "text"}
+            case {"type": str(role), "message": {"content": list(blocks)}}:
+                yield from ((role, block) for block in blocks)
