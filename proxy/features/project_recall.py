@@ -1,0 +1,77 @@
+"""What a prompt is told of its project: the decisions behind files, and documents."""
+
+import threading
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from killick.call import Call, Speaker
+from killick.plan import Injection, Plan
+from killick.project import Project
+from killick.settings import Settings
+from memory.embedder import shared_embedder
+from memory.knowledge import cards, excerpts
+from memory.knowledge.documents import Documents
+from memory.knowledge.links import Links
+from memory.knowledge.search import DocumentSearch
+from memory.knowledge.store import KnowledgeStore
+from memory.prompts import is_searchable
+from memory.store import MemoryStore
+
+KEPT_INDEXES = 8
+
+
+class ProjectRecall:
+    def __init__(
+        self, home: Path, settings: Settings, store: KnowledgeStore, memories: MemoryStore
+    ) -> None:
+        self._store = store
+        self._memories = memories
+        self._embedder = shared_embedder(home, settings.embeddings)
+        self._searches: dict[str, DocumentSearch] = {}  # the least recently used first
+        self._lock = threading.Lock()
+
+    def injections(
+        self, call: Call, project: Project, plan: Plan, shown: Collection[str]
+    ) -> Iterator[Injection]:
+        at = call.conversation.latest_prompt
+        if at is None or not call.settings.retrieval.enabled or not is_searchable(call.prompt):
+            return
+        is_first = not any(injection.kind == "decisions" for injection in plan.injections)
+        sections = {
+            "decisions": self._cards(call, project, shown, is_first),
+            "documents": self._excerpts(call, project, shown),
+        }
+        for kind, (text, items) in sections.items():
+            if text:
+                yield Injection(at, kind, text, items)
+
+    def stop(self) -> None:
+        with self._lock:
+            for search in self._searches.values():
+                search.index.stop()
+
+    def _cards(
+        self, call: Call, project: Project, shown: Collection[str], is_first: bool
+    ) -> tuple[str, tuple[str, ...]]:
+        links = Links(self._store, project.id)
+        dealer = cards.Dealer(project, links, self._memories, call.session, shown)
+        dealt = dealer.cards(call.prompt, recent_too=is_first and call.speaker is Speaker.HUMAN)
+        return cards.render(dealt, call.settings.knowledge.decisions_tokens)
+
+    def _excerpts(
+        self, call: Call, project: Project, shown: Collection[str]
+    ) -> tuple[str, tuple[str, ...]]:
+        settings, documents = call.settings.knowledge, Documents(self._store, project)
+        if not settings.documents_tokens or not documents.revision():
+            return "", ()
+        hits = self._search(project, documents).best(call.prompt, settings.documents_min_cosine)
+        return excerpts.render(hits, project.root, shown, settings.documents_tokens)
+
+    def _search(self, project: Project, documents: Documents) -> DocumentSearch:
+        with self._lock:
+            search = self._searches.pop(project.id, None)
+            if len(self._searches) >= KEPT_INDEXES:
+                self._searches.pop(next(iter(self._searches))).index.stop()
+            return self._searches.setdefault(
+                project.id, search or DocumentSearch(documents, self._embedder)
+            )
