@@ -18,7 +18,7 @@ from memory.capture.transcript import Source
 from proxy import profile as replay
 from receipts import render
 from receipts.layout import Block, Lines, Table, project_name
-from receipts.report import Observed, Summary
+from receipts.summary import Observed, Summary
 from receipts.wording import amount, counted, dollars, percent, tokens
 
 SHOWN_SESSIONS = 8

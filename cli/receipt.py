@@ -26,7 +26,8 @@ from receipts.reading import (
     read_calls,
     read_detail,
 )
-from receipts.report import Receipt, Summary, build_receipt, summarise
+from receipts.report import Receipt, build_receipt
+from receipts.summary import Summary, summarise
 
 UNITS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 STYLES: dict[Tone, dict[str, Any]] = {

@@ -25,7 +25,7 @@ from receipts.bookkeeping import enter
 from receipts.direct import HOUR
 from receipts.ledger import Ledger
 from receipts.reading import Scope, list_sessions, read_account
-from receipts.report import Summary, summarise
+from receipts.summary import Summary, summarise
 
 PROVIDERS = {"claude": "anthropic", "codex": "openai"}  # the agents that note every call's usage
 

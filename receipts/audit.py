@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from receipts.layout import Table
 from receipts.reading import Line
-from receipts.report import iso_time
+from receipts.summary import iso_time
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from datetime import datetime
 from pathlib import PureWindowsPath
 from typing import Literal
 
-from receipts.report import Receipt, Repeat, Summary
+from receipts.report import Receipt, Repeat
+from receipts.summary import Summary
 from receipts.wording import amount, counted, dollars, is_loss, percent, tokens, verdict
 
 Tone = Literal["title", "plain", "quiet", "good", "bad", "warning"]

@@ -197,4 +197,6 @@ def _event_row(event: Event) -> list[object]:
 
 def storable(value: object) -> object:
     """SQLite refuses the lone surrogates that headers and file names can hold."""
-    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+    if isinstance(value, str) and not value.isascii():
+        return value.encode(errors="replace").decode()
+    return value

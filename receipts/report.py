@@ -3,19 +3,15 @@
 A receipt's fields are those of `killick receipt --json`.
 """
 
-import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from killick.settings import Settings
 from receipts.entries import Kind
 from receipts.ledger import Ledger
 from receipts.reading import Account, Detail, Scope, Tally, read_account, read_detail
+from receipts.summary import Summary, percent_of, summarise
 
-if TYPE_CHECKING:
-    from killick.settings import Settings
-
-WARN_AT = 0.8  # of the size at which the agent would compact by itself
 FORECAST_AFTER_SECONDS = 600
 
 
@@ -64,15 +60,6 @@ class Integrity:
 
 
 @dataclass(frozen=True)
-class Observed:
-    """What observe mode's plans would have saved. None of it was saved."""
-
-    avoided_tokens: int
-    saved_percent: float
-    saved_usd: float | None
-
-
-@dataclass(frozen=True)
 class Forecast:
     stretch: float  # how many times as long the subscription's allowance lasts
     hours_left: float | None
@@ -90,35 +77,6 @@ class Lifetime:
 
 
 @dataclass(frozen=True)
-class Summary:
-    sessions: list[str]
-    projects: list[str]
-    agents: list[str]
-    models: list[str]
-    sub_agents: int
-    started_at: str | None
-    ended_at: str | None
-    requests: int
-    compactions: int
-    input_tokens: int
-    output_tokens: int
-    direct_input_tokens: int
-    avoided_tokens: int
-    avoided_percent: float
-    cost_usd: float | None
-    direct_cost_usd: float | None
-    saved_usd: float | None
-    saved_percent: float
-    claims_nothing: bool
-    subscription: bool
-    unpriced_models: list[str]
-    memories_recalled: int
-    expansions: int
-    observed: Observed | None
-    warning: str | None
-
-
-@dataclass(frozen=True)
 class Receipt(Summary):
     usage: dict[str, int]  # the provider's input tokens, by price category
     direct_cache_read_tokens: int
@@ -131,7 +89,7 @@ class Receipt(Summary):
     lifetime: Lifetime
 
 
-def receipt_for(home: Path, settings: "Settings", scope: Scope) -> Receipt | None:
+def receipt_for(home: Path, settings: Settings, scope: Scope) -> Receipt | None:
     """The receipt for a scope as the ledger has it now, unless it has no calls."""
     ledger = Ledger(home)
     try:
@@ -192,41 +150,6 @@ def lifetime_of(account: Account) -> Lifetime:
     )
 
 
-def summarise(account: Account) -> Summary:
-    figures = account.figures
-    side, expansions = account.tally(Kind.SIDE_MODEL), account.tally(Kind.EXPANSION)
-    cost, direct_cost = figures.cost + side.cost, figures.direct_cost - expansions.cost
-    direct_tokens = figures.direct_tokens - expansions.stored_tokens
-    avoided = direct_tokens - figures.input_tokens - side.stored_tokens
-    return Summary(
-        sessions=account.sessions,
-        projects=account.projects,
-        agents=account.agents,
-        models=account.models,
-        sub_agents=account.sub_agents,
-        started_at=None if account.started is None else iso_time(account.started),
-        ended_at=None if account.ended is None else iso_time(account.ended),
-        requests=figures.requests,
-        compactions=figures.compactions,
-        input_tokens=figures.input_tokens,
-        output_tokens=figures.output,
-        direct_input_tokens=direct_tokens,
-        avoided_tokens=avoided,
-        avoided_percent=_percent(avoided, direct_tokens),
-        cost_usd=figures.usd(cost),
-        direct_cost_usd=figures.usd(direct_cost),
-        saved_usd=figures.usd(direct_cost - cost),
-        saved_percent=_percent(direct_cost - cost, direct_cost),
-        claims_nothing=cost == direct_cost and not avoided,
-        subscription=figures.on_subscription > 0,
-        unpriced_models=account.unpriced_models,
-        memories_recalled=account.tally(Kind.RECALL).count,
-        expansions=expansions.count,
-        observed=_observed(account),
-        warning=_warning(account),
-    )
-
-
 def _causes(account: Account) -> list[Cause]:
     figures, expansions = account.figures, account.tally(Kind.EXPANSION).cost
     amounts = {
@@ -240,28 +163,10 @@ def _causes(account: Account) -> list[Cause]:
         "side_model": -account.tally(Kind.SIDE_MODEL).cost,
     }
     return [
-        Cause(cause, _percent(amount, figures.direct_cost - expansions), figures.usd(amount))
+        Cause(cause, percent_of(amount, figures.direct_cost - expansions), figures.usd(amount))
         for cause, amount in amounts.items()
         if amount
     ]
-
-
-def _observed(account: Account) -> Observed | None:
-    figures = account.figures
-    if not figures.observed:
-        return None
-    saving = figures.observed_saving
-    return Observed(figures.observed_tokens, _percent(saving, figures.cost), figures.usd(saving))
-
-
-def _warning(account: Account) -> str | None:
-    tokens, limit = account.history
-    if not limit or tokens < WARN_AT * limit:
-        return None
-    return (
-        f"The agent's own history is at {tokens / limit:.0%} of the size where it would compact, "
-        "and it cannot see that. Compact it (/compact) before you resume without Killick."
-    )
 
 
 def _forecast(account: Account, summary: Summary, allowance: int | None) -> Forecast | None:
@@ -283,11 +188,3 @@ def _forecast(account: Account, summary: Summary, allowance: int | None) -> Fore
 
 def _repeats(tallies: list[Tally]) -> list[Repeat]:
     return [Repeat(each.label, each.count) for each in tallies]
-
-
-def _percent(part: int, whole: int) -> float:
-    return round(100 * part / whole, 4) if whole > 0 else 0.0
-
-
-def iso_time(at: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at))

@@ -1,6 +1,6 @@
 """Figures in words, and the receipt's one-line forms."""
 
-from receipts.report import Summary
+from receipts.summary import Summary
 
 
 def tokens(count: int) -> str:

@@ -4,16 +4,17 @@ from pathlib import Path
 from typing import Any
 
 from killick.project import project_at
-from killick.settings.load import hook_settings
 from receipts.ledger import Ledger
 from receipts.reading import Scope, latest_session, read_account
-from receipts.report import Summary, summarise
+from receipts.summary import Summary, summarise
 from receipts.wording import stop_message
 
 
 def on_stop(home: Path, event: dict[str, Any]) -> dict[str, Any] | None:
     if not _shows_messages(event) or not (summary := summary_for(home, event)):
         return None
+    from killick.settings.load import hook_settings  # the status line has no use for it
+
     if hook_settings(home).receipts.on_stop:
         return {"systemMessage": stop_message(summary)}
     return {"systemMessage": f"Killick: {summary.warning}"} if summary.warning else None

@@ -22,7 +22,8 @@ from receipts.reading import (
     read_detail,
     read_revision,
 )
-from receipts.report import build_receipt, lifetime_of, summarise
+from receipts.report import build_receipt, lifetime_of
+from receipts.summary import summarise
 
 
 class Sessions:

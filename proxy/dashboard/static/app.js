@@ -6,6 +6,10 @@ import { memoryPage } from "./memory.js";
 import { sessionsPage } from "./sessions.js";
 
 const POLL_MILLISECONDS = 3000;
+// Summing a large ledger takes a while, so the proxy then rests for this many times as long.
+const LIFETIME_RESTS = 100;
+
+let summed = { until: 0 };
 
 const roots = { sessions: document.createElement("div"), memory: document.createElement("div") };
 const pages = { sessions: sessionsPage(roots.sessions), memory: memoryPage(roots.memory) };
@@ -40,7 +44,12 @@ async function showLifetime() {
 
 async function poll(drawn) {
   const revision = document.hidden && drawn ? drawn : await api("revision");
-  if (revision && revision !== drawn) await Promise.all([route(), showLifetime()]);
+  if (revision && revision !== drawn) await route();
+  if (revision && revision !== summed.revision && Date.now() > summed.until) {
+    const started = Date.now();
+    await showLifetime();
+    summed = { revision, until: started + LIFETIME_RESTS * (Date.now() - started) };
+  }
   setTimeout(poll, POLL_MILLISECONDS, revision);
 }
 
