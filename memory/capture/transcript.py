@@ -69,7 +69,7 @@ class Transcript:
         """Add what was sent to the model. The results of one reply's calls make one turn."""
         turn = Turn(role, at, list(parts))
         last = self.turns[-1] if self.turns else None
-        if last and _only_results(last) and _only_results(turn):
+        if last and _are_results(last.parts[-1:]) and _are_results(turn.parts):
             last.parts += turn.parts
             return last
         self.turns.append(turn)
@@ -101,5 +101,5 @@ class Transcript:
             turn.at = latest = turn.at or latest
 
 
-def _only_results(turn: Turn) -> bool:
-    return bool(turn.parts) and all(isinstance(part, ToolResult) for part in turn.parts)
+def _are_results(parts: list[Part]) -> bool:
+    return bool(parts) and all(isinstance(part, ToolResult) for part in parts)

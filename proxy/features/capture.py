@@ -8,7 +8,7 @@ from killick.call import Call, Outcome, Speaker
 from killick.conversation import Conversation, Role, Text
 from killick.plan import Injection, Plan
 from killick.settings import Settings
-from memory.capture.citations import Exchange, relevant_exchanges
+from memory.capture.citations import Exchange, relevant_exchange
 from memory.capture.sources import READERS
 from memory.capture.store import CaptureStore
 from memory.fence import fence, one_line
@@ -33,11 +33,11 @@ class Capture(Feature):
         cited = sum(item.startswith("exchange:") for item in plan.shown)
         if not is_wanted or cited >= MOST_IN_AN_EPOCH or not self._store.exists:
             return ()
-        found = relevant_exchanges(self._store, call.prompt, call.project.id, call.session)
-        # Only the best will do: once it is in view, a runner-up adds nothing.
-        if not found or found[0].id in plan.shown or _is_in(call.conversation, found[0]):
+        said = _said_before(call.conversation)
+        found = relevant_exchange(self._store, call.prompt, call.project.id, call.session, said)
+        if not found or found.id in plan.shown or _is_among(said, found):
             return ()
-        return [Injection(position, "exchange", _citation(found[0]), (found[0].id,))]
+        return [Injection(position, "exchange", _citation(found), (found.id,))]
 
     def record(self, outcome: Outcome) -> None:
         self._keep_private(outcome.call)  # `inject` is not asked about every call
@@ -55,12 +55,21 @@ class Capture(Feature):
             self._store.note_sighting(opening, call.session, call.at)
 
 
-def _is_in(conversation: Conversation, exchange: Exchange) -> bool:
+def _said_before(conversation: Conversation) -> list[str]:
+    """The prompts and replies up to the last reply."""
+    texts = (
+        part.text if message.role is Role.ASSISTANT else part.typed
+        for message in conversation.messages[: conversation.newest]
+        for part in message.parts
+        if isinstance(part, Text)
+    )
+    return list(filter(None, texts))
+
+
+def _is_among(said: Sequence[str], exchange: Exchange) -> bool:
     """A fork or a resume goes on under a new id, with the old session's replies."""
-    sample = exchange.answer.strip("… ").split()[:12]
-    replies = (m for m in conversation.messages if m.role is Role.ASSISTANT)
-    texts = (part.text for reply in replies for part in reply.parts if isinstance(part, Text))
-    return any(" ".join(sample) in " ".join(text.split()) for text in texts)
+    sample = " ".join(exchange.answer.strip("… ").split()[:12])
+    return any(sample in " ".join(text.split()) for text in said)
 
 
 def _citation(exchange: Exchange) -> str:
