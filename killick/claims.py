@@ -21,6 +21,32 @@ _FRAMING = frozenset(
     enable disable allow forbid run listen live user project team scratch wait sorry
     """)
 )
+# A service can use both Postgres and FastAPI, but it has one database. So a new value replaces an
+# old one, unprompted, only if it fills one of these roles or the two are known rivals.
+_ROLES = """
+    database db cache caching queue broker framework language manager runner linter formatter orm
+    indentation branch region host hostname url endpoint bucket owner licence license editor shell
+    provider default format timezone name
+"""
+_RIVALS = """
+    postgres mysql mariadb sqlite mongo dynamodb cockroachdb oracle
+    redis memcached valkey
+    kafka rabbitmq sqs nats pulsar
+    npm pnpm yarn bun
+    pip poetry uv pipenv pdm conda
+    jest vitest mocha
+    pytest unittest
+    react vue svelte angular
+    django flask fastapi
+    webpack vite rollup parcel
+    aws gcp azure
+    tabs spaces
+    rest graphql grpc
+    monday tuesday wednesday thursday friday saturday sunday
+"""
+_ROLE_TERMS = frozenset(terms(_ROLES))
+_RIVAL_TERMS = [frozenset(terms(family)) for family in _RIVALS.strip().split("\n")]
+_SPELLINGS = {"postgresql": "postgr", "mongodb": "mongo", "db": "databas"}
 _PREAMBLE = re.compile(r"^(?:[^:,]{0,30}: |(?:from now on|going forward|actually|btw),? )+", re.I)
 _REASON = re.compile(r"\b(?:because|since|so that)\b.*|, (?:it|they|so)\b.*", re.I)
 _VERB = re.compile(
@@ -39,8 +65,8 @@ _NEGATION = re.compile(
     re.I,
 )
 _CHANGE = re.compile(
-    r"\b(?:now|actually|instead|switch\w*|changed?|moved|migrated|correction|updated?"
-    r"|going forward|scratch that)\b|改为|改成|改用|现在",
+    r"\b(?:(?<!^)now|actually|instead|switch\w*|changed?|moved|migrated|correction|updated?"
+    r"|no longer|anymore|going forward|scratch that)\b|改为|改成|改用|现在",
     re.I,
 )
 _ADDITION = re.compile(r"\b(?:also|too|as well|another|additionally)\b", re.I)
@@ -54,7 +80,8 @@ class _Claim:
     rejected: Terms
     negative: bool
     is_change: bool  # it says that something was otherwise before
-    is_exclusive: bool  # its verb admits one value
+    is_addition: bool
+    is_exclusive: bool  # there is room for one value only
 
     @property
     def affirmed(self) -> Terms:
@@ -106,11 +133,12 @@ def _revalues(new: _Claim, old: _Claim) -> bool:
     about, was_about = new.subject | new.scope, old.subject | old.scope
     if not gained or not lost:
         return False
-    if about == was_about and len(gained) == len(lost) == 1:
+    if about == was_about and len(gained) == len(lost) == 1 and not new.is_addition:
         numeric = all(term[0].isdigit() for term in gained | lost)
-        if about and (numeric or (new.is_exclusive and old.is_exclusive)):
+        rivals = any(gained | lost <= family for family in _RIVAL_TERMS)
+        if rivals or (about and (numeric or (new.is_exclusive and old.is_exclusive))):
             return True
-    if not new.is_change or len(lost) > 2:
+    if not new.is_change or new.is_addition or len(lost) > 2:
         return False
     if about or was_about:
         return _nested(about, was_about) and jaccard(about, was_about) >= 0.5
@@ -134,16 +162,17 @@ def _claim(text: str) -> _Claim:
     value, *scope = _SCOPE.split(rest, maxsplit=1)
     if not _content(value):  # "lives in src/": the place is the value
         value, scope = rest, []
-    action = verb[0].lower() if verb else ""
+    prefers = bool(verb and verb[0].lower().startswith("prefer"))
+    heads = {*terms(subject)[-1:], *terms(" ".join(scope))[-1:]}
     return _Claim(
         _content(f"{label} {subject}"),
         _content(value),
         _content(" ".join(scope)),
         _content(rejected),
         negative=bool(_NEGATION.search(said)),
-        is_change=bool(_CHANGE.search(text) or "no longer" in text or "anymore" in text)
-        and not _ADDITION.search(text),
-        is_exclusive=action.startswith("prefer") and not _ADDITION.search(text),
+        is_change=bool(_CHANGE.search(text)),
+        is_addition=bool(_ADDITION.search(text)),
+        is_exclusive=(prefers and bool(scope)) or bool(heads & _ROLE_TERMS),
     )
 
 
@@ -151,4 +180,5 @@ def _content(text: str) -> Terms:
     # A version or an address is one value, and C, R and Go are names.
     whole = re.sub(r"(?<=\d)[.:](?=\d)", "", text)
     names = re.findall(r"(?<![\w'])(?:[B-HJ-Z][+#]*|Go(?! with))(?![\w'])", text)
-    return frozenset(terms(whole)).union(names) - _FRAMING
+    found = (_SPELLINGS.get(term, term) for term in terms(whole.lower()))
+    return frozenset(found).union(names) - _FRAMING

@@ -185,8 +185,8 @@ def _fuse(bm25: Floats, cosines: Floats, keyword_shares: NDArray[np.float64]) ->
         return keyword
     low = known[-CANDIDATES] if len(known) >= CANDIDATES else min(known[0], 0.0)
     meaning = np.where(np.isnan(cosines), keyword, (cosines - low) / max(known[-1] - low, 1e-9))
-    mixed = keyword_shares * keyword + (1 - keyword_shares) * meaning
-    return np.maximum(mixed, 0).astype(np.float32)
+    mixed = keyword_shares * keyword + (1 - keyword_shares) * np.maximum(meaning, 0)
+    return np.asarray(mixed, np.float32)
 
 
 def _best(scores: Floats, count: int) -> Rows:

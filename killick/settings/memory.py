@@ -52,7 +52,7 @@ class RetrievalSettings:
         "auto", "When the model is told to say what memory held. `off` recalls silently."
     )
     limit: int = _tunable(5, "The most memories and rules recalled for one prompt.", ge=1, le=50)
-    min_cosine: float = _tunable(0.32, "Abstain when no memory is this close.", ge=0, le=1)
+    min_cosine: float = _tunable(0.31, "Abstain when no memory is this close.", ge=0, le=1)
     memory_tokens: int = _tunable(500, "The budget for memories in one prompt.", ge=0)
     rule_tokens: int = _tunable(2300, "The budget for ranked rules in one prompt.", ge=0)
     mandatory_tokens: int = _tunable(2000, "The budget for mandatory rules.", ge=0)

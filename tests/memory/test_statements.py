@@ -102,6 +102,17 @@ def test_every_sentence_is_verbatim(text):
         ),
         ("We use Jest for unit tests.", "We switched from Jest to Vitest."),
         ("We use Redis for sessions.", "We no longer use Redis."),
+        (
+            "We decided on PostgreSQL for the orders service.",
+            "We decided on MySQL for the orders service.",
+        ),
+        (
+            "We decided to use Postgres for the orders database.",
+            "We decided to use Spanner for the orders database.",
+        ),
+        ("The default branch is main.", "The default branch is trunk."),
+        ("Always use npm.", "Always use pnpm."),
+        ("Releases happen on Tuesdays.", "Releases happen on Thursdays."),
         ("We target Python 3.11", "We now target Python 3.12"),
     ],
 )
@@ -118,6 +129,9 @@ def test_a_contradiction_supersedes_and_never_merges(older, newer):
         ("Use Postgres for billing.", "Now use Postgres for analytics."),
         ("Use ruff for Python files.", "Use mypy for Python files."),
         ("We use Postgres for billing.", "Use SQLite instead of Postgres for the test suite."),
+        ("Use Postgres for the orders service.", "Now use FastAPI for the orders service."),
+        ("We use Postgres.", "We also use SQLite."),
+        ("Backups run on Mondays.", "Releases happen on Fridays."),
         ("Never push to main.", "Never push to the release branch."),
         ("Always run the tests.", "Never run the tests in production."),
         ("I prefer short functions.", "I prefer table-driven tests."),
