@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from killick.errors import KillickError
+from killick.memo import Memo
 
 if TYPE_CHECKING:
     from tiktoken import Encoding
@@ -33,14 +34,21 @@ _PIECES = (
     r"\s+(?!\S)",
     r"\s+",
 )
+_COUNTS = Memo[int](8)
 _LOADING = threading.Lock()
 
 
 def count_tokens(text: str) -> int:
     if not text:
         return 0
+    # The same text comes back in other JSON, as when a cache marker moves off it.
+    key = (len(text), hash(text))
+    if known := _COUNTS.get(key):
+        return known
+    _COUNTS.age()
     encode = encoding().encode_ordinary
-    return sum(len(encode(text[at : at + SLICE])) for at in range(0, len(text), SLICE))
+    slices = (text[at : at + SLICE] for at in range(0, len(text), SLICE))
+    return _COUNTS.put(key, sum(len(encode(piece)) for piece in slices))
 
 
 def encoding() -> "Encoding":

@@ -1,9 +1,12 @@
 """What the model reads once a plan is applied, whatever the dialect."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+
+from cachetools import LRUCache, cached
 
 from killick.conversation import Conversation, Message, Part, Role, Text, ToolResult, Voice
 from killick.plan import Injection, Kept, Note, Plan
@@ -37,14 +40,35 @@ class Piece:
     altered: bool = False
 
 
-def arrange(conversation: Conversation, plan: Plan, start: int = 0) -> Iterator[Placed | Note]:
-    """The forwarded history in order. A `start` past the epoch gives only the later messages."""
-    injections = defaultdict[int, list[Injection]](list)
-    for injection in plan.injections:
-        injections[injection.message].append(injection)
+class Arrangement:
+    """A plan, worked out once for all the calls that replay it."""
 
-    def place(kept: Kept) -> Placed:
-        mine = injections.get(kept.message, ())
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self._injections = defaultdict[int, list[Injection]](list)
+        for injection in plan.injections:
+            self._injections[injection.message].append(injection)
+        layout = plan.epoch.layout if plan.epoch else ()
+        self.head = tuple(s if isinstance(s, Note) else self._place(s) for s in layout)
+        edited = {*range(plan.covers, plan.thinking_from), *self._injections}
+        # The messages after the head that are not forwarded as they are.
+        self.edits = {
+            index: self._place(Kept(index, "tail", thinking=True))
+            for index in edited
+            if index >= plan.covers
+        }
+        self._head_tokens: dict[bytes, int] = {}
+
+    def head_tokens(self, conversation: Conversation) -> int:
+        if not self.head:
+            return 0
+        covered = conversation.chain[self.plan.covers - 1]
+        if covered not in self._head_tokens:
+            self._head_tokens[covered] = sum(_tokens(conversation, slot) for slot in self.head)
+        return self._head_tokens[covered]
+
+    def _place(self, kept: Kept) -> Placed:
+        mine = self._injections.get(kept.message, ())
         restored = {i.replaces: i.text for i in mine if i.replaces is not None}
         return Placed(
             kept.message,
@@ -52,17 +76,24 @@ def arrange(conversation: Conversation, plan: Plan, start: int = 0) -> Iterator[
             kept.parts,
             tuple((restored | dict(kept.shortened)).items()),
             tuple(injection for injection in mine if injection.replaces is None),
-            kept.thinking and kept.message >= plan.thinking_from,
+            kept.thinking and kept.message >= self.plan.thinking_from,
             kept.breakpoint,
         )
 
-    if plan.epoch and start < plan.covers:
-        yield from (slot if isinstance(slot, Note) else place(slot) for slot in plan.epoch.layout)
+
+# By identity, as hashing a plan costs as much as arranging it. The value keeps the plan alive.
+@cached(LRUCache(32), key=id, lock=threading.Lock())
+def arrangement(plan: Plan) -> Arrangement:
+    return Arrangement(plan)
+
+
+def arrange(conversation: Conversation, plan: Plan, start: int = 0) -> Iterator[Placed | Note]:
+    """The forwarded history in order. A `start` past the epoch gives only the later messages."""
+    arranged = arrangement(plan)
+    if start < plan.covers:
+        yield from arranged.head
     for index in range(max(start, plan.covers), len(conversation.messages)):
-        if index in injections or index < plan.thinking_from:
-            yield place(Kept(index, "tail", thinking=True))
-        else:
-            yield _as_it_is(index)
+        yield arranged.edits.get(index) or _as_it_is(index)
 
 
 def pieces(conversation: Conversation, plan: Plan, start: int = 0) -> Iterator[Piece]:
@@ -78,16 +109,23 @@ def forwarded_tokens(conversation: Conversation, plan: Plan) -> int:
     """The size of the forwarded request, in the same count as `Conversation.tokens`."""
     if plan.is_empty:
         return conversation.tokens
-    total = conversation.preamble.tokens
-    for slot in arrange(conversation, plan):
-        if isinstance(slot, Note):
-            total += _own_text(slot.text).tokens
-        elif slot.is_untouched(message := conversation.messages[slot.index]):
-            total += message.tokens
-        else:
-            total += sum(piece.part.tokens for piece in _pieces_of(message, slot))
-            total += message.thinking_tokens if slot.thinking else 0
-    return total
+    arranged, messages = arrangement(plan), conversation.messages
+    edits = (slot for slot in arranged.edits.values() if slot.index < len(messages))
+    return (
+        conversation.preamble.tokens
+        + arranged.head_tokens(conversation)
+        + sum(message.tokens for message in messages[plan.covers :])
+        + sum(_tokens(conversation, slot) - messages[slot.index].tokens for slot in edits)
+    )
+
+
+def _tokens(conversation: Conversation, slot: Placed | Note) -> int:
+    if isinstance(slot, Note):
+        return _own_text(slot.text).tokens
+    if slot.is_untouched(message := conversation.messages[slot.index]):
+        return message.tokens
+    thinking = message.thinking_tokens if slot.thinking else 0
+    return thinking + sum(piece.part.tokens for piece in _pieces_of(message, slot))
 
 
 def _pieces_of(message: Message, placed: Placed) -> Iterator[Piece]:

@@ -5,13 +5,11 @@ is parsed, and later tokenised, the first time that its bytes are seen.
 """
 
 import json
-import threading
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, Generic, TypeVar
-
-from cachetools import LRUCache
+from itertools import pairwise, takewhile
+from typing import Any
 
 from killick.conversation import (
     Conversation,
@@ -25,43 +23,21 @@ from killick.conversation import (
     ToolResult,
     digest_of,
 )
+from killick.memo import Memo
 from proxy.dialects import jsonish
 from proxy.dialects.base import Dialect, Head, Item, unknown
 from proxy.dialects.markers import marker_ttls
-
-T = TypeVar("T")
-
-ENTRY_OVERHEAD = 1500  # bytes of Python objects around an item's text
 
 
 class UnreadableError(Exception):
     """The body is not a request in this dialect. The provider will say what is wrong with it."""
 
 
-class Memo(Generic[T]):
-    """A cache that threads share, limited by the bytes that its values stand for."""
-
-    def __init__(self, megabytes: int) -> None:
-        self._entries = LRUCache[Hashable, tuple[T, int]](megabytes << 20, lambda entry: entry[1])
-        self._lock = threading.Lock()
-
-    def get(self, key: Hashable) -> T | None:
-        with self._lock:
-            entry = self._entries.get(key)
-        return entry[0] if entry else None
-
-    def put(self, key: Hashable, value: T, size: int) -> T:
-        if (size := size + ENTRY_OVERHEAD) <= self._entries.maxsize:
-            with self._lock:
-                self._entries[key] = (value, size)
-        return value
-
-
 @dataclass(frozen=True, eq=False)
 class Turn:
     """A message, and the items that it was read from."""
 
-    key: Hashable
+    key: int  # of the items' bytes
     message: Message
     items: tuple[Item, ...]
 
@@ -74,13 +50,15 @@ class Turn:
         return 0 < len(self.message.results) == len(self.message.parts)
 
 
-_TURNS = Memo[Turn](24)
-_HEADS = Memo[Head](2)
+_TURNS = Memo[Turn](8)
+_HEADS = Memo[Head](1)
 
 
 class Document:
     def __init__(self, dialect: Dialect, body: bytes) -> None:
         self.dialect = dialect
+        _TURNS.age()
+        _HEADS.age()
         try:
             self.raw_fields = jsonish.split_object(body)
             self.raw_items = self._split_history()
@@ -100,7 +78,8 @@ class Document:
 
     @property
     def is_partial(self) -> bool:
-        return self._refers_to_stored_items or any(map(self.field, self.dialect.state_fields))
+        refers_to_stored_items = any(item.is_reference for item in self._items)
+        return refers_to_stored_items or any(map(self.field, self.dialect.state_fields))
 
     @cached_property
     def closing_markers(self) -> tuple[int, ...]:
@@ -112,8 +91,8 @@ class Document:
         in_history = sum(len(turn.markers) for turn in self.turns)
         return len(self.head.markers) + in_history + len(self.closing_markers)
 
-    def raw_message(self, index: int) -> list[bytes]:
-        return self.raw_items[self.starts[index] : self.starts[index + 1]]
+    def raw_messages(self, start: int, end: int) -> list[bytes]:
+        return self.raw_items[self.starts[start] : self.starts[end]]
 
     def _split_history(self) -> list[bytes]:
         history = self.raw_fields.get(self.dialect.history_field)
@@ -124,43 +103,40 @@ class Document:
         return jsonish.split_array(history)
 
     def _read_history(self) -> None:
+        singles = self._read_items()
         self.leading: list[Turn] = []  # the system prompt, where it comes as items
-        self.turns: list[Turn] = []
-        self.starts: list[int] = []  # each turn's first item, then the number of items
-        self._refers_to_stored_items = False
-        self._offers: list[Item] = []
-        runs: list[list[Turn]] = []
-        opening = True
-        for at, raw in enumerate(self.raw_items):
-            turn = self._read_item(raw, opening)
-            [item] = turn.items
-            if item.role is Role.SYSTEM and not runs and self.dialect.system_leads_history:
-                self.leading.append(turn)
-                continue
-            opening = opening and item.role is not Role.ASSISTANT
-            self._refers_to_stored_items |= item.is_reference
-            if item.tool_names:
-                self._offers.append(item)
-            if runs and _continues(runs[-1][-1], turn):
-                runs[-1].append(turn)
-            else:
-                runs.append([turn])
-                self.starts.append(at)
-        self.starts.append(len(self.raw_items))
-        self.turns = [run[0] if len(run) == 1 else _joined(run) for run in runs]
+        if self.dialect.system_leads_history:
+            self.leading += takewhile(lambda turn: turn.message.role is Role.SYSTEM, singles)
+        first = len(self.leading)
+        self._items = [turn.items[0] for turn in singles[first:]]
+        breaks = range(first + 1, len(singles))
+        # Each turn's first item, then the number of items.
+        self.starts = [
+            first,
+            *(at for at in breaks if not _continues(singles[at - 1], singles[at])),
+        ]
+        self.starts += [len(singles)] if self._items else []
+        self.turns = [
+            singles[start] if end - start == 1 else _joined(singles[start:end])
+            for start, end in pairwise(self.starts)
+        ]
         if self.turns and self.closing_markers:
             self.turns[-1] = _closed(self.turns[-1], self.closing_markers[0])
 
-    def _read_item(self, raw: bytes, opening: bool) -> Turn:
-        key = (self.dialect.routes[0], opening, len(raw), hash(raw))
-        if turn := _TURNS.get(key):
-            return turn
+    def _read_items(self) -> list[Turn]:
+        singles, opening, name = [], True, self.dialect.routes[0]
+        for raw in self.raw_items:
+            key = hash((name, opening, raw))
+            turn = _TURNS.get(key) or _TURNS.put(key, self._parse(key, raw, opening), len(raw))
+            opening = opening and turn.message.role is not Role.ASSISTANT
+            singles.append(turn)
+        return singles
+
+    def _parse(self, key: int, raw: bytes, opening: bool) -> Turn:
         value = jsonish.read(raw)
         if isinstance(value, dict):
-            item = self.dialect.read_item(value, opening)
-        else:
-            item = Item(Role.USER, (unknown(value),))
-        return _TURNS.put(key, _turn(key, (item,)), len(raw))
+            return _turn(key, (self.dialect.read_item(value, opening),))
+        return _turn(key, (Item(Role.USER, (unknown(value),)),))
 
     def _read_head(self) -> Head:
         raws = [self.raw_fields.get(name, b"") for name in self.dialect.head_fields]
@@ -169,7 +145,7 @@ class Document:
         return _HEADS.get(key) or _HEADS.put(key, self.dialect.read_head(self.field), size)
 
     def _tools_offered_later(self) -> tuple[str, ...]:
-        return tuple(name for item in self._offers for name in item.tool_names)
+        return tuple(name for item in self._items for name in item.tool_names)
 
 
 def _continues(previous: Turn, turn: Turn) -> bool:
@@ -184,17 +160,17 @@ def _continues(previous: Turn, turn: Turn) -> bool:
 
 
 def _joined(run: Sequence[Turn]) -> Turn:
-    key = tuple(turn.key for turn in run)
+    key = hash(tuple([turn.key for turn in run]))
     if turn := _TURNS.get(key):
         return turn
-    return _TURNS.put(key, _turn(key, tuple(turn.items[0] for turn in run)), 0)
+    return _TURNS.put(key, _turn(key, tuple(turn.items[0] for turn in run)))
 
 
 def _closed(turn: Turn, ttl: int) -> Turn:
     return Turn(turn.key, _message(turn.items, ttl), turn.items)
 
 
-def _turn(key: Hashable, items: tuple[Item, ...]) -> Turn:
+def _turn(key: int, items: tuple[Item, ...]) -> Turn:
     ttls = [ttl for item in items for ttl in item.markers]
     return Turn(key, _message(items, ttls[-1] if ttls else None), items)
 

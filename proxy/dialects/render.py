@@ -1,19 +1,20 @@
 """Writing a request out under a plan. What the plan leaves alone keeps the bytes it came in."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from killick.conversation import Json
+from killick.memo import Memo
 from killick.plan import Note, Plan
-from killick.view import Placed, arrange
+from killick.view import Placed, arrangement
 from proxy.dialects import jsonish
 from proxy.dialects.base import Edit
-from proxy.dialects.document import Document, Memo
+from proxy.dialects.document import Document
 from proxy.dialects.markers import FIVE_MINUTES, MAX_MARKERS, marked, marker_ttls
 
 MIN_CACHED_TOKENS = 1024
 
-_RENDERED = Memo[bytes](8)
+_RENDERED = Memo[bytes](3)
 
 
 def lacks_markers(document: Document) -> bool:
@@ -28,34 +29,38 @@ def lacks_markers(document: Document) -> bool:
 
 
 def render(document: Document, plan: Plan, *, add_markers: bool = False) -> bytes:
-    slots = list(arrange(document.conversation, plan))
+    _RENDERED.age()
+    arranged, last = arrangement(plan), len(document.turns) - 1
     fields = dict(document.raw_fields)
-    spare = MAX_MARKERS - document.markers
+    head, edits = arranged.head, arranged.edits
+    takes_markers = document.dialect.provider == "anthropic" and (document.markers or add_markers)
+    spare = MAX_MARKERS - document.markers - 2 * add_markers if takes_markers else 0
+    if sum(slot.breakpoint for slot in head) > spare:
+        head = tuple(_within_markers(head, spare))
     if add_markers:
-        spare -= 1
         if system := "system" in fields and jsonish.read_exactly(fields["system"]):
             fields["system"] = jsonish.write(marked(system, FIVE_MINUTES))
-            spare -= 1
-    if document.dialect.provider != "anthropic" or not (document.markers or add_markers):
-        spare = 0
-    slots = list(_within_markers(slots, spare))
-    if add_markers:
-        slots[-1] = replace(slots[-1], breakpoint=True)
-
-    laid_out = len(plan.epoch.layout) if plan.epoch else 0
-    items = document.raw_items[: len(document.leading)]
-    if laid_out:
-        items.append(_edited(document, slots[:laid_out], _next_ttl(document, plan.covers)))
-    for slot in slots[laid_out:]:
-        if isinstance(slot, Placed) and slot.is_untouched(document.turns[slot.index].message):
-            items += document.raw_message(slot.index)
+        if last < plan.covers:
+            head = (*head[:-1], replace(head[-1], breakpoint=True))
         else:
-            items.append(_edited(document, [slot], FIVE_MINUTES))
+            edits = edits | {last: replace(edits.get(last, Placed(last, "tail")), breakpoint=True)}
+
+    items = document.raw_items[: len(document.leading)]
+    if head:
+        name = (arranged, spare, add_markers and last < plan.covers)
+        items.append(_edited(document, head, name, _next_ttl(document, plan.covers)))
+    at = plan.covers
+    for index in sorted(edits):
+        if index <= last and not edits[index].is_untouched(document.turns[index].message):
+            items += document.raw_messages(at, index)
+            items.append(_edited(document, [edits[index]], edits[index], FIVE_MINUTES))
+            at = index + 1
+    items += document.raw_messages(at, last + 1)
     fields[document.dialect.history_field] = b"[%s]" % b",".join(filter(None, items))
     return b"{%s}" % b",".join(jsonish.write(name) + b":" + raw for name, raw in fields.items())
 
 
-def _within_markers(slots: list[Placed | Note], spare: int) -> Iterator[Placed | Note]:
+def _within_markers(slots: Sequence[Placed | Note], spare: int) -> Iterator[Placed | Note]:
     """Grant the plan's breakpoints, first come first served, while markers are free."""
     for slot in slots:
         spare -= slot.breakpoint
@@ -67,10 +72,12 @@ def _next_ttl(document: Document, start: int) -> int:
     return next(later, next(iter(document.closing_markers), FIVE_MINUTES))
 
 
-def _edited(document: Document, slots: Sequence[Placed | Note], next_ttl: int) -> bytes:
+def _edited(
+    document: Document, slots: Sequence[Placed | Note], name: Hashable, next_ttl: int
+) -> bytes:
     """Items joined by commas. They are the same from one call to the next, so they are kept."""
     sources = (document.turns[slot.index].key for slot in slots if isinstance(slot, Placed))
-    key = (document.dialect.routes[0], next_ttl, *slots, *sources)
+    key = (name, next_ttl, *sources)
     if (known := _RENDERED.get(key)) is not None:
         return known
     groups = [_items_of(document, slot) for slot in slots]
@@ -89,7 +96,9 @@ def _items_of(document: Document, slot: Placed | Note) -> list[Json]:
     if isinstance(slot, Note):
         return [dialect.user_item(slot.text)]
     turn = document.turns[slot.index]
-    items: list[Json] = list(map(jsonish.read_exactly, document.raw_message(slot.index)))
+    items: list[Json] = list(
+        map(jsonish.read_exactly, document.raw_messages(slot.index, slot.index + 1))
+    )
     thinking = slot.thinking or not turn.message.signatures
     if slot.parts is not None or slot.replaced or not thinking:
         edited, first = [], 0

@@ -8,6 +8,7 @@ from proxy.store.schema import open_database
 
 DAY = 86_400
 PRIVATE_DAYS = 1
+SNAPSHOT_DAYS = 7
 
 _IDLE_SESSIONS = """
     session IN (
@@ -15,6 +16,9 @@ _IDLE_SESSIONS = """
         HAVING max(stored_at) < :now - :day * iif(min(private), :private_days, :days)
     )
 """
+_OLD_SNAPSHOTS = (
+    f"DELETE FROM snapshots WHERE step IN (SELECT id FROM steps WHERE {_IDLE_SESSIONS})"
+)
 _UNREACHABLE_EDITS = """
     WITH RECURSIVE live(id) AS (
         SELECT plan FROM steps UNION SELECT observed FROM steps
@@ -38,8 +42,10 @@ class PlanRetention:
 
     def collect(self, days: int, now: float) -> int:
         """Erase the sessions that have been idle for `days`, and say how many there were."""
-        limits = {"now": now, "day": DAY, "days": days, "private_days": PRIVATE_DAYS}
-        return self._erase(_IDLE_SESSIONS, limits)
+        limits = {"now": now, "day": DAY, "private_days": PRIVATE_DAYS}
+        with self._database.transaction() as connection:
+            connection.execute(_OLD_SNAPSHOTS, limits | {"days": SNAPSHOT_DAYS})
+            return self._erase(_IDLE_SESSIONS, limits | {"days": days})
 
     def _erase(self, condition: str, parameters: Parameters) -> int:
         with self._database.transaction() as connection:

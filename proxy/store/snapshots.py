@@ -38,7 +38,7 @@ class SeenPart:
     kind: str  # text, call, result, or the type of another block
     tokens: int
     altered: bool
-    text: str  # with secrets redacted
+    text: str
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,8 @@ def current_context(
     if step is None:
         return None
     bodies = [unpack(row["body"]) for row in database.query(_SINCE_WHOLE, [step["id"]])]
-    parts = [SeenPart(**part) for body in bodies for part in body["parts"]]
+    stored = (part for body in bodies for part in body["parts"])
+    parts = [SeenPart(**part | {"text": redact(part["text"])}) for part in stored]
     return Context(step["session"], step["project"], step["at"], **bodies[-1] | {"parts": parts})
 
 
@@ -98,9 +99,9 @@ def _seen(forwarded: Iterable[Piece]) -> list[SeenPart]:
         part = piece.part
         kind = part.kind if isinstance(part, Opaque) else _KINDS[type(part)]
         section = "standing" if part.standing and piece.section == "tail" else piece.section
-        seen.append(
-            SeenPart(section, piece.role, kind, part.tokens, piece.altered, redact(part.text))
-        )
+        # Redacting every tool result would cost more than all the rest of a call.
+        text = redact(part.text) if isinstance(part, Text) and part.typed else part.text
+        seen.append(SeenPart(section, piece.role, kind, part.tokens, piece.altered, text))
     return seen
 
 

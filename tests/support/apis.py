@@ -330,7 +330,7 @@ class Gemini:
             require(not calls or before.get("role") == "user", "a call must follow a user turn")
             require(not calls or "thoughtSignature" in calls[0], "missing a `thought_signature`")
             for part in parts:
-                if part.get("thoughtSignature", "").startswith("of:"):
+                if part.get("thoughtSignature", "").startswith("TEXT"):
                     intact = part["thoughtSignature"] == self._sign(part["text"])
                     require(intact, "the thought signature is not valid")
 
@@ -340,7 +340,7 @@ class Gemini:
         parts += [{"text": text}] if text else []
         for n, tool in enumerate(tools):
             call = {"functionCall": {"id": tool.id, "name": tool.name, "args": tool.arguments}}
-            parts.append(call | ({} if n else {"thoughtSignature": f"step{serial}"}))
+            parts.append(call | ({} if n else {"thoughtSignature": f"step{serial:04}"}))
         return [{"role": "model", "parts": parts}]
 
     def document(self, items, tokens):
@@ -354,7 +354,7 @@ class Gemini:
         yield self.document(items, tokens)
 
     def _sign(self, text):
-        return "of:" + hashlib.sha256(text.encode()).hexdigest()
+        return "TEXT" + hashlib.sha256(text.encode()).hexdigest()
 
 
 APIS = {"messages": Messages(), "responses": Responses(), "chat": Chat(), "gemini": Gemini()}
