@@ -51,7 +51,7 @@ def audit(line: Line) -> AuditedCall:
 
 
 def audit_table(lines: list[Line]) -> Table:
-    header = ("Call", "Input", "Cached", "Output", "Cost", "Direct input", "Cached", "Cost")
+    header = ("Call", "Input", "Cached", "Output", "Cost", "Direct (est.)", "Cached", "Cost")
     return Table([header, *map(_row, lines)])
 
 

@@ -35,7 +35,7 @@ class Trace(msgspec.Struct, frozen=True):
     direct: int = 0  # with `looked_up`
     looked_up: int = 0  # expansions, which the agent would not have needed direct
     lifetime: float = 0  # of its cache entry: as promised, or as long as one was seen to last
-    caches: bool = False  # the provider has been seen to cache this conversation's messages
+    caches: bool | None = None  # whether the provider caches these messages, once that is seen
     edits: Edits = Edits()
     observed: Edits = Edits()
     observed_gap: int = 0
@@ -63,7 +63,7 @@ class _Cache:
     hit: bool  # the forwarded request found its history there
     warm: bool
     expired: bool
-    caches: bool
+    caches: bool | None
     lifetime: float
     preamble: int  # its size: the part that stays cached when the history is rewritten
 
@@ -103,7 +103,7 @@ def estimate(outcome: Outcome, usage: Usage, last: Trace | None, terms: Terms) -
         trace = msgspec.structs.replace(
             trace, observed=would, observed_gap=usage.input - observed.input
         )
-    went_cold = cache.expired and cache.caches and not cache.hit
+    went_cold = cache.expired and cache.caches is True and not cache.hit
     return Estimate(
         unedited,
         without_expansions,
@@ -127,16 +127,21 @@ def _cache(
     lifetime: float = next(filter(None, markers), HOUR if hourly else terms.ttl_seconds)
     stored = usage.input - usage.fresh > (preamble + usage.input) / 2
     if last is None:
-        return _Cache(False, False, False, stored, lifetime, preamble)
+        return _Cache(False, False, False, stored or None, lifetime, preamble)
 
     idle = outcome.call.at - last.at
     hit = not rewritten and usage.cache_read > (min(preamble, last.sent) + last.sent) / 2
-    caches = last.caches or hit or stored
     expired = idle > last.lifetime
     # Agents put things in the preamble that the cache ignores, so a read of it settles the matter.
     same_head = last.head == _head(outcome) or usage.cache_read > preamble / 2
-    warm = hit or (last.caches and same_head and not expired and _in_reach(outcome, last))
-    if outcome.call.provider != "anthropic":  # whose lifetime is exact; the others promise a least
+    expected = same_head and not expired and _in_reach(outcome, last)
+    caches = last.caches
+    if hit or stored:
+        caches = True
+    elif caches is None and expected and not rewritten:
+        caches = False
+    warm = hit or (expected and caches is not False)
+    if outcome.call.provider != "anthropic":  # which alone keeps to the lifetime it promises
         lifetime = max(lifetime, last.lifetime, idle if hit else 0)
     return _Cache(hit, warm, expired, caches, lifetime, preamble)
 

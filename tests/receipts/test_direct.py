@@ -157,6 +157,24 @@ def test_a_history_first_seen_at_its_compaction_is_counted_from_scratch(session)
     assert session.receipt.direct_cost_usd == pytest.approx(session.direct_bill, rel=0.002)
 
 
+def test_before_any_hit_is_seen_the_direct_request_still_gets_one(anywhere):
+    for _ in range(10):
+        anywhere.use_tool(words(2000))
+    anywhere.call()
+    anywhere.use_tool("ok")
+    anywhere.compact()
+    anywhere.call()
+    # A provider that rounds its hits down makes the estimate low, which is the safe side.
+    assert 0.97 < anywhere.receipt.direct_cost_usd / anywhere.direct_bill < 1.001
+
+
+def test_a_provider_with_no_cache_would_have_billed_everything_fresh(home):
+    biller = Biller(lifetime=-1, uncached="fresh")
+    session = Session(home, biller=biller, provider="openai", model="gpt-5.1")
+    session.save_something()
+    assert session.receipt.direct_cost_usd == pytest.approx(session.direct_bill, rel=0.002)
+
+
 def test_a_failed_compaction_call_is_charged_when_its_retry_succeeds(session):
     session.work(8)
     session.use_tool("ok")

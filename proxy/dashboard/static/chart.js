@@ -42,7 +42,7 @@ function draw(box, options) {
     svg("line", { class: kind, x1: x(i), x2: x(i), y1: top, y2: bottom });
   const dot = (i, value, hue) =>
     svg("circle", { class: "dot", hue, cx: x(i), cy: y(value), r: 4.5 });
-  const numbers = ticks(count, (right - left) / 90).filter(
+  const numbers = ticks(count, (right - left) / 70).filter(
     (n) => Number.isInteger(n) && n && n <= count,
   );
 

@@ -69,7 +69,7 @@ function entry(summary, chosen) {
     h(
       "div",
       { class: "quiet small cut" },
-      [summary.agents.join(", "), counted(summary.requests, "call"), moment(summary.ended_at)].join(
+      [...summary.agents.filter((agent) => agent !== "unknown"), counted(summary.requests, "call"), moment(summary.ended_at)].join(
         " · ",
       ),
     ),
