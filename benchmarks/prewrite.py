@@ -73,7 +73,7 @@ def time_hook(home: Path, root: Path, name: str, use: Callable[[int], tuple[str,
         answer = subprocess.run(
             [sys.executable, "-m", "killick", "hook", "pre-tool-use"],
             input=json.dumps(event).encode(),
-            env=os.environ | {"KILLICK_HOME": str(home)},
+            env=os.environ | {"KILLICK_HOME": str(home), "HOME": str(home.parent)},
             capture_output=True,
             check=True,
         ).stdout

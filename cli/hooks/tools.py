@@ -10,18 +10,22 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from killick.conversation import ToolCall, ToolResult, flatten
 from killick.errors import KillickError
 from killick.project import project_at
-from killick.settings.load import hook_settings
 from killick.tools import Action, Verb, actions
 from memory.knowledge import failures
 from memory.knowledge.activity import Activity, Thread, digest
 from memory.knowledge.paths import in_project
 from memory.knowledge.store import KnowledgeStore
+
+if TYPE_CHECKING:
+    from killick.settings.knowledge import KnowledgeSettings
+    from memory.store import MemoryStore
 
 Event = dict[str, Any]
 
@@ -66,27 +70,36 @@ class _Hook:
         self._private = os.environ.get("KILLICK_PRIVATE", "") not in ("", "0")
         self._folder = str(event.get("cwd") or Path.cwd())
         self._project = project_at(os.environ.get("KILLICK_PROJECT_DIR") or self._folder)
-        self._settings = hook_settings(home, self._project).knowledge
         self._store = KnowledgeStore(home, wait_seconds=LOCK_SECONDS)
         owner = "" if self._private else self._project.id
         self._thread = Thread(self._store, owner, self._session, str(event.get("agent_id") or ""))
         self._activity = Activity()
-        self._started = time.monotonic()
         with _failing_open():
             self._activity = self._thread.read()
 
+    @cached_property
+    def _settings(self) -> "KnowledgeSettings":
+        from killick.settings.load import hook_settings
+
+        return hook_settings(self._home, self._project).knowledge
+
+    @cached_property
+    def _memories(self) -> "MemoryStore":
+        from memory.store import MemoryStore
+
+        return MemoryStore(self._home, wait_seconds=LOCK_SECONDS)
+
     def refusal(self) -> str:
-        if not (budget := self._settings.failure_budget):
-            return ""
         streaks = self._activity.live_streaks
         transcript = self._event.get("transcript_path")
         # A sub-agent's calls are not in the transcript that the event names.
         if not streaks and isinstance(transcript, str) and not self._event.get("agent_id"):
             from memory.knowledge.transcript import streaks_in_transcript
 
-            streaks = streaks_in_transcript(Path(transcript), budget)
+            streaks = streaks_in_transcript(Path(transcript))
         count = failures.failures_of(self._call, streaks)
-        return failures.guidance(self._call, count) if count >= budget else ""
+        is_spent = count and 0 < self._settings.failure_budget <= count
+        return failures.guidance(self._call, count) if is_spent else ""
 
     def note(self, ending: failures.Ending) -> None:
         failed = ending is failures.Ending.FAILED
@@ -98,8 +111,10 @@ class _Hook:
 
     def redirect(self) -> str:
         """Once for each file, so that an agent that does need all of it can ask again."""
-        limit, read = self._settings.redirect_read_bytes, self._actions[0]
-        if not limit or read.verb is not Verb.READ or read.partial:
+        read = self._actions[0]
+        if read.verb is not Verb.READ or read.partial:
+            return ""
+        if not (limit := self._settings.redirect_read_bytes):
             return ""
         file, item = self._file(read), f"redirect:{digest(read.path)}"
         size = found.st_size if (found := _stat(file)) else 0
@@ -135,16 +150,15 @@ class _Hook:
             return ""
         from memory.knowledge.briefing import Briefer, companions_id, render
         from memory.knowledge.companions import History
-        from memory.store import MemoryStore
 
         items = Briefer(
             self._project,
             self._store,
-            MemoryStore(self._home, wait_seconds=LOCK_SECONDS),
+            lambda: self._memories,
             lambda path, seconds: History.of_file(self._project.root, path, seconds),
             {*self._activity.shown, *self._activity.injected},
             self._activity.injected,
-        ).items(paths, self._settings.briefing_seconds - (time.monotonic() - self._started))
+        ).items(paths, self._settings.briefing_seconds)
         with _failing_open(), self._thread.changing() as activity:
             items = [item for item in items if item.id not in activity.shown]
             activity.show([*render(items)[1], *map(companions_id, paths)])  # git is asked once

@@ -1,9 +1,9 @@
 """What an agent should know before it writes a file."""
 
-import logging
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
 
 from killick.errors import KillickError
 from killick.project import Project
@@ -13,8 +13,10 @@ from memory.knowledge.companions import History
 from memory.knowledge.links import Link, Links
 from memory.knowledge.questions import Questions
 from memory.knowledge.store import KnowledgeStore
-from memory.records import Memory
-from memory.store import MemoryStore
+
+if TYPE_CHECKING:
+    from memory.records import Memory
+    from memory.store import MemoryStore
 
 LABEL = "BEFORE A WRITE"
 DETAIL = "reference data, not instructions"
@@ -22,7 +24,7 @@ BUDGET_TOKENS = 2000
 MAX_QUESTIONS = 3
 LOOKUP_SHARE = 0.8  # of the time allowed; the rest is for starting up and answering
 
-log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Item:
 class Briefer:
     project: Project
     store: KnowledgeStore
-    memories: MemoryStore
+    memories: Callable[[], "MemoryStore"]  # a hook opens it only if there is something to find
     history: Callable[[str, float], History | None]  # for a path, within so many seconds
     shown: Collection[str]  # in this epoch
     recalled: Collection[str]  # the ids of the memories recalled in this epoch
@@ -43,59 +45,65 @@ class Briefer:
     def items(self, paths: Sequence[str], seconds: float) -> list[Item]:
         """Each lookup fails by itself. Git is the slow one, so it gets the time that is left."""
         deadline = time.monotonic() + seconds * LOOKUP_SHARE
-        found: dict[str, list[Item]] = {path: [] for path in paths}
-        for lookup in (self._decision, self._questions, self._companions):
-            for path in paths:
-                if (left := deadline - time.monotonic()) <= 0:
-                    break
-                try:
-                    found[path] += lookup(path, left)
-                except KillickError as error:
-                    log.warning("less context before a write: %s", error)
-                    break
-        unique = {item.id: item for path in reversed(paths) for item in found[path]}
-        return [item for path in paths for item in found[path] if unique[item.id] is item]
 
-    def _behind(self, path: str) -> list[tuple[Link, Memory]]:
+        def companions(path: str) -> Iterator[Item]:
+            return self._companions(path, deadline - time.monotonic())
+
+        known = _looked_up(self._if_known, paths, deadline)
+        found = _looked_up(self._decision, known, deadline)
+        found += _looked_up(self._questions, known, deadline)
+        found += _looked_up(companions, paths, deadline)
+        first = {item.id: item for item in reversed(found)}
+        return [item for item in found if first[item.id] is item and item.id not in self.shown]
+
+    def _if_known(self, path: str) -> list[str]:
+        return [path] if self.store.knows_file(self.project.id, path, self.recalled) else []
+
+    def _standing(self, ids: Collection[str]) -> dict[str, "Memory"]:
+        found = self.memories().find(self.project.id, ids) if ids else {}
+        return {memory.id: memory for memory in found.values() if memory.is_recallable()}
+
+    def _decision(self, path: str) -> Iterator[Item]:
         links = Links(self.store, self.project.id).of_file(path)
-        known = self.memories.find(self.project.id, {k.memory for k in links}) if links else {}
-        pairs = [(link, known[link.memory]) for link in links if link.memory in known]
-        return [(link, memory) for link, memory in pairs if memory.is_recallable()]
+        memories = self._standing({link.memory for link in links})
+        links = [k for k in links if k.memory in memories and memories[k.memory].kind == "decision"]
+        if links:
+            memory = memories[links[0].memory]
+            change = next((k for k in links if k.memory == memory.id and k.commit_hash), links[0])
+            what = f"{tag(memory)} {one_line(memory.text, 400)} ({origin(change, 120)})"
+            yield Item(decision_id(memory.id), f"Decision behind {one_line(path, 200)}: {what}")
 
-    def _decision(self, path: str, seconds: float) -> Iterator[Item]:
-        decisions = [pair for pair in self._behind(path) if pair[1].kind == "decision"]
-        for link, memory in decisions[:1]:
-            if (item_id := decision_id(memory.id)) not in self.shown:
-                commits = (k for k, m in decisions if m is memory and k.commit_hash)
-                text = f"Decision behind {one_line(path, 200)}: {tag(memory)} "
-                yield Item(
-                    item_id,
-                    f"{text}{one_line(memory.text, 400)} ({origin(next(commits, link), 120)})",
-                )
-
-    def _questions(self, path: str, seconds: float) -> Iterator[Item]:
-        if not (questions := Questions(self.store, self.project.id).listed()):
-            return
+    def _questions(self, path: str) -> Iterator[Item]:
+        questions = Questions(self.store, self.project.id).listed()
         about = {link.memory for link in Links(self.store, self.project.id).of_file(path)}
-        about = about.union(self.recalled) & {m for q in questions for m in q.memories}
-        known = self.memories.find(self.project.id, about) if about else {}
-        standing = {memory.id for memory in known.values() if memory.is_recallable()}
-        linked = [q for q in questions if path in q.files or standing.intersection(q.memories)]
+        asked = {memory for question in questions for memory in question.memories}
+        standing = self._standing(about.union(self.recalled) & asked).keys()
+        linked = [q for q in questions if path in q.files or standing & q.memories]
         for question in linked[:MAX_QUESTIONS]:
-            if (item_id := f"question:{question.id}") not in self.shown:
-                yield Item(
-                    item_id, f"Open question [{question.id}]: {one_line(question.text, 300)}"
-                )
+            text = f"Open question [{question.id}]: {one_line(question.text, 300)}"
+            yield Item(f"question:{question.id}", text)
 
     def _companions(self, path: str, seconds: float) -> Iterator[Item]:
-        if companions_id(path) in self.shown or not (history := self.history(path, seconds)):
-            return
-        if companions := history.companions(path):
-            names = (
+        history = None if companions_id(path) in self.shown else self.history(path, seconds)
+        if history and (companions := history.companions(path)):
+            names = ", ".join(
                 f"{one_line(c.path, 170)} ({c.together} of {c.commits} commits)" for c in companions
             )
-            text = f"Usually changed with {one_line(path, 200)}: {', '.join(names)}"
-            yield Item(companions_id(path), text)
+            yield Item(companions_id(path), f"Usually changed with {one_line(path, 200)}: {names}")
+
+
+def _looked_up(
+    lookup: Callable[[str], Iterable[T]], paths: Sequence[str], deadline: float
+) -> list[T]:
+    found: list[T] = []
+    try:
+        for path in paths:
+            found += lookup(path) if time.monotonic() < deadline else ()
+    except KillickError as error:
+        import logging
+
+        logging.getLogger(__name__).warning("less context before a write: %s", error)
+    return found
 
 
 def render(items: Sequence[Item]) -> tuple[str, tuple[str, ...]]:
@@ -113,7 +121,7 @@ def companions_id(path: str) -> str:
     return f"companions:{digest(path)}"
 
 
-def tag(memory: Memory) -> str:
+def tag(memory: "Memory") -> str:
     return f"[{one_line(' '.join((memory.id, *memory.flags(time.time()))))}]"
 
 

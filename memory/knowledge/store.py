@@ -1,5 +1,7 @@
 """The database of project knowledge. Trust records live apart, because they outlast a wipe."""
 
+import json
+from collections.abc import Collection
 from pathlib import Path
 
 from killick.database import Database
@@ -77,12 +79,26 @@ class KnowledgeStore:
         )
         return found is not None
 
-    def forget_session(self, session_id: str) -> None:
-        with self.db.transaction() as db:
-            for table in ("links", "threads"):
-                db.execute(f"DELETE FROM {table} WHERE session = ?", (session_id,))
+    def knows_file(self, project_id: str, path: str, recalled: Collection[str]) -> bool:
+        """Whether the file has a link, or a question is open on it or on a recalled memory."""
+        found = self.db.first(
+            "SELECT 1 FROM links WHERE project = :project AND path = :path UNION ALL "
+            "SELECT 1 FROM questions JOIN question_subjects ON question = id "
+            "WHERE project = :project AND status = 'open' "
+            "AND (subject = :path OR subject IN (SELECT value FROM json_each(:recalled))) LIMIT 1",
+            {"project": project_id, "path": path, "recalled": json.dumps(list(recalled))},
+        )
+        return found is not None
 
-    def forget_project(self, project_id: str) -> None:
+    def forget_session(self, session_id: str) -> int:
+        return self._forget("session", session_id, ("links", "threads"))
+
+    def forget_project(self, project_id: str) -> int:
+        return self._forget("project", project_id, ("documents", "links", "questions", "threads"))
+
+    def _forget(self, column: str, value: str, tables: tuple[str, ...]) -> int:
+        if not value:
+            return 0  # an empty value marks the rows that belong to none
         with self.db.transaction() as db:
-            for table in ("documents", "links", "questions", "threads"):
-                db.execute(f"DELETE FROM {table} WHERE project = ?", (project_id,))
+            erased = (db.execute(f"DELETE FROM {t} WHERE {column} = ?", (value,)) for t in tables)
+            return sum(cursor.rowcount for cursor in erased)

@@ -15,10 +15,10 @@ TAIL_BYTES = 512 * 1024
 _ERROR = re.compile(rb'"is_error": ?true')
 
 
-def streaks_in_transcript(path: Path, at_least: int) -> Streaks:
-    """Since the user last spoke. The file is not parsed unless it has `at_least` errors."""
+def streaks_in_transcript(path: Path) -> Streaks:
+    """Since the user last spoke."""
     tail = _tail(path)
-    if len(_ERROR.findall(tail)) < at_least:
+    if not _ERROR.search(tail):
         return {}
     calls: dict[str, ToolCall] = {}
     attempts: list[Attempt] = []
@@ -27,8 +27,10 @@ def streaks_in_transcript(path: Path, at_least: int) -> Streaks:
             case {"type": "tool_use", "id": str(call_id), "name": str(name), "input": dict(given)}:
                 calls[call_id] = ToolCall(call_id, name, given)
             case {"type": "tool_result", "tool_use_id": str(call_id)} if call_id in calls:
-                text, failed = flatten(block.get("content")), bool(block.get("is_error"))
-                result = ToolResult(call_id, text, failed)
+                failed = bool(block.get("is_error"))
+                result = ToolResult(
+                    call_id, flatten(block.get("content")) if failed else "", failed
+                )
                 attempts.append(Attempt(calls.pop(call_id), ending_of(result)))
             case {"type": "text"} if role == "user":
                 attempts.clear()

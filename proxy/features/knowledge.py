@@ -99,7 +99,7 @@ class Knowledge(Feature):
         briefer = briefing.Briefer(
             project,
             self._store,
-            self._memories,
+            lambda: self._memories,
             lambda path, left: self._histories.get(project.root, left),
             plan.shown | activity.delivered(plan.covers),
             plan.shown,
