@@ -6,12 +6,13 @@ later one overturned. The rest is ranked, in case it does not all fit.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import groupby
 
 from compaction.cache import per_message, per_text
+from compaction.context import Recollection
 from compaction.draft import Draft
 from compaction.history import History
 from compaction.topics import Terms, Topic
@@ -66,8 +67,8 @@ class Anchor:
 
 
 def keep_anchors(draft: Draft) -> None:
-    history, recollection = draft.history, draft.recollection
-    found = anchors_of(history, draft.topics, recollection.decisions, recollection.inherited)
+    history = draft.history
+    found = anchors_of(history, draft.topics, draft.context.recollection)
     in_view = {topic.turn for topic in draft.topics if _is_in_view(draft, topic.messages.start)}
     waiting = [anchor for anchor in found if anchor.turn not in in_view]
     for_rules = max(draft.budget * RULES_SHARE, min(RULES_FLOOR, draft.context.room / 10))
@@ -76,12 +77,10 @@ def keep_anchors(draft: Draft) -> None:
         draft.add_note("anchors", "\n".join((HEADING, *_lines(chosen, history))))
 
 
-def anchors_of(
-    history: History, topics: list[Topic], decisions: Sequence[str], inherited: Sequence[str]
-) -> list[Anchor]:
+def anchors_of(history: History, topics: list[Topic], known: Recollection) -> list[Anchor]:
     """In the order in which they were said."""
-    remembered = [words for words in map(_terms_of, decisions) if len(words) > 1]
-    anchors = [Anchor(0, _sentence(text, 0, 0), Rank.RULE) for text in inherited]
+    remembered = [words for words in map(_terms_of, known.decisions()) if len(words) > 1]
+    anchors = [Anchor(0, _sentence(text, 0, 0), Rank.RULE) for text in known.inherited]
     for topic in topics:
         prompt = history.messages[topic.messages.start]
         is_recent = len(topics) - topic.turn <= RECENT_TURNS

@@ -8,7 +8,9 @@ from weakref import WeakKeyDictionary
 
 from cachetools import LRUCache
 
+from compaction.context import Context
 from killick.conversation import Message
+from killick.plan import Epoch, Plan
 
 T = TypeVar("T")
 
@@ -25,6 +27,23 @@ def per_message(analyse: Callable[[Message], T]) -> Callable[[Message], T]:
             return results[message]
         except KeyError:
             return results.setdefault(message, analyse(message))
+
+    return cached
+
+
+def per_epoch(analyse: Callable[[Context, Plan], T]) -> Callable[[Context, Plan], T]:
+    """The same for what stays true while a plan's epoch lasts."""
+    results = WeakKeyDictionary[Epoch, dict[bytes, T]]()
+
+    @wraps(analyse)
+    def cached(context: Context, plan: Plan) -> T:
+        if plan.epoch is None:
+            return analyse(context, plan)
+        by_history = results.setdefault(plan.epoch, {})
+        link = context.conversation.chain[plan.covers - 1]
+        if link not in by_history:
+            by_history[link] = analyse(context, plan)
+        return by_history[link]
 
     return cached
 

@@ -31,9 +31,9 @@ PROFILES = {
 
 @dataclass(frozen=True)
 class Recollection:
-    """What is known from outside the conversation. It is only asked for when compacting."""
+    """What is known from outside the conversation."""
 
-    decisions: Sequence[str] = ()  # the project's decisions and preferences
+    decisions: Callable[[], Sequence[str]] = tuple  # the project's decisions and preferences
     inherited: Sequence[str] = ()  # anchors from before the agent compacted its own history
     summary_of: Callable[[str], str | None] | None = None  # what a model wrote for a `brief`
 
@@ -47,7 +47,7 @@ class Context:
     idle_seconds: float | None = None  # None if the conversation is new to Killick
     carried: float = 0.0  # what dead weight has cost in this epoch, in fresh input tokens
     too_long: bool = False  # the provider has just refused the current plan
-    recollect: Callable[[], Recollection] = field(default=Recollection)
+    recollection: Recollection = field(default_factory=Recollection)
 
     @property
     def profile(self) -> Profile:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from compaction.context import Context, Recollection
-from compaction.history import History, Step
+from compaction.context import Context
+from compaction.history import History, Step, is_own_summary
 from compaction.markers import Markers
 from compaction.topics import Topic, topics_of
 from killick.conversation import PART_OVERHEAD, Opaque, Role, ToolResult
@@ -38,10 +38,6 @@ class Draft:
     @cached_property
     def topics(self) -> list[Topic]:
         return topics_of(self.history, self.context.settings.memory.lifecycle)
-
-    @cached_property
-    def recollection(self) -> Recollection:
-        return self.context.recollect()
 
     def is_dead(self, message: int) -> bool:
         return bool(self.topics) and self.topics[self.history.turn_of(message) - 1].is_dead
@@ -110,13 +106,10 @@ class Draft:
 
     @cached_property
     def _notes_at(self) -> int:
-        """Before the first reply, or after the provider's own summary, which hides all before."""
-        summaries = [
-            at
-            for at, message in enumerate(self.messages)
-            if any(isinstance(p, Opaque) and p.kind == "compaction" for p in message.parts)
-        ]
-        later = (at for at in self.history.replies if at > max(summaries, default=-1))
+        """Before the first reply, or after the agent's own summary, which may hide all before."""
+        summaries = (at for at, message in enumerate(self.messages) if is_own_summary(message))
+        last = max(summaries, default=-1)
+        later = (at for at in self.history.replies if at > last)
         return next(later, len(self.messages))
 
     def _slot(self, at: int) -> Kept:

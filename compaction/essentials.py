@@ -101,7 +101,7 @@ def _extend_tail(draft: Draft, start: int) -> None:
     for at in exchange:
         draft.keep_message(at, "tail")
     for step in draft.history.steps_in(exchange):
-        if step.age:
+        if draft.history.since(step):
             draft.keep_step(step, "tail")  # restores a stub
     draft.tail_from = start
 
@@ -114,7 +114,7 @@ def _keep_prompt(draft: Draft, at: int, section: str) -> None:
 
 def _clip_newest(draft: Draft) -> None:
     """A result is seen whole the first time, unless the provider has refused to show it."""
-    newest = [step for step in draft.history.steps if not step.age]
+    newest = [step for step in draft.history.steps if not draft.history.since(step)]
     for step in newest:
         result, allowed = step.use.result, draft.context.room // 2 // len(newest)
         if result.tokens > allowed and not result.standing:

@@ -86,8 +86,13 @@ def _apply(action: Action, step: Step, earlier: list[Excerpt]) -> frozenset[str]
     unplaced: set[str] = set()
     for old, new in action.replacements:
         live = [excerpt for excerpt in earlier if not excerpt.superseded]
-        if not sum(_patch(excerpt, old, new) for excerpt in live):
-            unplaced |= telling_lines(new)
+        was, now = telling_lines(old), telling_lines(new)
+        missed = [excerpt for excerpt in live if not _patch(excerpt, old, new)]
+        for excerpt in missed:
+            excerpt.removed |= was - now
+            excerpt.outdated = excerpt.outdated or _shows_any(excerpt, was)
+        if len(missed) == len(live):
+            unplaced |= now
     return frozenset(unplaced)
 
 
@@ -96,11 +101,13 @@ def _patch(excerpt: Excerpt, old: str, new: str) -> bool:
         excerpt.text = excerpt.text.replace(old, new)
         excerpt.patched = True
         return True
-    removed = telling_lines(old) - telling_lines(new)
-    overlaps = any(line in excerpt.text or line in excerpt.written for line in telling_lines(old))
-    excerpt.outdated |= overlaps
-    excerpt.removed |= removed
     return False
+
+
+def _shows_any(excerpt: Excerpt, lines: frozenset[str]) -> bool:
+    return not (
+        lines.isdisjoint(excerpt.written) and lines.isdisjoint(lines_shown(excerpt.step.output))
+    )
 
 
 def _drop_reruns(excerpts: list[Excerpt], tail: list[Step]) -> None:

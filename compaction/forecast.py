@@ -1,37 +1,37 @@
 """The chance that the agent will need a passage before it next turns to that file.
 
 There are two reasons to need one. The agent may edit those lines, which a small logistic model
-predicts; `benchmarks.replay.fit` derives its weights. Or it may simply still be thinking about
-them, which no recording shows, so that part is a prior that fades with age.
+predicts; `benchmarks.replay.fit` derives its weights. Or it may still be thinking about them,
+which no recording shows, so that part is a prior: it fades with age and grows with mentions.
 """
 
-import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from math import exp, log, log1p, sqrt
+from dataclasses import dataclass
+from itertools import chain
+from math import exp, fsum, log, log1p, sqrt
 
 from compaction.excerpts import Excerpt
 from compaction.history import History
 from compaction.mentions import Way, mentions_in
-from compaction.outputs import Kind, Passage, telling_lines
+from compaction.outputs import Kind, Passage
 from compaction.weights import WEIGHTS
 from killick.tools import Verb
 
-ATTENTION_REPLIES = 40
+ATTENTION_REPLIES = 30
 HEAD_PASSAGES = 2  # where the imports are
 # For each kind: the chance that a just-seen passage is still on the agent's mind, and the number
-# of replies over which that fades.
+# of replies after which a quarter of that is left.
 ON_ITS_MIND = {
     Kind.CODE: (0.010, 2),
-    Kind.DIFF: (0.010, 2),
-    Kind.HITS: (0.010, 2),
+    Kind.DIFF: (0.015, 4),
+    Kind.HITS: (0.015, 2),
     Kind.JSON: (0.020, 2),
-    Kind.LOG: (0.010, 2),
-    Kind.REPORT: (0.030, 8),
+    Kind.LOG: (0.015, 2),
+    Kind.REPORT: (0.030, 10),
 }
 ERROR_FACTOR = 5
 ENDING_FACTOR = 3
+SPOKEN_OF = 0.005  # added for a passage whose names the user or the agent has just brought up
 
 Signs = dict[str, float]
 
@@ -39,127 +39,101 @@ Signs = dict[str, float]
 @dataclass
 class _File:
     touched: int = 0  # the age of the latest step on it
-    turn: int = 0
-    read: int | None = None
-    edits: list[int] = field(default_factory=list)
-    written: set[str] = field(default_factory=set)
+    read: int | None = None  # and of the latest read
+    edits: int = 0
 
 
 class Forecast:
-    def __init__(self, history: History, excerpts: list[Excerpt]) -> None:
-        self._history = history
-        self._files = defaultdict[str, _File](_File)
-        self._committed: int | None = None
-        self._editing = 0.0
-        self._read_steps()
-        self._heat = {way: defaultdict[str, float](float) for way in Way}
-        self._read_mentions()
-        self._spread = Counter(n for e in excerpts for p in e.passages for n in p.names)
+    def __init__(self, history: History, excerpts: list[Excerpt], turned_to: bool = False) -> None:
+        """`turned_to` says that the agent has just shown a new interest in these files."""
+        self._turned_to = turned_to
+        self._since = history.since
+        self._files = _files_of(history)
+        commits = (
+            history.since(step) for step in reversed(history.steps) if "git commit" in step.command
+        )
+        self._committed = next(commits, None)
+        code = (excerpt for excerpt in excerpts if excerpt.kind is Kind.CODE)
+        spread = Counter(chain.from_iterable(p.names for e in code for p in e.passages))
+        self._written = _heat(history, spread, Way.WRITTEN)
+        self._spoken = _heat(history, spread, Way.TYPED, Way.SAID)
 
     def chances(self, excerpt: Excerpt) -> list[float]:
         """One for each passage."""
         start, fade = ON_ITS_MIND[excerpt.kind]
-        count = len(excerpt.passages)
-        lingering = start / (1 + excerpt.step.age / fade) ** 2 / sqrt(1 + count / 4)
-        chances = [lingering * (ERROR_FACTOR if p.is_error else 1) for p in excerpt.passages]
+        passages = excerpt.passages
+        lingering = (
+            start / (1 + self._since(excerpt.step) / fade) ** 2 / sqrt(1 + len(passages) / 4)
+        )
+        chances = [lingering * (ERROR_FACTOR if p.is_error else 1) for p in passages]
         if excerpt.kind is Kind.LOG and chances:
             chances[-1] *= ENDING_FACTOR
-        if excerpt.kind in (Kind.CODE, Kind.DIFF, Kind.HITS):
+        if excerpt.kind is Kind.CODE:
             shared = _score(self.signs_of_excerpt(excerpt))
-            for at, signs in enumerate(self.signs_of_passages(excerpt)):
-                chances[at] += _chance(shared + _score(signs))
+            for at, passage in enumerate(passages):
+                chances[at] += _chance(shared + _score(self.signs_of_passage(excerpt, at, passage)))
+                chances[at] += SPOKEN_OF * _warmth(self._spoken, passage)
         return chances
 
     def chance_of_call(self, excerpt: Excerpt) -> float:
         """That the lines which only the call shows will be edited again."""
         if not excerpt.written - excerpt.removed:
             return 0.0
-        return _chance(_score(self.signs_of_excerpt(excerpt)) + _score(self.signs_of_call(excerpt)))
+        return _chance(_score(self.signs_of_excerpt(excerpt) | self.signs_of_call(excerpt)))
 
     def signs_of_excerpt(self, excerpt: Excerpt) -> Signs:
         step = excerpt.step
         path = next(iter(step.files), "")
-        name = posixpath.basename(path)
-        turn = self._history.turn_of(step.use.call_at[0])
-        file = self._files.get(path) or _File(step.age, turn)
+        file = self._files.get(path) or _File(self._since(step))
         return {
             "base": 1,
-            "age": log1p(step.age),
-            "search hits": excerpt.kind is Kind.HITS,
-            "diff": excerpt.kind is Kind.DIFF,
-            "through the shell": bool(step.command),
-            "part of a file": any(action.partial for action in step.actions),
-            "length of the read": log1p(len(excerpt.passages)),
-            "outdated": excerpt.outdated,
-            "read again since": file.read is not None and file.read < step.age,
             "replies since the file was touched": log1p(file.touched),
-            "turns since the file was touched": log1p(len(self._history.prompts) - file.turn),
+            "read again since": file.read is not None and file.read < self._since(step),
             "committed since": self._committed is not None and self._committed < file.touched,
-            "file just touched": not file.touched,
-            "file just edited": 0 in file.edits,
-            "edits of the file": log1p(len(file.edits)),
-            "file spoken of": self._warmth(name, Way.SAID, Way.TYPED),
-            "file in a plan": self._warmth(name, Way.PLANNED),
-            "file in output": self._warmth(name, Way.PRINTED),
-            "pace of editing": log1p(self._editing),
-            "no edit yet": not self._editing,
-            "new prompt": bool(self._history.messages[-1].typed),
+            "edits of the file": log1p(file.edits),
+            "turned to, to read a part": self._turned_to and file.read == 0,
+            "read through the shell": bool(step.command),
+            "documentation": path.endswith((".md", ".mdx", ".rst", ".txt")),
         }
 
-    def signs_of_passages(self, excerpt: Excerpt) -> Iterator[Signs]:
-        file = self._files.get(next(iter(excerpt.step.files), "")) or _File()
-        from_top = excerpt.kind is Kind.CODE and (excerpt.first_line or 1) == 1
-        for at, passage in enumerate(excerpt.passages):
-            yield self._signs_of_text(passage) | {
-                "top of the file": from_top and at < HEAD_PASSAGES,
-                "written by the agent": not file.written.isdisjoint(passage.lines),
-            }
+    def signs_of_passage(self, excerpt: Excerpt, at: int, passage: Passage) -> Signs:
+        return {
+            "length": log(1 + len(passage.text) / 100),
+            "names written lately": _warmth(self._written, passage),
+            "top of the file": at < HEAD_PASSAGES and (excerpt.first_line or 1) == 1,
+        }
 
     def signs_of_call(self, excerpt: Excerpt) -> Signs:
-        return self._signs_of_text(excerpt.call) | {"only in a call": 1}
+        return self.signs_of_passage(excerpt, HEAD_PASSAGES, excerpt.call) | {"only in a call": 1}
 
-    def _signs_of_text(self, passage: Passage) -> Signs:
-        return {
-            "length": log(passage.tokens / 100),
-            "names spoken of": self._focus(passage, Way.SAID, Way.TYPED, Way.PLANNED),
-            "names used": self._focus(passage, Way.USED),
-            "names written": self._focus(passage, Way.WRITTEN),
-        }
 
-    def _focus(self, passage: Passage, *ways: Way) -> float:
-        """How much attention its names have had, a common name counting for less."""
-        heats = (self._heat[way] for way in ways)
-        warm = ((heat[name], name) for heat in heats for name in heat.keys() & passage.names)
-        return log1p(3 * sum(heat / sqrt(self._spread[name] or 1) for heat, name in sorted(warm)))
+def _files_of(history: History) -> dict[str, _File]:
+    files = defaultdict[str, _File](_File)
+    for step in history.steps:
+        for path in step.files:
+            files[path].touched = history.since(step)
+            if Verb.READ in step.verbs:
+                files[path].read = history.since(step)
+        for action in step.changes:
+            files[action.path].edits += 1
+    return files
 
-    def _warmth(self, name: str, *ways: Way) -> float:
-        return log1p(3 * sum(self._heat[way].get(name, 0) for way in ways))
 
-    def _read_steps(self) -> None:
-        for step in self._history.steps:
-            for path in step.files:
-                file = self._files[path]
-                file.touched, file.turn = step.age, self._history.turn_of(step.use.call_at[0])
-                file.read = step.age if Verb.READ in step.verbs else file.read
-            for action in step.changes:
-                self._files[action.path].edits.append(step.age)
-                for _, new in action.replacements:
-                    self._files[action.path].written |= telling_lines(new)
-                self._editing += bool(action.replacements) / (1 + step.age / 10)
-            if "git commit" in step.command:
-                self._committed = step.age
-
-    def _read_mentions(self) -> None:
-        replies = self._history.replies
-        start = replies[-ATTENTION_REPLIES] if len(replies) > ATTENTION_REPLIES else 0
-        for at in range(start, len(self._history.messages)):
-            age = self._history.age(at)
-            for way, names in mentions_in(self._history.messages[at]):
-                fading = 1 + age / (20 if way is Way.PLANNED else 2)
-                weight = 1 / fading / (1 + len(names) / 30)
-                heat = self._heat[way]
+def _heat(history: History, spread: Counter[str], *ways: Way) -> dict[str, float]:
+    """How much each name has lately been mentioned. One that is in many passages tells less."""
+    heat = defaultdict[str, float](float)
+    start = history.replies[-ATTENTION_REPLIES] if history.replies[ATTENTION_REPLIES:] else 0
+    for at in range(start, len(history.messages)):
+        for way, names in mentions_in(history.messages[at]):
+            if way in ways:
+                weight = 1 / (1 + history.age(at) / 2) / (1 + len(names) / 30)
                 for name in names:
-                    heat[name] += weight
+                    heat[name] += weight / sqrt(spread[name] or 1)
+    return heat
+
+
+def _warmth(heat: dict[str, float], passage: Passage) -> float:
+    return log1p(3 * fsum(heat[name] for name in passage.names if name in heat))
 
 
 def _score(signs: Signs) -> float:
@@ -167,4 +141,4 @@ def _score(signs: Signs) -> float:
 
 
 def _chance(score: float) -> float:
-    return 1 / (1 + exp(-max(score, -50)))
+    return 1 / (1 + exp(-score))

@@ -4,12 +4,13 @@ import posixpath
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 from compaction.cache import per_message
-from killick.conversation import Conversation, Message, Role, Text, ToolCall, ToolUse
+from killick.conversation import Conversation, Message, Opaque, Role, Text, ToolCall, ToolUse, Voice
 from killick.tools import Action, Verb, actions, same_file
 
 CHAPTER_REPLIES = 12
@@ -32,7 +33,7 @@ class Step:
     use: ToolUse
     actions: tuple[Action, ...]  # with one spelling for each file
     output: str  # the result's text, or for a stub the text that it points at
-    age: int  # replies since
+    clock: int  # the replies so far
 
     @cached_property
     def verbs(self) -> frozenset[Verb]:
@@ -50,11 +51,11 @@ class Step:
         touching = (a for a in self.actions if a.verb is Verb.READ or a.verb.changes)
         return tuple(dict.fromkeys(action.path for action in touching))
 
-    @property
+    @cached_property
     def changes(self) -> tuple[Action, ...]:
         return () if self.failed else tuple(a for a in self.actions if a.verb.changes)
 
-    @property
+    @cached_property
     def command(self) -> str:
         return next((action.detail for action in self.actions if action.verb is Verb.RUN), "")
 
@@ -78,19 +79,25 @@ class History:
         """How many replies have come after a message."""
         return len(self.replies) - bisect_right(self.replies, message)
 
+    def since(self, step: Step) -> int:
+        """A step's age."""
+        return len(self.replies) - step.clock
+
     def turn_of(self, message: int) -> int:
         return max(1, bisect_right(self.prompts, message))
 
     @cached_property
     def steps(self) -> list[Step]:
-        steps: list[Step] = []
-        spellings = _Spellings()
-        for use in self.conversation.tool_uses():
+        known = _Reading.resume(self.conversation)
+        steps, spellings = list(known.steps), _Spellings(known.paths)
+        for use in self.conversation.tool_uses(known.length):
             done = actions_in(self.messages[use.call_at[0]])[use.call_at[1]]
             output = use.result.text
             if is_stub(use) and (original := earlier_read(use, [s.use for s in steps])):
                 output = original.result.text
-            steps.append(Step(use, spellings.unify(done), output, self.age(use.result_at[0])))
+            clock = bisect_right(self.replies, use.result_at[0])
+            steps.append(Step(use, spellings.unify(done), output, clock))
+        _Reading.save(self.conversation, steps, spellings.by_name)
         return steps
 
     @cached_property
@@ -124,6 +131,16 @@ def actions_in(message: Message) -> dict[int, tuple[Action, ...]]:
     return {place: actions(part) for place, part in parts if isinstance(part, ToolCall)}
 
 
+@per_message
+def is_own_summary(message: Message) -> bool:
+    """Whether this is what the agent, or its provider, left of a history that it compacted."""
+    return any(
+        (isinstance(part, Text) and part.voice is Voice.SUMMARY)
+        or (isinstance(part, Opaque) and part.kind == "compaction")
+        for part in message.parts
+    )
+
+
 def spoken(reply: Message) -> str:
     return "\n".join(part.text for part in reply.parts if isinstance(part, Text))
 
@@ -148,20 +165,51 @@ def earlier_read(stub: ToolUse, before: list[ToolUse]) -> ToolUse | None:
     return next(alike, reads[0] if reads else None)
 
 
+@dataclass(frozen=True)
+class _Reading:
+    """The steps of a history, kept with its last message so that the next call can go on."""
+
+    length: int = 0
+    link: bytes = b""
+    steps: tuple[Step, ...] = ()
+    paths: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @staticmethod
+    def resume(conversation: Conversation) -> "_Reading":
+        for at in reversed(range(len(conversation.messages))):
+            known = _READINGS.get(conversation.messages[at])
+            if known and known.length == at + 1 and known.link == conversation.chain[at]:
+                _READINGS.pop(conversation.messages[at], None)
+                return known
+        return _Reading()
+
+    @staticmethod
+    def save(
+        conversation: Conversation, steps: list[Step], paths: Mapping[str, tuple[str, ...]]
+    ) -> None:
+        if messages := conversation.messages:
+            link = conversation.chain[-1]
+            _READINGS[messages[-1]] = _Reading(len(messages), link, tuple(steps), paths)
+
+
+_READINGS = WeakKeyDictionary[Message, _Reading]()
+
+
 class _Spellings:
     """Gives a file the path by which it was first known, relative or absolute."""
 
-    def __init__(self) -> None:
-        self._by_name = defaultdict[str, list[str]](list)
+    def __init__(self, known: Mapping[str, tuple[str, ...]]) -> None:
+        self.by_name = dict(known)
 
     def unify(self, done: tuple[Action, ...]) -> tuple[Action, ...]:
         return tuple(self._respell(action) if action.path else action for action in done)
 
     def _respell(self, action: Action) -> Action:
-        known = self._by_name[posixpath.basename(action.path)]
+        name = posixpath.basename(action.path)
+        known = self.by_name.get(name, ())
         if action.path in known:
             return action
         if match := next((path for path in reversed(known) if same_file(path, action.path)), None):
             return replace(action, path=match)
-        known.append(action.path)
+        self.by_name[name] = (*known, action.path)
         return action

@@ -12,7 +12,6 @@ from typing import Any
 from compaction.cache import per_text
 from compaction.history import Step
 from compaction.names import names_in
-from killick.tokens import count_tokens
 from killick.tools import Verb
 
 FEWEST_LINES = 6  # a passage ends at the first natural break after this many lines
@@ -39,10 +38,6 @@ class Passage:
     text: str
     heading: str = ""  # the file that a hit or a hunk is in
     is_error: bool = False
-
-    @cached_property
-    def tokens(self) -> int:
-        return count_tokens(self.text) + 2
 
     @cached_property
     def names(self) -> frozenset[str]:

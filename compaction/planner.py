@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from compaction.carry_over import hand_over
 from compaction.context import Context
 from compaction.epoch import compact
 from compaction.markers import Markers
@@ -22,22 +23,21 @@ class Planned:
 
 
 def plan_call(context: Context, previous: Plan) -> Planned:
-    conversation = context.conversation
-    if not conversation.newest:  # no reply yet, so nothing that the model has seen
-        return Planned(previous, 0)
     planned = _go_on_or_compact(context, previous)
-    plan, markers = planned.plan, Markers(conversation.preamble)
-    is_retry = any(injection.message >= conversation.newest for injection in plan.injections)
-    if plan.epoch is None or (is_retry and plan is previous):
+    plan, markers = planned.plan, Markers(context.conversation.preamble)
+    is_retry = any(i.message >= context.conversation.newest for i in plan.injections)
+    if is_retry and plan is previous:
         return planned
-    for restore in RESTORERS:
+    for restore in RESTORERS if plan.epoch else (hand_over,):
         plan = plan.injecting(*restore(context, plan, markers))
     return Planned(plan, planned.carried, planned.originals | markers.originals)
 
 
 def _go_on_or_compact(context: Context, plan: Plan) -> Planned:
     conversation = context.conversation
-    load = load_of(conversation, plan)
+    if not conversation.newest:  # no reply yet, so nothing that the model has seen
+        return Planned(plan, 0)
+    load = load_of(context, plan)
     verdict = judge(context, plan, load)
     if not verdict.reason:
         return Planned(plan, verdict.carried)

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from compaction.cache import per_message
+from compaction.cache import per_epoch, per_message
 from compaction.context import Context
 from compaction.excerpts import Excerpt, excerpts_of
 from compaction.forecast import Forecast
@@ -20,13 +20,15 @@ from compaction.mentions import Way, mentions_in
 from compaction.names import is_file
 from compaction.outputs import Kind, lines_shown, telling_lines
 from compaction.shortening import passages_shown
+from compaction.timing import load_of
 from compaction.working_set import MARKER_TOKENS, Offer, choose, offer_of
 from killick.conversation import Conversation, Message, ToolCall, ToolResult
 from killick.plan import Injection, Plan
 from killick.tools import Verb
-from killick.view import forwarded_tokens, pieces
+from killick.view import pieces
 
 SHARE = 0.25  # of the budget, for one call
+DISCOUNT = 0.7  # what comes part-way through an epoch is carried for fewer calls
 FEW_FILES = 4  # a text that names more is a listing, not a sign of interest
 
 
@@ -40,19 +42,19 @@ def prefetch_files(context: Context, plan: Plan, markers: Markers) -> Iterator[I
     host = _host(conversation)
     if host is None or host < plan.covers:
         return
-    files = new_interests(conversation.messages, plan.covers, host)
-    if not files or not any(files & _known(m) for m in conversation.messages[: plan.covers]):
+    files = new_interests(conversation.messages, plan.covers, host) & _files_before(context, plan)
+    if not files:
         return
     history = History(conversation)
     excerpts = excerpts_about(history, files)
-    in_view = _lines_in_view(conversation, plan)
+    in_view = _lines_in_view(context, plan)
     hidden = [excerpt for excerpt in excerpts if _is_hidden(excerpt, in_view, plan.covers)]
     if not hidden:
         return
-    forecast = Forecast(history, excerpts)
+    forecast = Forecast(history, excerpts, turned_to=True)
     offers = [_offer(excerpt, forecast, in_view) for excerpt in hidden]
-    spare = context.room + conversation.preamble.tokens - forwarded_tokens(conversation, plan)
-    chosen = choose(offers, context.profile.bar, min(context.budget * SHARE, spare))
+    spare = context.room - load_of(context, plan).total
+    chosen = choose(offers, context.profile.bar * DISCOUNT, min(context.budget * SHARE, spare))
     if chosen:
         texts = (_reminder(excerpt, positions, markers) for excerpt, positions in chosen)
         yield Injection(host, "restored", "\n".join(texts))
@@ -90,21 +92,42 @@ def _host(conversation: Conversation) -> int | None:
     return next((at for at, last in endings if last and isinstance(last[0], ToolResult)), None)
 
 
-@per_message
-def _known(message: Message) -> frozenset[str]:
-    done = (action for actions in actions_in(message).values() for action in actions)
+@per_epoch
+def _files_before(context: Context, plan: Plan) -> frozenset[str]:
+    """The names of the files that were read or changed before the epoch."""
+    replies = map(actions_in, context.conversation.messages[: plan.covers])
+    done = (action for reply in replies for actions in reply.values() for action in actions)
     return frozenset(posixpath.basename(a.path) for a in done if a.verb is not Verb.SEARCH)
 
 
-def _lines_in_view(conversation: Conversation, plan: Plan) -> set[str]:
-    lines: set[str] = set()
-    for piece in pieces(conversation, plan):
-        if isinstance(piece.part, ToolCall) and piece.source:
-            lines |= telling_lines(piece.part.text)
-            for action in actions_in(conversation.messages[piece.source[0]])[piece.source[1]]:
-                lines.update(*(telling_lines(new) for _, new in action.replacements))
-        elif isinstance(piece.part, ToolResult) or piece.section == "restored":
+def _lines_in_view(context: Context, plan: Plan) -> set[str]:
+    messages = context.conversation.messages
+    lines = set(_lines_at_opening(context, plan))
+    lines.update(*(lines_shown(i.text) for i in plan.injections if i.kind == "restored"))
+    for message in messages[plan.covers :]:
+        lines.update(*_lines_written(message).values())
+        lines.update(*(lines_shown(result.text) for result in message.results))
+    return lines
+
+
+@per_epoch
+def _lines_at_opening(context: Context, plan: Plan) -> frozenset[str]:
+    messages, lines = context.conversation.messages, set[str]()
+    for piece in pieces(Conversation(messages[: plan.covers]), Plan(plan.epoch)):
+        if isinstance(piece.part, ToolResult):
             lines |= lines_shown(piece.part.text)
+        elif isinstance(piece.part, ToolCall) and piece.source:
+            lines |= _lines_written(messages[piece.source[0]])[piece.source[1]]
+    return frozenset(lines)
+
+
+@per_message
+def _lines_written(reply: Message) -> dict[int, frozenset[str]]:
+    """By call, the lines that it shows, as they now stand in the file."""
+    lines = {}
+    for place, done in actions_in(reply).items():
+        new = (text for action in done for _, text in action.replacements)
+        lines[place] = telling_lines("\n".join((reply.parts[place].text, *new)))
     return lines
 
 

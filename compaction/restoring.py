@@ -6,14 +6,14 @@ a topic that the user returns to, are sent again.
 
 from collections.abc import Iterator
 
+from compaction.cache import per_epoch
 from compaction.context import Context
 from compaction.history import History, earlier_read, is_stub, spoken
 from compaction.markers import Markers, fenced, one_line
-from compaction.summaries import SUPPRESSED
-from compaction.topics import returns_to, topics_of
+from compaction.topics import Topic, returns_to, topics_of
 from compaction.transcript import archive_chapter
 from killick.conversation import Conversation, Role
-from killick.plan import Injection, Note, Plan
+from killick.plan import Injection, Plan
 from killick.view import pieces
 
 MOST_TOPICS = 2
@@ -37,16 +37,12 @@ def revive_topics(context: Context, plan: Plan, markers: Markers) -> Iterator[In
     prompt = conversation.latest_prompt
     if prompt is None or prompt < max(conversation.newest, plan.covers):
         return
-    if not _suppressed_any(plan):
-        return
-    history = History(conversation)
-    latest = topics_of(history, rules)[-1]
-    at_compaction = History(Conversation(conversation.messages[: plan.covers]))
-    dead = (topic for topic in reversed(topics_of(at_compaction, rules)) if topic.is_dead)
-    wanted = [
-        t for t in dead if f"turn:{t.turn}" not in plan.shown and returns_to(latest, t, rules)
-    ]
-    for topic in reversed(wanted[:MOST_TOPICS]):
+    dead = (
+        topic for topic in _dead_topics(context, plan) if f"turn:{topic.turn}" not in plan.shown
+    )
+    wanted = [topic for topic in dead if returns_to(conversation.messages[prompt], topic, rules)]
+    for topic in wanted[-MOST_TOPICS:]:
+        history = History(conversation)
         messages = conversation.messages[topic.messages.start : topic.messages.stop]
         answers = [spoken(m) for m in messages if m.role is Role.ASSISTANT and spoken(m)]
         chapter = next(c for c in history.chapters if c.turn == topic.turn)
@@ -60,6 +56,9 @@ def revive_topics(context: Context, plan: Plan, markers: Markers) -> Iterator[In
         yield Injection(prompt, "topic", text, (f"turn:{topic.turn}",))
 
 
-def _suppressed_any(plan: Plan) -> bool:
-    slots = plan.epoch.layout if plan.epoch else ()
-    return any(isinstance(slot, Note) and slot.text.endswith(SUPPRESSED) for slot in slots)
+@per_epoch
+def _dead_topics(context: Context, plan: Plan) -> list[Topic]:
+    """Those that the epoch left out."""
+    at_its_start = History(Conversation(context.conversation.messages[: plan.covers]))
+    topics = topics_of(at_its_start, context.settings.memory.lifecycle)
+    return [topic for topic in topics if topic.is_dead]

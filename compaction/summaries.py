@@ -23,7 +23,6 @@ NEAR_CHAPTERS = 3
 FENCE_TOKENS = 30
 SYNOPSIS_TOKENS = 60
 BRIEF_CHARS = 12_000
-SUPPRESSED = "dead-topic turns suppressed]"
 
 _MARKUP = re.compile(r"\*\*|^THOUGHT: ", re.MULTILINE)
 
@@ -41,7 +40,7 @@ def summarise(draft: Draft) -> None:
     blocks = [
         draft.markers.preface(draft.contents_ref),
         fenced("earlier work", far) if far else "",
-        f"[{dead} {SUPPRESSED}" if dead else "",
+        f"[{dead} dead-topic turns suppressed]" if dead else "",
     ]
     draft.add_note("far", "\n".join(filter(None, blocks)))
     if near:
@@ -108,7 +107,7 @@ def _detail(draft: Draft, chapter: Chapter, ref: str) -> str:
 
 
 def _written(draft: Draft, chapter: Chapter) -> list[str]:
-    summary_of = draft.recollection.summary_of
+    summary_of = draft.context.recollection.summary_of
     summary = summary_of(brief(draft.history, chapter)) if summary_of else None
     return [line.lstrip("-* ") for line in (summary or "").splitlines() if line.strip()][:4]
 

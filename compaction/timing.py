@@ -7,10 +7,11 @@ second, or at once if the cache has expired and everything must be rewritten any
 
 from dataclasses import dataclass
 
-from compaction.cache import per_message
+from compaction.cache import per_epoch, per_message, per_text
 from compaction.context import Context
-from killick.conversation import Conversation, Message, Role
-from killick.plan import Kept, Plan
+from killick.conversation import Conversation, Message
+from killick.plan import Plan
+from killick.tokens import count_tokens
 from killick.view import forwarded_tokens
 
 LEAST_GAIN = 4000  # tokens: a smaller saving is not worth what the agent would forget
@@ -55,21 +56,29 @@ def judge(context: Context, plan: Plan, load: Load) -> Verdict:
     return Verdict(carried)
 
 
-def load_of(conversation: Conversation, plan: Plan) -> Load:
+def load_of(context: Context, plan: Plan) -> Load:
+    conversation = context.conversation
     messages, prompt = conversation.messages, conversation.latest_prompt
     open_round = max(0, conversation.newest - 1)
     fixed = sum(map(_weight, messages[open_round:]))
+    opening, first_round = _opening(context, plan)
+    total = opening + sum(map(_weight, messages[plan.covers :]))
+    grown = sum(map(_weight, messages[first_round:open_round]))
+    for injection in plan.injections:
+        total += (size := _injected(injection.text))
+        grown += size * (first_round <= injection.message < open_round)
     if prompt is not None and prompt < open_round:
         fixed += _weight(messages[prompt])
-    slots = plan.epoch.layout if plan.epoch else ()
-    kept = [slot.message for slot in slots if isinstance(slot, Kept)]
-    standing = sum(_standing(messages[at]) for at in (*kept, *range(plan.covers, len(messages))))
-    total = forwarded_tokens(conversation, plan) - conversation.preamble.tokens - standing
-    # The round that was open when the epoch began was kept only for being new.
-    replies = (at for at in reversed(kept) if messages[at].role is Role.ASSISTANT)
-    since = range(next(replies, 0), open_round)
-    grown = sum(_weight(messages[at]) for at in since if at != prompt)
+        grown -= _weight(messages[prompt]) * (prompt >= first_round)
     return Load(total, fixed, grown)
+
+
+@per_epoch
+def _opening(context: Context, plan: Plan) -> tuple[int, int]:
+    """The epoch's own size, and the round that was open then, which it kept only for being new."""
+    then = Conversation(context.conversation.messages[: plan.covers])
+    standing = sum(part.tokens for m in then.messages for part in m.parts if part.standing)
+    return forwarded_tokens(then, Plan(plan.epoch)) - standing, max(0, then.newest - 1)
 
 
 def _expected_opening(context: Context, plan: Plan, load: Load) -> int:
@@ -99,10 +108,9 @@ def _reluctance(conversation: Conversation) -> float:
     return THINKING_PATIENCE if loses_thinking else MID_TURN_PATIENCE
 
 
-def _weight(message: Message) -> int:
-    return message.tokens - _standing(message)
-
-
 @per_message
-def _standing(message: Message) -> int:
-    return sum(part.tokens for part in message.parts if part.standing)
+def _weight(message: Message) -> int:
+    return message.tokens - sum(part.tokens for part in message.parts if part.standing)
+
+
+_injected = per_text(500_000)(count_tokens)

@@ -49,30 +49,38 @@ def topics_of(history: History, rules: LifecycleSettings) -> list[Topic]:
         shared = topic.asked & topic.answered
         is_aside = topic.is_chat and 2 * sum(uses[term] == 1 for term in shared) >= len(shared) > 0
         topic = replace(topic, subject=frozenset(t for t in shared if uses[t] <= RARE_TURNS))
-        is_live = _is_live(topic, turns, ASIDE_PACE if is_aside else 1, rules)
+        is_live = _is_live(history, topic, turns, ASIDE_PACE if is_aside else 1, rules)
         topics.append(replace(topic, is_dead=not is_live))
     return topics
 
 
-def returns_to(later: Topic, topic: Topic, rules: LifecycleSettings) -> bool:
+def returns_to(prompt: Message, topic: Topic, rules: LifecycleSettings) -> bool:
     """Whether the words of a later prompt are about this topic."""
-    if later.asked.isdisjoint(topic.asked):
+    said, asked = _words_of(prompt)
+    if asked.isdisjoint(topic.asked):
         return False
-    named = later.asked & topic.subject
+    named = asked & topic.subject
     if len(named) > 1 or any(len(term) >= TELLING_LENGTH or not term.isascii() for term in named):
         return True
-    pairs = ((new, old) for new in later.sentences for old in topic.sentences)
+    pairs = ((new, old) for new in said for old in topic.sentences)
     return any(len(new & old) > 1 and lifecycle.touches(new, old, rules) for new, old in pairs)
 
 
-def _is_live(topic: Topic, turns: list[Topic], pace: int, rules: LifecycleSettings) -> bool:
+def _is_live(
+    history: History, topic: Topic, turns: list[Topic], pace: int, rules: LifecycleSettings
+) -> bool:
     """Looks back from the present for a touch, as far as one would still count."""
     now = len(turns)
     for later in reversed(turns[topic.turn - 1 :]):
         felt = now + (pace - 1) * max(0, now - later.turn - rules.fresh_turns)
         if not lifecycle.state_at(felt, topic.turn, later.turn, rules).is_live:
             return False
-        if later.turn == topic.turn or later.files & topic.files or returns_to(later, topic, rules):
+        prompt = history.messages[later.messages.start]
+        if (
+            later.turn == topic.turn
+            or later.files & topic.files
+            or returns_to(prompt, topic, rules)
+        ):
             break
     return True
 
@@ -80,12 +88,10 @@ def _is_live(topic: Topic, turns: list[Topic], pace: int, rules: LifecycleSettin
 def _read(history: History, turn: int, span: range) -> Topic:
     messages = history.messages[span.start : span.stop]
     replies = [message for message in messages if message.role is Role.ASSISTANT]
-    said = _sentences_of(messages[0])
     return Topic(
         turn,
         span,
-        said,
-        asked=frozenset().union(*said),
+        *_words_of(messages[0]),
         answered=frozenset().union(*map(_terms_of_reply, replies[:1] + replies[-1:])),
         files=frozenset(path for step in history.steps_in(span) for path in step.files),
         is_chat=not any(reply.calls for reply in replies),
@@ -93,8 +99,10 @@ def _read(history: History, turn: int, span: range) -> Topic:
 
 
 @per_message
-def _sentences_of(prompt: Message) -> tuple[Terms, ...]:
-    return tuple(frozenset(terms(text)) for text in sentences(prompt.typed)[:MOST_SENTENCES])
+def _words_of(prompt: Message) -> tuple[tuple[Terms, ...], Terms]:
+    """Those of each sentence, and of all."""
+    said = tuple(frozenset(terms(text)) for text in sentences(prompt.typed)[:MOST_SENTENCES])
+    return said, frozenset[str]().union(*said)
 
 
 @per_message

@@ -50,8 +50,11 @@ def keep_working_set(draft: Draft) -> None:
 
 def offer_of(excerpt: Excerpt, forecast: Forecast, overhead: int) -> Offer:
     rated = enumerate(zip(excerpt.passages, forecast.chances(excerpt), strict=True))
+    # Counting each passage would take longer than all the rest. Line numbers make this generous.
+    result = excerpt.step.use.result
+    density = min(1, result.tokens / len(result.text)) if len(result.text) > 400 else 0.3
     passages = [
-        (position, chance, passage.tokens + GAP_TOKENS)
+        (position, chance, int(len(passage.text) * density) + GAP_TOKENS)
         for position, (passage, chance) in rated
         if excerpt.is_current(passage)
     ]

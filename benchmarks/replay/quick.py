@@ -1,0 +1,39 @@
+"""Plays a match through the compactor alone, with no server, store or memory."""
+
+import json
+from pathlib import Path
+
+from benchmarks.replay.match import Match
+from killick.call import Call, Speaker
+from killick.plan import Plan
+from killick.settings import Settings
+from killick.view import forwarded_tokens
+from proxy.dialects import dialect_for
+from proxy.dialects.document import Document
+from proxy.dialects.render import render
+from proxy.features import Situation
+from proxy.features.compactor import Compactor
+
+
+def play_in_process(match: Match, home: Path, settings: Settings) -> None:
+    dialect, compactor = dialect_for(match.dialect.path), Compactor(home, settings)
+    headers = match.dialect.headers(match.recording)
+    plan, carried, scale, last_call = Plan(), 0.0, 1.0, None
+    for request in match.requests():
+        document = Document(dialect, json.dumps(request).encode())
+        call = Call(
+            document.conversation,
+            Speaker.TOOL_ROUND,
+            settings,
+            match.now,
+            dialect.provider,
+            match.model,
+            agent="unknown",
+            session=match.recording.session_id,
+            token_scale=scale,
+        )
+        idle = None if last_call is None else match.now - last_call
+        decision = compactor.compact(call, plan, Situation(idle, carried))
+        plan, carried, last_call = decision.plan, decision.carried, match.now
+        _, usage = match.answer(json.loads(render(document, plan)), headers)
+        scale = usage.input / forwarded_tokens(document.conversation, plan)

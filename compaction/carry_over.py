@@ -1,0 +1,46 @@
+"""Anchors across the agent's own compaction, whose summary may well lose the user's rules."""
+
+from collections.abc import Iterator
+
+from compaction.anchors import HEADING, Rank, anchors_of, fitting
+from compaction.context import Context
+from compaction.history import History, is_own_summary
+from compaction.markers import Markers
+from compaction.topics import topics_of
+from killick.conversation import Conversation, Role
+from killick.plan import Injection, Plan
+
+RULE_TOKENS = 2000
+REMARK_TOKENS = 800
+OPENING_MESSAGES = 200  # Codex puts its summary after the prompts that it keeps
+
+
+def has_own_summary(conversation: Conversation) -> bool:
+    for message in conversation.messages[:OPENING_MESSAGES]:
+        if is_own_summary(message):
+            return True
+        if message.calls:
+            break
+    return False
+
+
+def lasting_anchors(context: Context) -> list[str]:
+    """The sentences to save when the agent is about to replace this history with a summary."""
+    history = History(context.conversation)
+    topics = topics_of(history, context.settings.memory.lifecycle)
+    anchors = anchors_of(history, topics, context.recollection)
+    lasting = [anchor for anchor in anchors if anchor.rank is not Rank.DETAIL]
+    return [anchor.sentence.text for anchor in fitting(lasting, RULE_TOKENS, REMARK_TOKENS)]
+
+
+def hand_over(context: Context, plan: Plan, markers: Markers) -> Iterator[Injection]:
+    """Shows the saved sentences once. From the next epoch on they are among its anchors."""
+    conversation, inherited = context.conversation, context.recollection.inherited
+    if not inherited or any(i.kind == "anchors" for i in plan.injections):
+        return
+    typed = "\n".join(message.typed for message in conversation.messages)
+    lost = [f"Earlier: {text}" for text in inherited if text not in typed]
+    newest = range(conversation.newest, len(conversation.messages))
+    hosts = [at for at in newest if conversation.messages[at].role is Role.USER]
+    if lost and hosts:
+        yield Injection(hosts[-1], "anchors", "\n".join((HEADING, *lost)))

@@ -1,0 +1,76 @@
+"""What compaction keeps between calls that it cannot derive from the history."""
+
+import json
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from killick.call import Call
+from killick.database import Database
+
+MIGRATIONS = [
+    """
+    CREATE TABLE anchors (
+        session TEXT NOT NULL,
+        thread TEXT NOT NULL,
+        project TEXT NOT NULL,
+        sentences TEXT NOT NULL,
+        at REAL NOT NULL,
+        PRIMARY KEY (session, thread)
+    );
+    CREATE TABLE summaries (
+        key TEXT PRIMARY KEY,
+        session TEXT NOT NULL,
+        project TEXT NOT NULL,
+        text TEXT NOT NULL,
+        at REAL NOT NULL
+    );
+    """
+]
+TABLES = ("anchors", "summaries")
+
+
+class CompactionStore:
+    """Anchors that outlive the agent's own compaction, and the summaries that a model wrote."""
+
+    def __init__(self, home: Path, wait_seconds: float = 10) -> None:
+        self.database = Database(home / "compaction.db", MIGRATIONS, wait_seconds=wait_seconds)
+
+    def anchors(self, call: Call) -> list[str]:
+        sql = "SELECT sentences FROM anchors WHERE session = ? AND thread = ? AND project = ?"
+        row = self.database.first(sql, (call.session, call.thread, project_of(call)))
+        return json.loads(row[0]) if row else []
+
+    def save_anchors(self, call: Call, sentences: Sequence[str]) -> None:
+        row = (call.session, call.thread, project_of(call), json.dumps(sentences), time.time())
+        with self.database.transaction() as connection:
+            connection.execute("REPLACE INTO anchors VALUES (?, ?, ?, ?, ?)", row)
+
+    def summary(self, key: str) -> str | None:
+        row = self.database.first("SELECT text FROM summaries WHERE key = ?", (key,))
+        return row[0] if row else None
+
+    def save_summary(self, call: Call, key: str, text: str) -> None:
+        row = (key, call.session, project_of(call), text, time.time())
+        with self.database.transaction() as connection:
+            connection.execute("REPLACE INTO summaries VALUES (?, ?, ?, ?, ?)", row)
+
+    def forget_session(self, session_id: str) -> None:
+        self._delete("session = ?", session_id)
+
+    def forget_project(self, project_id: str) -> None:
+        self._delete("project = ?", project_id)
+
+    def trim(self, before: float) -> None:
+        self._delete("at < ?", before)
+
+    def _delete(self, where: str, value: str | float) -> None:
+        if not self.database.path.exists():
+            return
+        with self.database.transaction() as connection:
+            for table in TABLES:
+                connection.execute(f"DELETE FROM {table} WHERE {where}", (value,))
+
+
+def project_of(call: Call) -> str:
+    return call.project.id if call.project else ""
