@@ -74,10 +74,11 @@ def read_transcript(source: Source) -> Transcript:
         transcript.settle(source.path.stat().st_mtime)
     except OSError as error:
         raise KillickError(f"cannot read {source.path}: {error.strerror}") from error
-    if not transcript.turns and (transcript.problems or not transcript.blank):
+    if not transcript.is_understood:
         reason = transcript.problems[0] if transcript.problems else "no known kind of message"
         raise KillickError(f"{describe(source)}: {reason}")
-    transcript.session = transcript.session or source.path.stem
+    name = transcript.session or source.path.stem  # a file's name need not be valid text
+    transcript.session = name.encode(errors="replace").decode()
     return transcript
 
 

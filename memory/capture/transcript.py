@@ -8,6 +8,8 @@ from pathlib import Path
 from killick.conversation import Message, Part, Role, Text, ToolResult, Voice, digest_of
 from killick.usage import Usage
 
+_WRONG_SHAPE = (TypeError, ValueError, AttributeError, IndexError, OverflowError, RecursionError)
+
 
 @dataclass(frozen=True)
 class Source:
@@ -88,8 +90,16 @@ class Transcript:
             yield
         except KeyError as error:
             self.problems.append(f"{where}: {error} is missing")
-        except (TypeError, ValueError, AttributeError, IndexError, RecursionError) as error:
+        except _WRONG_SHAPE as error:
             self.problems.append(f"{where}: unexpected shape ({error})")
+
+    @property
+    def is_understood(self) -> bool:
+        """False is the sign of a changed format: records but no turns, or replies but no words."""
+        if not self.turns:
+            return self.blank and not self.problems
+        has_replies = any(turn.role is Role.ASSISTANT for turn in self.turns)
+        return any(turn.words for turn in self.turns) or not (has_replies or self.problems)
 
     def settle(self, modified: float) -> None:
         """Drop empty turns, and give each undated one the time of the turn before it."""

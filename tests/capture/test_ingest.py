@@ -95,6 +95,7 @@ def test_a_corrupt_record_costs_only_itself(cli, said, project_dir):
     path = agents.claude(project_dir)
     with path.open("ab") as file:
         file.write(b'{"type": \xff\n[1]\n{"type": "user"}\n')
+    append(path, claude_record("assistant", [], message={"usage": {"input_tokens": float("inf")}}))
     append(path, claude_record("user", "Still here", T0 + 600))
     result = cli("ingest")
     assert (result.exit_code, said("s-claude")) == (0, [*TALK, "Still here"])
@@ -126,11 +127,13 @@ def test_a_locked_database_is_reported_and_read_later(cli, said, project_dir, mo
     ("agent", "old", "new"),
     [
         ("claude", '"message"', '"body"'),
+        ("claude", '"type": "text"', '"type": "prose"'),
         ("codex", "response_item", "item"),
         ("codex", '"content"', '"parts"'),
         ("cline", '"role"', '"speaker"'),
         ("copilot", "requests", "exchanges"),
         ("gemini", '"type"', '"role"'),
+        ("gemini", '"text"', '"value"'),
     ],
 )
 def test_a_changed_format_is_an_error_each_time(cli, project_dir, agent, old, new):

@@ -16,6 +16,7 @@ from memory.capture.readers.records import moment, records, string
 from memory.capture.transcript import Transcript
 
 _WORKSPACE = re.compile(r"<session_context>.*?Workspace Directories:\**\s+- ([^\n]+)", re.DOTALL)
+_NOTICES = ("info", "warning", "error")
 _ATTACHED = "--- Content from referenced files ---"
 
 
@@ -48,7 +49,7 @@ class GeminiReader(Reader):
             with transcript.record(f"message {number}"):
                 _message(transcript, message)
         if messages and all(
-            m.get("type") in ("info", "warning", "error") for m in messages.values()
+            m.get("type") in _NOTICES for m in messages.values()
         ):
             transcript.blank = True
         transcript.directory = _directory(transcript, string(header.get("projectHash")))
@@ -80,6 +81,8 @@ def _message(transcript: Transcript, message: Json) -> None:
         for call in message.get("toolCalls") or ():
             call_id, name = string(call.get("id")), string(call.get("name"))
             turn.parts.append(ToolCall(call_id, name, arguments(call.get("args"))))
+    elif message["type"] not in _NOTICES:
+        raise ValueError(f"a message of type {message['type']!r}")
 
 
 def _user_parts(content: Any) -> Iterator[Part]:
