@@ -21,7 +21,7 @@ _PARTICLES = re.compile(
 _HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _URL = re.compile(r"\b[a-z][a-z0-9+]{1,12}://\S+")
-_PATH_LIKE = re.compile(r"[\w./\\-]+")
+_PATH_LIKE = re.compile(r"(?<![\w./\\-])[\w-]*+(?:[/\\]|\.(?=[\w./\\]))[\w./\\-]*")
 _EXTENSION = re.compile(r"\w\w\.[A-Za-z][A-Za-z0-9]{0,5}$|^\.[a-z]{3,}$|^\w\.[a-z]{2,3}$")
 
 _STOPWORDS = """
@@ -75,7 +75,7 @@ def containment(part: Set[str], whole: Set[str]) -> float:
 def named_paths(text: str, limit: int = 10) -> list[str]:
     """The words that have a slash or an extension, without `:line:column`, and no URLs."""
     found: dict[str, None] = {}
-    for token in _PATH_LIKE.findall(_URL.sub(" ", text)):
+    for token in _PATH_LIKE.findall(_URL.sub(" ", text) if "://" in text else text):
         path = token.replace("\\", "/").rstrip("./-").removeprefix("./")
         if ("/" in path or _EXTENSION.search(path)) and any(map(str.isalpha, path)):
             found[path] = None

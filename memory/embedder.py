@@ -1,5 +1,6 @@
 """The local embedding model: fetched once, loaded in the background, shared by the process."""
 
+import atexit
 import hashlib
 import logging
 import os
@@ -29,6 +30,10 @@ QUERY_TOKENS = 64  # the agent is waiting, and time grows with length
 RETRY_SECONDS = 600
 
 log = logging.getLogger(__name__)
+
+# Exiting while another thread is inside onnxruntime aborts the process, so wait for that.
+_LOADING = threading.Lock()
+atexit.register(_LOADING.acquire, timeout=3)
 
 
 class EmbeddingError(KillickError):
@@ -117,7 +122,9 @@ class Embedder:
     def _load(self) -> None:
         try:
             folder = self._settings.folder
-            self.model = Model(Path(folder).expanduser() if folder else download(self._home))
+            found = Path(folder).expanduser() if folder else download(self._home)
+            with _LOADING:
+                self.model = Model(found)
             self.problem = ""
         except Exception as error:  # the hub and both native libraries raise their own kinds
             self.problem = str(error).partition("\n")[0] or type(error).__name__

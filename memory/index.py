@@ -23,8 +23,8 @@ Keys = NDArray[np.int64]
 
 CANDIDATES = 50  # from each signal
 QUERY_CHARACTERS = 2000
-EXACT_ROWS = 4000  # the largest segment that is searched without narrowing
-NARROWED_ROWS = 1000
+EXACT_ROWS = 2000  # the largest segment that is searched without narrowing
+NARROWED_ROWS = 400
 KEYWORD_SHARE = 0.4
 THREAD_KEYWORD_SHARE = 0.6  # a turn of a conversation means little alone, so it embeds poorly
 LABEL_BONUS = 0.3
@@ -87,20 +87,28 @@ class Segment:
         self.embedded: Mask = embedded > 0
         self.asks: Mask = asks > 0
         self.vectors = np.frombuffer(vectors, np.int8).reshape(len(keys), width)
-        self._signs = np.packbits(self.vectors > 0, axis=1) if len(keys) > EXACT_ROWS else None
+        self._signs = _signs(self.vectors).T.copy()
 
     def near(self, vector: Vector, count: int) -> Rows:
-        """Rows that include the `count` nearest."""
-        if len(self.keys) <= count:
-            return np.arange(len(self.keys))
+        """The `count` nearest rows, in no order."""
+        rows = np.arange(len(self.keys))
+        if len(rows) <= count:
+            return rows
         from usearch.index import search  # after onnxruntime, or the process crashes
 
-        if self._signs is None:
-            found = search(self.vectors, quantised(vector), count, "cos", exact=True, threads=1)
-        else:
-            signs, count = np.packbits(vector > 0), min(count + NARROWED_ROWS, len(self.keys))
-            found = search(self._signs, signs, count, "hamming", exact=True, threads=1, dtype="b1")
-        return found.keys.astype(np.intp)
+        vectors, narrowed = self.vectors, count + max(NARROWED_ROWS, len(rows) // 100)
+        if len(rows) > max(EXACT_ROWS, narrowed):
+            differences = np.zeros(len(rows), np.uint16)
+            for column, word in zip(self._signs, _signs(vector[np.newaxis])[0], strict=True):
+                differences += np.bitwise_count(column ^ word)
+            bound = np.partition(differences, narrowed)[narrowed]
+            rows = np.flatnonzero((differences <= bound) & self.embedded)
+            vectors = vectors[rows]
+        if len(rows) > count:
+            rows = rows[
+                search(vectors, quantised(vector), count, "cos", exact=True, threads=1).keys
+            ]
+        return rows
 
 
 class Index:
@@ -159,7 +167,7 @@ class Index:
     def _nearest(self, vector: Vector | None, count: int) -> Rows:
         if vector is None:
             return np.empty(0, np.intp)
-        spare = count + len(self.keys) - self.size  # for rounding, and for dead rows
+        spare = 10 + len(self.keys) - self.size  # for rounding, and for dead rows
         spans = zip(self.segments, self._offsets, strict=False)
         near = np.concatenate([part.near(vector, count + spare) + start for part, start in spans])
         rows: Rows = np.sort(near[self._embedded[near]])
@@ -216,3 +224,9 @@ def _file_terms(text: str) -> list[str]:
 def quantised(vector: Vector) -> NDArray[np.int8]:
     scaled = vector * (127 / max(float(np.abs(vector).max()), 1e-9))
     return np.rint(scaled).astype(np.int8)
+
+
+def _signs(vectors: Floats | NDArray[np.int8]) -> NDArray[np.uint64]:
+    """A bit for each dimension, 64 to a word."""
+    bits = np.packbits(vectors > 0, axis=1)
+    return np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64)

@@ -34,10 +34,12 @@ def remember(
     said_at = time.time() if memory.created_at is None else memory.created_at
     memory = replace(memory, text=clean(memory.text), created_at=said_at)
     with store.database.transaction():
+        if memory.rule:
+            return Remembered(_put_rule(store, memory))
         others = _comparable(store, memory)
         similarity = settings.lifecycle.merge_similarity
         known = next((m for m in others if restates(memory.text, m.text, similarity)), None)
-        if known and not memory.id and not memory.rule:
+        if known and not memory.id:
             return Remembered(_merge(store, known, memory), merged=True)
         [stored] = store.put([memory])
         replaced = []
@@ -77,6 +79,13 @@ def learn(
         if learned:
             aging.evict(store, exchange.project, exchange.session, settings)
     return learned
+
+
+def _put_rule(store: MemoryStore, rule: Memory) -> Memory:
+    """Rules are written with care, so one is only ever replaced by another of the same words."""
+    where = "memories.scope = ? AND kind = 'rule' AND text = ?"
+    same = store.select(where, rule.project or "", rule.text)
+    return store.put([replace(rule, id=rule.id or (same[0].id if same else ""))])[0]
 
 
 def _hear(store: MemoryStore, memory: Memory, exchange: Exchange) -> bool:
@@ -124,7 +133,7 @@ def _merge(store: MemoryStore, known: Memory, new: Memory) -> Memory:
 
 def _may_supersede(newer: Memory, older: Memory) -> bool:
     """A model's words, or a teammate's unreviewed ones, cannot retire the user's own."""
-    if newer.rule or max(len(newer.text), len(older.text)) > LONGEST_CLAIM:
+    if max(len(newer.text), len(older.text)) > LONGEST_CLAIM:
         return False
     if newer.session_only and not older.session_only:
         return False

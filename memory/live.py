@@ -9,11 +9,13 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
+from killick.errors import KillickError
 from memory.embedder import Embedder, Model
 from memory.index import CANDIDATES, Entry, Index, Keys, Match, Segment, embed, is_embedded
 
@@ -97,7 +99,10 @@ class LiveIndex:
         index = Index([Segment(self._read(keys), model)], keys, model)
         self._swap(_Snapshot(index, revision, model))
         if model and len(index.unembedded):
-            for done, _ in enumerate(self._read(index.unembedded, model), 1):
+            done = 0
+            for batch in self._batches(index.unembedded, EMBEDDED_AT_ONCE):
+                self._source.keep_vectors(_missing_vectors(batch, model))
+                done += len(batch)
                 if progress:
                     progress(done, len(index.unembedded))
             index = Index([Segment(self._read(keys), model)], keys, model)
@@ -123,21 +128,27 @@ class LiveIndex:
     def _caught_up(
         self, old: _Snapshot | None, revision: Hashable, model: Model | None
     ) -> _Snapshot:
+        """The old main segment, if it is worth keeping, and a new one for what that lacks."""
         keys = self._keys()
-        if (
-            old
-            and len(old.index.segments[0].keys)
-            and (old.index.model is model or len(keys) > INDEXED_AT_ONCE)
-        ):
-            segments, usable = [old.index.segments[0]], old.index.model
-        else:
-            segments, usable = [], model
-        new = np.setdiff1d(keys, segments[0].keys, assume_unique=True) if segments else keys
+        kept, new, usable = [], keys, model
+        if old and (old.index.model is model or len(keys) > INDEXED_AT_ONCE):
+            main = old.index.segments[0]
+            if len(main.keys):
+                kept, new, usable = [main], keys[~np.isin(keys, main.keys)], old.index.model
         entries = list(self._read(new[-INDEXED_AT_ONCE:]))
-        if usable and sum(not is_embedded(e, usable) for e in entries) <= EMBEDDED_AT_ONCE:
-            entries = self._embedded(entries, usable)
-        index = Index([*segments, Segment(entries, usable)], keys, usable)
+        if usable and 0 < sum(not is_embedded(e, usable) for e in entries) <= EMBEDDED_AT_ONCE:
+            vectors = _missing_vectors(entries, usable)
+            entries = [
+                replace(entry, vector=vectors.get(entry.key, entry.vector)) for entry in entries
+            ]
+            # Another process may hold the write lock for long, and a prompt is waiting.
+            threading.Thread(target=self._keep_if_possible, args=[vectors], daemon=True).start()
+        index = Index([*kept, Segment(entries, usable)], keys, usable)
         return _Snapshot(index, revision, model, complete=len(new) <= INDEXED_AT_ONCE)
+
+    def _keep_if_possible(self, vectors: Mapping[int, bytes]) -> None:
+        with suppress(KillickError):  # they will be made again
+            self._source.keep_vectors(vectors)
 
     def _build_in_background(self) -> None:
         busy = self._builder and self._builder.is_alive()
@@ -162,17 +173,16 @@ class LiveIndex:
     def _keys(self) -> Keys:
         return np.sort(np.array(self._source.keys(), np.int64))
 
-    def _read(self, keys: Keys, embedding: Model | None = None) -> Iterator[Entry]:
-        step = 2 * EMBEDDED_AT_ONCE if embedding else _BATCH
-        for at in range(0, len(keys), step):
+    def _read(self, keys: Keys) -> Iterator[Entry]:
+        for batch in self._batches(keys, _BATCH):
+            yield from batch
+
+    def _batches(self, keys: Keys, size: int) -> Iterator[list[Entry]]:
+        for at in range(0, len(keys), size):
             if self._stopping.is_set() and threading.current_thread() is self._builder:
                 return
-            entries = list(self._source.entries(keys[at : at + step].tolist()))
-            yield from self._embedded(entries, embedding) if embedding else entries
+            yield list(self._source.entries(keys[at : at + size].tolist()))
 
-    def _embedded(self, entries: list[Entry], model: Model) -> list[Entry]:
-        lacking = (entry for entry in entries if not is_embedded(entry, model))
-        vectors = {entry.key: embed(entry, model) for entry in lacking}
-        if vectors:
-            self._source.keep_vectors(vectors)
-        return [replace(e, vector=vectors[e.key]) if e.key in vectors else e for e in entries]
+
+def _missing_vectors(entries: Iterable[Entry], model: Model) -> dict[int, bytes]:
+    return {entry.key: embed(entry, model) for entry in entries if not is_embedded(entry, model)}

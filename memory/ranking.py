@@ -104,7 +104,7 @@ class Searcher:
         paths = named_paths(query)
         matches = sorted(matches, key=lambda match: not match.names_file)
         hits: list[Hit] = []
-        step = 3 * limit
+        step = 2 * limit
         for at in range(0, len(matches), step):
             batch = matches[at : at + step]
             memories = self.store.by_keys(match.key for match in batch)
@@ -112,7 +112,7 @@ class Searcher:
                 if (memory := memories.get(match.key)) and memory.is_recallable(session):
                     names_path = match.names_file and _names_any(memory.text, paths)
                     hits.append(Hit(memory, match.score * _standing(memory), match, names_path))
-            if len(hits) >= 2 * limit:
+            if len(hits) >= step:
                 break
         hits.sort(key=lambda hit: (not hit.names_path, -round(hit.score, 6), hit.memory.id))
         return hits[:limit]
