@@ -6,12 +6,15 @@ time. A request stays until it has been served, so none is lost to a busy lock o
 
 import json
 import os
-import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from killick.home import private_folder, write_private
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 LOG_BYTES = 1 << 20
 RECENT_SECONDS = 60
@@ -45,8 +48,10 @@ def wanted(note: Path) -> tuple[str, Path | None] | None:
         return None
 
 
-def start_worker(home: Path) -> subprocess.Popen[bytes]:
+def start_worker(home: Path) -> "Popen[bytes]":
     """Serve the inbox in a detached process, which gives up at once if another is at work."""
+    import subprocess  # a hook that finds a daemon is spared this
+
     with log_file(home).open("ab") as log:
         return subprocess.Popen(
             [sys.executable, "-E", "-P", "-m", "killick", "ingest", "--inbox"],

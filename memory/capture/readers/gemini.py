@@ -48,9 +48,7 @@ class GeminiReader(Reader):
         for number, message in enumerate(messages.values(), 1):
             with transcript.record(f"message {number}"):
                 _message(transcript, message)
-        if messages and all(
-            m.get("type") in _NOTICES for m in messages.values()
-        ):
+        if messages and all(m.get("type") in _NOTICES for m in messages.values()):
             transcript.blank = True
         transcript.directory = _directory(transcript, string(header.get("projectHash")))
 
