@@ -1,9 +1,10 @@
 """How closely receipts match two real bills: one through Killick, and one direct.
 
+    uv run python -m benchmarks.replay SESSIONS/*.json.gz --keep KEEP --json RESULTS.json
     uv run python benchmarks/receipt_accuracy.py KEEP/killick RESULTS.json
 
-It reads what a replay leaves with `--keep KEEP --json RESULTS.json`, and asks the real command
-line for each session's receipt. It exits 1 if the tokens differ or a ratio is out by too much.
+It asks the real command line for each session's receipt, and exits 1 if the tokens differ or a
+ratio is out by too much.
 """
 
 import argparse

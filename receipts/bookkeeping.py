@@ -48,19 +48,25 @@ def entry_for(outcome: Outcome, last: Trace | None) -> Entry:
         return replace(entry, figures=_answered(entry.figures, call, last, tariff))
     if usage is None:
         return entry
-    figures = _paid(entry.figures, usage, tariff)
+    entry = replace(entry, figures=_paid(entry.figures, usage, tariff))
     if call.partial or not call.conversation.messages or not usage.input:
-        return replace(entry, figures=figures)
+        return entry
+    return _modelled(entry, outcome, usage, last, tariff)
 
+
+def _modelled(
+    entry: Entry, outcome: Outcome, usage: Usage, last: Trace | None, tariff: Tariff
+) -> Entry:
+    call, figures = outcome.call, entry.figures
     found = estimate(outcome, usage, last, tariff.terms)
     limit = self_compaction_limit(call.agent, tariff.terms.window)
-    if found.went_cold and last:
+    if found.cache.went_cold and last:
         figures = figures._replace(cold_gaps=1, cold_tokens=max(last.sent - usage.cache_read, 0))
     if outcome.plan.epoch and found.trace.direct > limit:
         figures = figures._replace(past_limit=1)
     elif found.direct != usage:
         figures = _compared(figures, usage, found, last or Trace(), tariff)
-    if found.observed is not None:
+    if outcome.observed is not None:
         figures = figures._replace(
             observed=1,
             observed_tokens=usage.input - found.observed.input,
@@ -143,7 +149,7 @@ def _compared(
     )
     edits, saved = found.trace.edits, unedited - figures.cost
     new_price = _uncached_price(usage, tariff)
-    old_price = tariff.rates(usage.input).cache_read if found.warm else new_price
+    old_price = tariff.rates(usage.input).cache_read if found.cache.warm else new_price
 
     def cost_of(tokens: float, price: float) -> int:
         return round(1000 * found.scale * tokens * price)
@@ -154,7 +160,7 @@ def _compared(
     if not edits.epoch and not edits.summaries:
         injections = saved
     rewrites = 0
-    if found.rewritten and found.warm:
+    if found.rewritten and found.cache.warm:
         shrunk = round(1000 * (found.unedited.input - usage.input) * old_price)
         rewrites = min(saved - shrunk + cost_of(edits.injected - old, new_price - old_price), 0)
     return figures._replace(

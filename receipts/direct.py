@@ -42,30 +42,29 @@ class Trace(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
+class Cache:
+    """What is known of the provider's cache at this call."""
+
+    hit: bool  # the forwarded request found its history there
+    warm: bool  # the direct request would have
+    went_cold: bool  # the agent was idle for longer than the cache lasted
+    caches: bool | None
+    lifetime: float
+    preamble: int  # its size: the part that stays cached when the history is rewritten
+
+
+@dataclass(frozen=True)
 class Estimate:
     """Each usage takes away one more thing that Killick did, and the last is the direct call's."""
 
     unedited: Usage
     without_expansions: Usage
     direct: Usage  # without Killick's cache markers either
-    observed: Usage | None  # what observe mode's plan would have used
+    observed: Usage  # what observe mode's plan, if any, would have used
     trace: Trace
     scale: float
-    warm: bool  # the direct request would have found its history cached
+    cache: Cache
     rewritten: bool  # the forwarded request did not extend the one before
-    went_cold: bool  # the agent was idle for longer than the cache lasted
-
-
-@dataclass(frozen=True)
-class _Cache:
-    """What is known of the provider's cache at this call."""
-
-    hit: bool  # the forwarded request found its history there
-    warm: bool
-    expired: bool
-    caches: bool | None
-    lifetime: float
-    preamble: int  # its size: the part that stays cached when the history is rewritten
 
 
 def estimate(outcome: Outcome, usage: Usage, last: Trace | None, terms: Terms) -> Estimate:
@@ -83,6 +82,8 @@ def estimate(outcome: Outcome, usage: Usage, last: Trace | None, terms: Terms) -
     direct = without_expansions
     if outcome.added_markers:
         direct = Usage(fresh=direct.input, output=direct.output)
+    would = measure(conversation, outcome.observed) if outcome.observed else Edits()
+    observed = _observed(usage, would, last or Trace(), scale, cache)
 
     trace = Trace(
         at=call.at,
@@ -95,31 +96,15 @@ def estimate(outcome: Outcome, usage: Usage, last: Trace | None, terms: Terms) -
         lifetime=cache.lifetime,
         caches=cache.caches,
         edits=edits,
+        observed=would,
+        observed_gap=usage.input - observed.input,
     )
-    observed = None
-    if outcome.observed is not None:
-        would = measure(conversation, outcome.observed)
-        observed = _observed(usage, would, last or Trace(), scale, cache)
-        trace = msgspec.structs.replace(
-            trace, observed=would, observed_gap=usage.input - observed.input
-        )
-    went_cold = cache.expired and cache.caches is True and not cache.hit
-    return Estimate(
-        unedited,
-        without_expansions,
-        direct,
-        observed,
-        trace,
-        scale,
-        cache.warm,
-        rewritten,
-        went_cold,
-    )
+    return Estimate(unedited, without_expansions, direct, observed, trace, scale, cache, rewritten)
 
 
 def _cache(
     outcome: Outcome, usage: Usage, last: Trace | None, terms: Terms, scale: float, rewritten: bool
-) -> _Cache:
+) -> Cache:
     conversation = outcome.call.conversation
     preamble = round(scale * conversation.preamble.tokens)
     markers = (message.cache_ttl for message in reversed(conversation.messages[-4:]))
@@ -127,7 +112,7 @@ def _cache(
     lifetime: float = next(filter(None, markers), HOUR if hourly else terms.ttl_seconds)
     stored = usage.input - usage.fresh > (preamble + usage.input) / 2
     if last is None:
-        return _Cache(False, False, False, stored or None, lifetime, preamble)
+        return Cache(False, False, False, stored or None, lifetime, preamble)
 
     idle = outcome.call.at - last.at
     hit = not rewritten and usage.cache_read > (min(preamble, last.sent) + last.sent) / 2
@@ -143,7 +128,8 @@ def _cache(
     warm = hit or (expected and caches is not False)
     if outcome.call.provider != "anthropic":  # which alone keeps to the lifetime it promises
         lifetime = max(lifetime, last.lifetime, idle if hit else 0)
-    return _Cache(hit, warm, expired, caches, lifetime, preamble)
+    went_cold = expired and caches is True and not hit
+    return Cache(hit, warm, went_cold, caches, lifetime, preamble)
 
 
 def _head(outcome: Outcome) -> str:
@@ -169,7 +155,7 @@ def _direct_size(
     return last.direct + grown + round(scale * (edits.removed - last.edits.removed))
 
 
-def _direct_read(usage: Usage, last: Trace | None, cache: _Cache, rewritten: bool) -> int:
+def _direct_read(usage: Usage, last: Trace | None, cache: Cache, rewritten: bool) -> int:
     if last is None or not cache.warm:
         return usage.cache_read
     if rewritten:
@@ -198,7 +184,7 @@ def _without_expansions(
     return usage, last.looked_up + fetched
 
 
-def _observed(usage: Usage, edits: Edits, last: Trace, scale: float, cache: _Cache) -> Usage:
+def _observed(usage: Usage, edits: Edits, last: Trace, scale: float, cache: Cache) -> Usage:
     """The same reasoning the other way round: here the provider saw the direct request."""
     if edits == Edits():
         return usage

@@ -54,18 +54,15 @@ def routes(home: Path, settings: Settings) -> list[web.RouteDef]:
     def data(read: Callable[[Query], object]) -> Handler:
         return serve("application/json", lambda query: json.dumps(read(query)))
 
-    def file(path: Path) -> Callable[[Query], str]:
-        return lambda query: path.read_text(encoding="utf-8")
-
     return [
-        web.get(PAGE, serve("text/html", file(STATIC / "index.html"))),
+        web.get(PAGE, serve("text/html", _file(STATIC / "index.html"))),
         *(
-            web.get(f"/_killick/static/{path.name}", serve(kind, file(path), public=True))
+            web.get(f"/_killick/static/{path.name}", serve(kind, _file(path), public=True))
             for suffix, kind in TYPES.items()
             for path in STATIC.glob(f"*{suffix}")
         ),
         web.get(
-            "/_killick/api/revision", data(lambda _: f"{sessions.revision()} {memories.revision()}")
+            "/_killick/api/revision", data(lambda _: sessions.revision() + memories.revision())
         ),
         web.get("/_killick/api/lifetime", data(lambda _: sessions.lifetime())),
         web.get("/_killick/api/sessions", data(sessions.listing)),
@@ -75,6 +72,10 @@ def routes(home: Path, settings: Settings) -> list[web.RouteDef]:
         web.delete("/_killick/api/memory", data(memories.forget)),
         web.get("/_killick/metrics", serve("text/plain", partial(_metrics, ledger), public=True)),
     ]
+
+
+def _file(path: Path) -> Callable[[Query], str]:
+    return lambda query: path.read_text(encoding="utf-8")
 
 
 def _metrics(ledger: Ledger, query: Query) -> str:
