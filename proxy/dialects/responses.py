@@ -1,5 +1,6 @@
 """OpenAI Responses."""
 
+import re
 import secrets
 import time
 from collections.abc import Iterable
@@ -30,6 +31,8 @@ from proxy.dialects.openai import (
 _METADATA = "internal_chat_message_metadata_passthrough"  # Codex's labels, one for each part
 _PER_PART = ("content_item_kinds", "content_item_metadata")
 _TEXT_OUTPUTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output")
+# Codex never lists an MCP server's tools, only its name.
+_OUR_NAMESPACE = re.compile(r"eferred tool namespaces:\n(?:- .*\n)*?- mcp__killick\b")
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -49,7 +52,9 @@ class Responses(OpenAiDialect):
         kind = _kind(item)
         if kind == "message":
             role = ROLES.get(string(item.get("role")), Role.USER)
-            return Item(role, _labelled(item, read_content(role, item.get("content"), opening)))
+            parts = _labelled(item, read_content(role, item.get("content"), opening))
+            offered = role is Role.SYSTEM and any(_OUR_NAMESPACE.search(p.text) for p in parts)
+            return Item(role, parts, tool_names=("mcp__killick__expand",) if offered else ())
         if kind == "reasoning":
             sealed = string(item.get("encrypted_content") or item.get("id"))
             return Item(Role.ASSISTANT, signatures=(sealed,))
