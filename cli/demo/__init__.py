@@ -2,6 +2,7 @@
 
 import asyncio
 import tempfile
+import textwrap
 from itertools import groupby
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from killick.settings.memory import EmbeddingSettings
 
 SETTINGS = Settings(embeddings=EmbeddingSettings(enabled=False))  # so nothing is downloaded
 SHOWN_LINES = 9
-WIDTH = 100
+WIDTH = 96
 
 
 @click.command()
@@ -38,8 +39,8 @@ def demo() -> None:
         _heading("1. Recall")
         click.echo(f"In an earlier session you said:\n  {script.EARLIER.prompt}")
         click.echo(f"\nToday you ask:\n  {script.QUESTION.prompt}")
-        click.echo(f"\nKillick adds to your prompt:\n{_indented(recalled)}")
-        click.echo(f"\nThe reply:\n{_indented(reply)}")
+        click.echo(f"\nKillick adds to your prompt:\n{_wrapped(recalled)}")
+        click.echo(f"\nThe reply:\n{_wrapped(reply)}")
 
         _heading("2. The compacted context, as the model sees it at the end")
         _show_context(home, script.SESSION)
@@ -65,14 +66,19 @@ def _show_context(home: Path, session: str) -> None:
             click.secho(f"\n{section}: {size}, with {calls} tool calls", bold=True)
         else:
             click.secho(f"\n{section}: {size}", bold=True)
-            click.echo(_indented("\n".join(part.text for part in parts)))
+            click.echo(_abridged("\n".join(part.text for part in parts)))
 
 
 def _heading(text: str) -> None:
     click.secho(f"\n{text}\n{'=' * len(text)}", bold=True, fg="cyan")
 
 
-def _indented(text: str) -> str:
+def _wrapped(text: str) -> str:
+    lines = (textwrap.fill(line, WIDTH, subsequent_indent="  ") for line in text.splitlines())
+    return textwrap.indent("\n".join(lines), "  ")
+
+
+def _abridged(text: str) -> str:
     lines = [line for line in text.splitlines() if line.strip()]
     if len(lines) > SHOWN_LINES:
         lines[SHOWN_LINES - 3 : -2] = ["…"]

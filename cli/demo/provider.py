@@ -14,7 +14,7 @@ from proxy.dialects.markers import FIVE_MINUTES, blocks_of
 
 LOOK_BACK = 20  # blocks searched behind a marker for an earlier cache entry
 
-_RECALLED = re.compile(r"^.*?\[([\w-]+)\].*$", re.MULTILINE)
+_RECALLED = re.compile(r"^- (\[[\w-]+\]) \(.*?\) (.*)$", re.MULTILINE)
 _tokens = cache(count_tokens)
 
 
@@ -38,7 +38,7 @@ class Provider:
         """Like a model, it can cite only what reached it."""
         memory = _RECALLED.search(self.added)
         if memory and "From Killick memory:" in self.added and scripted[-1]["type"] == "text":
-            return [{"type": "text", "text": f"From Killick memory:\n> {memory[0]}"}]
+            return [{"type": "text", "text": f"From Killick memory:\n> {memory[2]} {memory[1]}"}]
         return scripted
 
     def _charge(self, body: Json, now: float) -> Json:
