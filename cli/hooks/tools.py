@@ -7,7 +7,6 @@ only some calls need is imported where it is used.
 import os
 import stat
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -67,7 +66,8 @@ class _Hook:
         self._call = _call(event)
         self._actions = actions(self._call)
         self._session = str(event.get("session_id") or "")
-        self._private = os.environ.get("KILLICK_PRIVATE", "") not in ("", "0")
+        self._turn = str(event.get("prompt_id") or event.get("turn_id") or "")
+        self._private = os.environ.get("KILLICK_PRIVATE") == "1"
         self._folder = str(event.get("cwd") or Path.cwd())
         self._project = project_at(os.environ.get("KILLICK_PROJECT_DIR") or self._folder)
         self._store = KnowledgeStore(home, wait_seconds=LOCK_SECONDS)
@@ -90,10 +90,11 @@ class _Hook:
         return MemoryStore(self._home, wait_seconds=LOCK_SECONDS)
 
     def refusal(self) -> str:
-        streaks = self._activity.live_streaks
+        streaks = self._activity.live_streaks(self._turn)
         transcript = self._event.get("transcript_path")
-        # A sub-agent's calls are not in the transcript that the event names.
-        if not streaks and isinstance(transcript, str) and not self._event.get("agent_id"):
+        # The transcript lags behind the other hook, and does not hold a sub-agent's calls.
+        is_needed = not self._activity.failed_at and not self._event.get("agent_id")
+        if is_needed and isinstance(transcript, str):
             from memory.knowledge.transcript import streaks_in_transcript
 
             streaks = streaks_in_transcript(Path(transcript))
@@ -102,12 +103,9 @@ class _Hook:
         return failures.guidance(self._call, count) if is_spent else ""
 
     def note(self, ending: failures.Ending) -> None:
-        failed = ending is failures.Ending.FAILED
-        if failed or self._activity.streaks:
+        if ending is failures.Ending.FAILED or self._activity.streaks:
             with _failing_open(), self._thread.changing() as activity:
-                attempt = failures.Attempt(self._call, ending)
-                activity.streaks = failures.after(activity.live_streaks, [attempt])
-                activity.failed_at = time.time() if failed else activity.failed_at
+                activity.note([failures.Attempt(self._call, ending)], self._turn)
 
     def redirect(self) -> str:
         """Once for each file, so that an agent that does need all of it can ask again."""

@@ -6,11 +6,11 @@ It holds digests and ids, never a path or a command, and is dropped once a threa
 import hashlib
 import json
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from memory.knowledge.failures import Streaks
+from memory.knowledge.failures import Attempt, Ending, Streaks, after
 from memory.knowledge.store import KnowledgeStore
 
 KEPT_SECONDS = 7 * 24 * 3600
@@ -26,11 +26,18 @@ class Activity:
     shown: list[str] = field(default_factory=list)  # what the model has met in it otherwise
     streaks: Streaks = field(default_factory=dict)
     failed_at: float = 0
+    failed_in: str = ""  # the agent's id for the user's turn, if it gives one
     reads: dict[str, str] = field(default_factory=dict)
 
-    @property
-    def live_streaks(self) -> Streaks:
-        return self.streaks if time.time() - self.failed_at < STREAK_SECONDS else {}
+    def live_streaks(self, turn: str = "") -> Streaks:
+        is_old = time.time() - self.failed_at > STREAK_SECONDS
+        is_another_turn = turn and self.failed_in and turn != self.failed_in
+        return {} if is_old or is_another_turn else self.streaks
+
+    def note(self, attempts: Sequence[Attempt], turn: str = "") -> None:
+        self.streaks = after(self.live_streaks(turn), attempts)
+        if attempts[-1].ending is Ending.FAILED:
+            self.failed_at, self.failed_in = time.time(), turn
 
     def delivered(self, covers: int) -> frozenset[str]:
         """`shown`, unless a new epoch has begun that is yet to be noted here."""

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from killick.conversation import ToolCall, ToolResult, flatten
-from memory.knowledge.failures import Attempt, Streaks, after, ending_of
+from killick.tools import actions
+from memory.knowledge.failures import Attempt, Ending, Streaks, after, ending_of
 
 TAIL_BYTES = 512 * 1024
 
@@ -34,7 +35,10 @@ def streaks_in_transcript(path: Path) -> Streaks:
                 attempts.append(Attempt(calls.pop(call_id), ending_of(result)))
             case {"type": "text"} if role == "user":
                 attempts.clear()
-    return after({}, attempts)
+                calls.clear()
+    # An edit whose result is not written yet may be what mends the failure.
+    edits = (call for call in calls.values() if actions(call)[0].verb.changes)
+    return after({}, [*attempts, *(Attempt(call, Ending.SUCCEEDED) for call in edits)])
 
 
 def _tail(path: Path) -> bytes:

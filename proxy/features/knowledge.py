@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from killick.call import Call, Ending, Outcome, Speaker
+from killick.conversation import ToolCall
 from killick.plan import Injection, Plan
 from killick.project import Project
 from killick.settings import Settings
@@ -120,11 +121,23 @@ class Knowledge(Feature):
         item = f"guidance:{conversation.latest_prompt}:{failures.input_of(use.call)}"
         if count < budget or item in plan.shown:
             return
-        counted_by_hook = self._thread(call).read().live_streaks.values()
-        if not any(times >= budget for _, times in counted_by_hook):
+        if not self._hook_will_refuse(call, use.call, budget):
             yield Injection(
                 _last_result(call), "guidance", failures.guidance(use.call, count), (item,)
             )
+
+    def _hook_will_refuse(self, call: Call, failing: ToolCall, count: int) -> bool:
+        activity = self._thread(call).read()
+        if any(times >= count for _, times in activity.live_streaks().values()):
+            return True
+        commands = [action.detail for action in actions(failing) if action.verb is Verb.RUN]
+        if call.agent != "codex" or not activity.hooked or len(commands) != 1:
+            return False
+        # Codex tells its hooks no exit status, and shows them every command in this form.
+        as_hooked = ToolCall("", "Bash", {"command": commands[0]})
+        with self._thread(call).changing() as activity:
+            activity.note([failures.Attempt(as_hooked, failures.Ending.FAILED)] * count)
+        return True
 
     def _thread(self, call: Call) -> Thread:
         owner = call.project.id if call.project and not call.private else ""

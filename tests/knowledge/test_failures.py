@@ -96,3 +96,22 @@ def test_without_hooks_the_proxy_gives_guidance_after_the_third(proxy, agent, ap
 def test_an_edit_resets_the_proxys_count(proxy, agent):
     agent().say("Run the tests", *failing(2), Tool("Edit", {"file_path": "a.py"}), *failing(2))
     assert "Killick: this exact" not in proxy.provider.last.text
+
+
+def test_a_new_turn_resets_the_count_without_the_proxy(hook, fail):
+    fail(prompt_id="p1")
+    assert is_refused(hook("Bash", MAKE, prompt_id="p1"))
+    assert hook("Bash", MAKE, prompt_id="p2") == {}
+
+
+def test_codex_is_refused_on_the_failures_that_the_proxy_saw(hook, proxy, agent):
+    hook("Bash", MAKE)
+    codex = agent("responses", headers={"user-agent": "codex_exec/1", "originator": "codex_exec"})
+    codex.say("Hello")
+    proxy.settle()
+    for _ in range(3):
+        run = Tool("exec_command", {"cmd": "make test"}, "Process exited with code 2")
+        codex.ask("Again.", [run])
+        codex.items += codex.api.results([run])
+    assert GUIDANCE not in codex.ask().text
+    assert is_refused(hook("Bash", MAKE, turn_id="t1"))
