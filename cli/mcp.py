@@ -15,7 +15,10 @@ def mcp() -> None:
     `killick run` and `killick install` set this up for you. For any other MCP client, add a
     server whose command is `killick mcp`, started in the project's directory.
     """
-    from cli.mcp_tools import Tools, build_server
+    import asyncio
+
+    from cli.mcp_server import build_server, serve_on_stdio
+    from cli.mcp_tools import Tools
 
     run, private = os.environ.get("KILLICK_RUN"), os.environ.get("KILLICK_PRIVATE") == "1"
-    build_server(Tools(find_home(), current_project(), run, private)).run()
+    asyncio.run(serve_on_stdio(build_server(Tools(find_home(), current_project(), run, private))))

@@ -1,17 +1,12 @@
 """The MCP server's tools. Their docstrings are sent with every model call, so they are short."""
 
 import time
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cached_property, wraps
-from importlib.metadata import version
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from mcp.server import MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from killick.errors import KillickError
@@ -47,8 +42,7 @@ class Tools:
         """Get back the exact text that a Killick marker says was left out of this conversation."""
         from proxy.expansion import expand
 
-        text = expand(self.home, ref, Source.MCP, grep or None, lines or None)
-        return text.encode(errors="replace").decode()  # MCP cannot carry a lone surrogate
+        return expand(self.home, ref, Source.MCP, grep or None, lines or None)
 
     def recall(self, query: str, limit: Annotated[int, Field(ge=1, le=20)] = 5) -> str:
         """Search this project's memory for earlier decisions, preferences and facts."""
@@ -108,26 +102,3 @@ class Tools:
 
     def _settings(self) -> Settings:
         return load_settings(self.home, self.project)
-
-
-def build_server(tools: Tools) -> MCPServer[Any]:
-    server: MCPServer[Any] = MCPServer("killick", version=version("killick"), log_level="WARNING")
-    for tool in (tools.expand, tools.recall, tools.remember, tools.receipt):
-        hints = ToolAnnotations(
-            read_only_hint=tool != tools.remember, destructive_hint=False, open_world_hint=False
-        )
-        server.add_tool(_explaining(tool), annotations=hints, structured_output=False)
-    return server
-
-
-def _explaining(tool: Callable[..., str]) -> Callable[..., str]:
-    """The SDK shows the model a ToolError's message, and no other's."""
-
-    @wraps(tool)
-    def call(**arguments: object) -> str:
-        try:
-            return tool(**arguments)
-        except KillickError as error:
-            raise ToolError(str(error)) from error
-
-    return call
