@@ -8,13 +8,14 @@ import hashlib
 import http.client
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -100,19 +101,20 @@ class Port:
         while (self.health() or {}).get("pending") and time.monotonic() < give_up:
             time.sleep(0.02)
 
-    def runs(self) -> list[str]:
-        """The runs that hold a lease."""
-        return [lease.stem for lease in self.folder.glob("*.lease") if _is_held(lease)]
-
     def close_if_unused(self) -> bool:
         """If no launch needs the proxy, take the turnstile and keep it until this process ends."""
-        with suppress(Timeout):
-            if not self.runs():
-                self.turnstile.acquire(timeout=0)
-                if not self.runs():
-                    return True
-                self.turnstile.release()
-        return False
+        try:
+            self.turnstile.acquire(timeout=0)
+        except Timeout:
+            return False
+        held = [lease for lease in self.folder.glob("*.lease") if _is_held(lease)]
+        if held:
+            self.turnstile.release()
+        return not held
+
+    def scratch(self, run: str) -> Path:
+        """A place for a run's own files, which goes when its lease does."""
+        return self.folder / run
 
     @cached_property
     def turnstile(self) -> FileLock:
@@ -138,8 +140,7 @@ def leased_proxy(home: Path, settings: Settings, run: str) -> Iterator[Port]:
             return
         finally:
             lease.release()
-            with suppress(OSError):
-                Path(lease.lock_file).unlink()
+            _clear(Path(lease.lock_file))
     raise KillickError("found no free port for the proxy")
 
 
@@ -154,8 +155,8 @@ def fixed_port(number: int, setting: str) -> int:
 
 
 def running(home: Path) -> set[str]:
-    """Every run on this home that has not ended."""
-    return {lease.stem for lease in (home / "ports").glob("*/*.lease") if _is_held(lease)}
+    """Every run on this home that may still be going."""
+    return {lease.stem for lease in (home / "ports").glob("*/*.lease")}
 
 
 def _candidates(home: Path, settings: Settings) -> Iterator[Port]:
@@ -243,9 +244,13 @@ def _is_held(lease: Path) -> bool:
             pass
     except Timeout:
         return True
-    with suppress(OSError):
-        lease.unlink()
+    _clear(lease)  # its launcher was killed
     return False
+
+
+def _clear(lease: Path) -> None:
+    shutil.rmtree(lease.with_suffix(""), ignore_errors=True)
+    lease.unlink(missing_ok=True)
 
 
 def _overrides() -> str:

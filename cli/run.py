@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 import sys
-import tempfile
+import sysconfig
 import time
 from contextlib import suppress
 from difflib import get_close_matches
@@ -14,7 +14,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from cli.agents import AGENTS
-from cli.agents.agent import Agent, Invocation
+from cli.agents.agent import Invocation
 from cli.agents.sdk import sdk_variables
 from cli.agents.wiring import Wiring, loopback_exemption
 from cli.foreground import run_in_foreground
@@ -62,26 +62,32 @@ def run(private: bool, program: str, arguments: tuple[str, ...]) -> None:
     private = private or os.environ.get("KILLICK_PRIVATE") == "1"
     launch = Launch(str(project.root), run=secrets.token_hex(6), private=private)
 
-    with (
-        leased_proxy(home, settings, launch.run) as port,
-        tempfile.TemporaryDirectory(prefix="run-", dir=port.folder) as scratch,
-    ):
-        prune_launches(
-            home, before=time.time() - settings.retention.days * 86400, running=running(home)
-        )
+    with leased_proxy(home, settings, launch.run) as port:
+        expired = time.time() - settings.retention.days * 86400
+        prune_launches(home, before=expired, running=running(home))
         wiring = Wiring(home, port.number, launch)
-        invocation = _invocation(agent, wiring, arguments, Path(scratch))
-        for warning in filter(None, (invocation.warning, _unheeded_settings(port))):
-            click.echo(f"killick: {warning}.", err=True)
-        environment = {**os.environ, **loopback_exemption(), **wiring.variables()}
-        try:
-            code = run_in_foreground(
-                [executable, *invocation.arguments], environment | invocation.variables
-            )
-        except OSError as error:
-            raise CannotRun(f"cannot run {executable}: {error.strerror}") from error
+        if agent:
+            invocation = agent.launch(wiring, arguments, port.scratch(launch.run))
+        else:
+            invocation = Invocation(list(arguments), sdk_variables(wiring))
+        if invocation.warning:
+            _say(invocation.warning)
+        if port.ignores_our_settings():
+            _say(f"the proxy on port {port.number} started without your KILLICK_ variables")
+        code = _run(executable, invocation, wiring)
         _print_receipt(port, settings, launch.run)
     sys.exit(code)
+
+
+def _run(executable: str, invocation: Invocation, wiring: Wiring) -> int:
+    environment = {**os.environ, **loopback_exemption(), **wiring.variables()}
+    if not shutil.which("killick"):  # markers tell the model to run it
+        environment["PATH"] = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
+    try:
+        command = [executable, *invocation.arguments]
+        return run_in_foreground(command, environment | invocation.variables)
+    except OSError as error:
+        raise CannotRun(f"cannot run {executable}: {error.strerror}") from error
 
 
 def _locate(program: str) -> str:
@@ -97,20 +103,6 @@ def _locate(program: str) -> str:
     )
 
 
-def _invocation(
-    agent: Agent | None, wiring: Wiring, arguments: tuple[str, ...], scratch: Path
-) -> Invocation:
-    if agent:
-        return agent.launch(wiring, arguments, scratch)
-    return Invocation(list(arguments), sdk_variables(wiring))
-
-
-def _unheeded_settings(port: Port) -> str | None:
-    if port.ignores_our_settings():
-        return f"the proxy on port {port.number} started without your KILLICK_ variables"
-    return None
-
-
 def _print_receipt(port: Port, settings: Settings, run: str) -> None:
     """Whatever goes wrong here, the exit code stays the agent's."""
     from cli.receipt import show
@@ -124,6 +116,10 @@ def _print_receipt(port: Port, settings: Settings, run: str) -> None:
                 click.echo(err=True)
                 show(receipt, err=True)
             else:
-                click.echo("killick: no model call passed through Killick.", err=True)
+                _say("no model call passed through Killick")
         except KillickError as error:
-            click.echo(f"killick: no receipt: {error}", err=True)
+            _say(f"no receipt: {error}")
+
+
+def _say(message: str) -> None:
+    click.echo(f"killick: {message}", err=True)

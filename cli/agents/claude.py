@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cli.agents.agent import Agent, Invocation, is_on, option, take_option
-from cli.agents.wiring import MCP_TOOLS, Wiring, loopback_exemption
+from cli.agents.wiring import Wiring, loopback_exemption
 from cli.edits.formats import JSON, Table, lookup, read_settings
 from cli.edits.journal import Change, applied
 from killick.errors import KillickError
@@ -16,6 +16,8 @@ from killick.project import project_at
 _BASE_URL = "ANTHROPIC_BASE_URL"
 _CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+# These only read. `remember` writes, so the user is asked.
+_ALLOWED = ("mcp__killick__expand", "mcp__killick__recall", "mcp__killick__receipt")
 _HOOKS = {
     "Stop": "stop",
     "PreToolUse": "pre-tool-use",
@@ -42,7 +44,7 @@ class Claude(Agent):
             carrier = str(scratch / "settings.json")
         added = [f"--settings={carrier}"]
         if "--strict-mcp-config" not in arguments:
-            servers = {"mcpServers": {"killick": wiring.mcp_server()}}
+            servers = {"mcpServers": {"killick": _server(wiring)}}
             added.append(f"--mcp-config={json.dumps(servers)}")
         warning = _bypass(in_force)
         if {"--bg", "--background"} & set(arguments):
@@ -53,7 +55,7 @@ class Claude(Agent):
         path = _folder() / "settings.json"
         return {
             path: _changes(wiring, [read_settings(path)]),
-            _state_file(): [Change(("mcpServers", "killick"), wiring.mcp_server())],
+            _state_file(): [Change(("mcpServers", "killick"), _server(wiring))],
         }
 
     def base_urls(self) -> list[str | None]:
@@ -74,15 +76,16 @@ def _changes(wiring: Wiring, layers: Sequence[Table]) -> list[Change]:
         hook = wiring.hook(name)
         if not any(hook in (lookup(layer, "hooks", event) or ()) for layer in layers):
             changes.append(Change(("hooks", event), hook, append=True))
-    changes += [
-        Change(("permissions", "allow"), f"mcp__killick__{tool}", append=True)
-        for tool in MCP_TOOLS
-        if tool != "remember"  # it writes, so the user decides
-    ]
+    changes += [Change(("permissions", "allow"), rule, append=True) for rule in _ALLOWED]
     if not any(layer.get("statusLine") for layer in layers):
         line = {"type": "command", "command": wiring.shell_command("statusline")}
         changes.append(Change(("statusLine",), line))
     return changes
+
+
+def _server(wiring: Wiring) -> Table:
+    """Loaded before the first request, since tools that arrive later can spoil the cache."""
+    return wiring.mcp_server() | {"alwaysLoad": True}
 
 
 def _folder() -> Path:

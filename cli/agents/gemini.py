@@ -1,6 +1,7 @@
 """Gemini CLI. It takes extra settings from root-owned files only, so hooks need `install`."""
 
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from cli.edits.journal import Change
 
 _BASE_URL = "GOOGLE_GEMINI_BASE_URL"
 _API_KEY = "gemini-api-key"
+_CONTAINED = "a sandbox container cannot reach Killick, so Gemini CLI goes direct"
 _HOOKS = {"AfterAgent": "stop", "BeforeTool": "pre-tool-use", "AfterTool": "post-tool-use"}
 
 
@@ -19,6 +21,8 @@ class Gemini(Agent):
     package = "npm install -g @google/gemini-cli"
 
     def launch(self, wiring: Wiring, arguments: Sequence[str], scratch: Path) -> Invocation:
+        if _uses_container(arguments):
+            return Invocation(list(arguments), warning=_CONTAINED)
         own = _variables(arguments)
         variables = loopback_exemption(own) | {_BASE_URL: wiring.base_url(own.get(_BASE_URL))}
         if _needs_sign_in_named():
@@ -44,6 +48,8 @@ class Gemini(Agent):
         return [_variables().get(_BASE_URL)]
 
     def bypass(self) -> str | None:
+        if _uses_container():
+            return _CONTAINED
         if (_chosen_sign_in() or _implied_sign_in()) in (None, _API_KEY, "gateway"):
             return None
         return "on a Google or Vertex login Gemini CLI goes direct; Killick needs GEMINI_API_KEY"
@@ -87,10 +93,24 @@ def _is_trusted(arguments: Sequence[str]) -> bool:
     return False
 
 
-def _chosen_sign_in() -> str | None:
+def _setting(*keys: str) -> object:
     layers = (read_settings(folder / ".gemini/settings.json") for folder in (Path.cwd(), _home()))
-    chosen = (lookup(layer, "security", "auth", "selectedType") for layer in layers)
-    return next(filter(None, chosen), None)
+    values = (lookup(layer, *keys) for layer in layers)
+    return next((value for value in values if value is not None), None)
+
+
+def _uses_container(arguments: Sequence[str] = ()) -> bool:
+    flagged = bool({"-s", "--sandbox"} & set(arguments))
+    kind = os.environ.get("GEMINI_SANDBOX") or flagged or _setting("tools", "sandbox")
+    if isinstance(kind, dict):
+        kind = kind.get("enabled") and kind.get("command", True)
+    if is_on(kind):
+        return sys.platform != "darwin"  # where the default is a profile on this machine
+    return kind in ("docker", "podman", "runsc", "lxc")
+
+
+def _chosen_sign_in() -> object:
+    return _setting("security", "auth", "selectedType")
 
 
 def _implied_sign_in() -> str | None:

@@ -14,7 +14,6 @@ from killick.errors import KillickError
 from killick.launches import Launch, find_launch, register_launch
 
 LOOPBACK = ("127.0.0.1", "localhost")
-MCP_TOOLS = ("expand", "recall", "remember", "receipt")
 HOOK_SECONDS = 10
 
 _LOCAL = re.compile(

@@ -207,6 +207,7 @@ def test_aider_is_redirected_past_its_own_files(launch, beyond, write, project_d
     [
         ("claude", [], "CLAUDE_CODE_USE_BEDROCK"),
         ("gemini", [], "GOOGLE_GENAI_USE_VERTEXAI"),
+        ("gemini", [], "GEMINI_SANDBOX"),
         ("codex", ["--oss"], "UNUSED"),
         ("opencode", ["-m", "github-copilot/gpt-5"], "UNUSED"),
     ],

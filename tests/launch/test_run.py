@@ -1,0 +1,145 @@
+"""`killick run` as a process, with a small program for an agent."""
+
+import fcntl
+import json
+import os
+import pty
+import signal
+import socket
+import subprocess
+import sys
+import termios
+import threading
+
+import pytest
+
+from cli.proxies import KILLICK, Port, leased_proxy
+from killick.settings.load import load_settings
+from tests.support.fixtures import wait_until
+
+# Makes one model call for each line of its input.
+AGENT = """
+import json, os, sys, urllib.request
+for line in sys.stdin:
+    body = {"model": "claude-opus-5-5", "messages": [{"role": "user", "content": line}]}
+    url = os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages"
+    print(urllib.request.urlopen(url, json.dumps(body).encode()).status, flush=True)
+sys.exit(7)
+"""
+COUNT_INTERRUPTS = """
+import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGUSR1])
+print("ready", flush=True)
+while signal.sigwait([signal.SIGINT, signal.SIGUSR1]) == signal.SIGINT:
+    print("interrupted", flush=True)
+"""
+
+
+@pytest.fixture
+def start(project_dir):
+    started = []
+
+    def start(*options, program=AGENT, **popen):
+        command = [*KILLICK, "run", *options, "--", sys.executable, "-c", program]
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        started.append(subprocess.Popen(command, text=True, **pipes | popen))
+        return started[-1]
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()
+
+
+@pytest.fixture
+def shared(proxy, port, monkeypatch):
+    monkeypatch.setenv("KILLICK_SERVER__PORT", str(proxy.port))
+    return proxy
+
+
+def call(process, prompt="Hello there"):
+    print(prompt, file=process.stdin, flush=True)
+    return process.stdout.readline().strip()
+
+
+def test_launches_share_a_proxy_revive_it_and_the_last_one_ends_it(
+    start, home, port, provider, monkeypatch
+):
+    monkeypatch.setenv("KILLICK_UPSTREAMS__ANTHROPIC", provider.url)
+    first, second, listener = start(), start(), Port(home, port)
+    assert call(first) == call(second) == "200"
+    pid = listener.health()["pid"]
+
+    _, receipt = first.communicate()
+    assert first.returncode == 7 and "Killick receipt · shop" in receipt and "1 call" in receipt
+    assert call(second) == "200" and listener.health()["pid"] == pid
+
+    os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: (listener.health() or {}).get("pid", pid) != pid)
+    assert call(second) == "200"
+
+    second.kill()  # a launcher that cannot clean up leaves no proxy behind either
+    wait_until(lambda: not listener.in_use())
+
+
+def test_a_strangers_port_is_left_alone(home, port):
+    with socket.create_server(("127.0.0.1", port)) as stranger:
+        stranger.settimeout(30)
+        hang_up = threading.Thread(target=lambda: [stranger.accept()[0].close() for _ in "ab"])
+        hang_up.start()
+        with leased_proxy(home, load_settings(home), "run1") as found:
+            assert found.number != port and found.is_ours()
+        hang_up.join()
+    wait_until(lambda: not found.in_use())
+
+
+def test_an_own_gateway_a_users_proxy_and_a_private_run(start, shared, provider, cli, monkeypatch):
+    cli("memory", "add", "The staging server listens on port 9123.")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", f"{provider.url}/team")
+    monkeypatch.setenv("http_proxy", os.environ["KILLICK_UPSTREAMS__OPENAI"])  # which is dead
+    process = start("--private")
+    assert call(process, "Always use tabs. Which port does the staging server use?") == "200"
+    process.communicate()
+    assert provider.last.target == "/team/v1/messages" and "9123" in provider.last.text
+    assert len(json.loads(cli("memory", "list", "--json").stdout)) == 1
+    assert shared.health()["status"] == "ok"
+
+
+def test_a_signal_reaches_the_agent_and_sets_the_exit_code(start, shared):
+    process = start(program=COUNT_INTERRUPTS, start_new_session=True)
+    assert process.stdout.readline() == "ready\n"
+    process.send_signal(signal.SIGINT)
+    assert process.stdout.readline() == "interrupted\n"
+    process.terminate()
+    assert process.wait() == 128 + signal.SIGTERM
+    assert "no model call" in process.stderr.read()
+
+
+def test_ctrl_c_at_a_terminal_arrives_once(start, shared):
+    keyboard, terminal = pty.openpty()
+    process = start(
+        program=COUNT_INTERRUPTS,
+        stdin=terminal,
+        start_new_session=True,
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+    )
+    assert process.stdout.readline() == "ready\n"
+    os.write(keyboard, b"\x03")
+    assert process.stdout.readline() == "interrupted\n"
+    process.send_signal(signal.SIGUSR1)
+    assert process.stdout.read() == "" and process.wait() == 0
+    os.close(keyboard)
+    os.close(terminal)
+
+
+@pytest.mark.parametrize(
+    ("program", "remedy"),
+    [("codex", "npm install -g @openai/codex"), ("clade", "Did you mean claude?")],
+)
+def test_a_missing_agent_is_named_with_its_remedy(
+    cli, home, project_dir, monkeypatch, program, remedy
+):
+    monkeypatch.setenv("PATH", str(project_dir))
+    result = cli("run", program, "--help")
+    assert result.exit_code == 127 and remedy in result.stderr
+    assert not home.exists()
