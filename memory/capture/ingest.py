@@ -105,7 +105,7 @@ def _lock(home: Path) -> FileLock:
 
 
 def _requested(notes: Iterable[Path], settings: Settings) -> Iterator[tuple[str, Found]]:
-    requests = set(map(inbox.wanted, notes))
+    requests = set(map(inbox.wanted, notes)) if settings.capture.automatic else set()
     for agent in AGENTS:
         paths = {request[1] for request in requests if request and request[0] == agent}
         if not paths or settings.capture.roots.get(agent) == []:
@@ -229,7 +229,7 @@ def _said(transcript: Transcript, with_thinking: bool) -> Iterator[Said]:
 
 
 def _title(text: str) -> str:
-    return " ".join(redact(text).split())[:TITLE_CHARACTERS]
+    return " ".join(redact(text).split())[:TITLE_CHARACTERS].rstrip()
 
 
 def _name(source: Source) -> bytes:

@@ -94,8 +94,8 @@ class Prompt:
 
 
 class CaptureStore:
-    def __init__(self, home: Path) -> None:
-        self.database = Database(home / "capture.db", MIGRATIONS)
+    def __init__(self, home: Path, *, wait_seconds: float = 10) -> None:
+        self.database = Database(home / "capture.db", MIGRATIONS, wait_seconds=wait_seconds)
 
     @property
     def exists(self) -> bool:
@@ -129,7 +129,8 @@ class CaptureStore:
                 """INSERT INTO messages (session, source, digest, position, role, at, text, learned)
                 VALUES (:session, :source, :digest, :position, :role, :at, :text,
                         :role != 'user' OR :author != '')
-                ON CONFLICT (session, digest) DO UPDATE SET position = :position, text = :text""",
+                ON CONFLICT (session, digest) DO UPDATE
+                SET position = :position, text = :text, learned = excluded.learned""",
                 (shared | vars(said) | {"text": spaced(said.text)} for said in fresh),
             )
             _index_title(connection, session.id)
@@ -258,6 +259,12 @@ def _name(kind: str, value: str) -> bytes:
 
 
 def _save_session(connection: sqlite3.Connection, session: Session) -> None:
+    if session.project:  # memory passed over whatever was typed before the project was known
+        connection.execute(
+            """UPDATE messages SET learned = 0 WHERE role = 'user'
+            AND session = (SELECT id FROM sessions WHERE id = ? AND project = '')""",
+            (session.id,),
+        )
     # The project stays as first found, because a worktree may have been removed since.
     connection.execute(
         """INSERT INTO sessions

@@ -1,11 +1,13 @@
 """Past exchanges, cited in a human turn, and what capture must know of sessions on the wire."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 from killick.call import Call, Outcome, Speaker
 from killick.conversation import Conversation, Role, Text
+from killick.database import DatabaseError
 from killick.plan import Injection, Plan
 from killick.settings import Settings
 from memory.capture.citations import Exchange, relevant_exchange
@@ -15,21 +17,23 @@ from memory.fence import fence, one_line
 from proxy.features import Feature
 
 MOST_IN_AN_EPOCH = 3
+LOCK_WAIT_SECONDS = 0.02
 
 
 class Capture(Feature):
     def __init__(self, home: Path, settings: Settings) -> None:
         super().__init__(home, settings)
         self._store = CaptureStore(home)
+        self._hurried = CaptureStore(home, wait_seconds=LOCK_WAIT_SECONDS)
         self._private: set[str] = set()
 
     def inject(self, call: Call, plan: Plan) -> Sequence[Injection]:
-        self._keep_private(call)  # before the reply: the prompt is in a transcript already
+        with suppress(DatabaseError):  # an ingest has the lock, and `record` can wait for it
+            self._keep_private(call, self._hurried)  # now, as the prompt is on disk already
         position = call.conversation.latest_prompt
-        is_wanted = call.settings.capture.cite and call.settings.retrieval.enabled
         if call.speaker is not Speaker.HUMAN or position is None or not call.project:
             return ()
-        self._note_sighting(call)
+        is_wanted = call.settings.capture.cite and call.settings.retrieval.enabled
         cited = sum(item.startswith("exchange:") for item in plan.shown)
         if not is_wanted or cited >= MOST_IN_AN_EPOCH or not self._store.exists:
             return ()
@@ -40,19 +44,22 @@ class Capture(Feature):
         return [Injection(position, "exchange", _citation(found), (found.id,))]
 
     def record(self, outcome: Outcome) -> None:
-        self._keep_private(outcome.call)  # `inject` is not asked about every call
+        self._keep_private(outcome.call, self._store)
+        if outcome.call.speaker is Speaker.HUMAN:
+            _note_sighting(outcome.call, self._store)
 
-    def _keep_private(self, call: Call) -> None:
+    def _keep_private(self, call: Call, store: CaptureStore) -> None:
         """All that lasts of a private session is a digest by which to refuse its transcript."""
         if call.private and call.session not in self._private:
-            self._store.refuse(call.session)
-            self._note_sighting(call)
+            store.refuse(call.session)
+            _note_sighting(call, store)
             self._private.add(call.session)
 
-    def _note_sighting(self, call: Call) -> None:
-        if call.agent == "gemini":
-            opening = next((m.typed for m in call.conversation.messages if m.typed), "")
-            self._store.note_sighting(opening, call.session, call.at)
+
+def _note_sighting(call: Call, store: CaptureStore) -> None:
+    if call.agent == "gemini":
+        opening = next((m.typed for m in call.conversation.messages if m.typed), "")
+        store.note_sighting(opening, call.session, call.at)
 
 
 def _said_before(conversation: Conversation) -> list[str]:

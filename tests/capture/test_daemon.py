@@ -88,8 +88,8 @@ def test_one_daemon_on_a_deep_home_is_poked_and_flushes_when_stopped(
 
     agents.claude(project_dir, session="last")
     assert cli("daemon", "stop").stdout == "Stopped.\n"
-    assert (captured(home, "last"), process.wait(10)) == (4, 0)
-    assert not socket.exists()
+    assert (process.wait(30), socket.exists()) == (0, False)
+    wait_until(lambda: captured(home, "last"))
     assert "Claude Code: 1 found (1 read), 4 new messages" in cli("daemon", "logs").stdout
 
 

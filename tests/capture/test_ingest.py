@@ -173,6 +173,16 @@ def test_the_later_decision_stands_whichever_agent_is_read_first(ask, home, proj
     assert (memory.text, memory.agent, memory.created_at) == (later, "claude", T0 + 86400)
 
 
+def test_a_session_teaches_once_its_project_is_known(ask, home, project_dir):
+    agents.cursor(project_dir, [DECISION, "Fine."])
+    storage = agents.editor("Cursor") / "workspaceStorage"
+    late = shutil.move(storage, project_dir)
+    assert ask("ingest", "cursor")[0]["memories"] == 0
+    shutil.move(late, storage)
+    ask("ingest")
+    assert remembered(home, project_dir) == [DECISION]
+
+
 def test_a_deleted_memory_is_not_learned_again(ask, home, project_dir):
     agents.codex(project_dir, [DECISION, "Fine."])
     assert ask("ingest", "codex")[0]["memories"] == 1

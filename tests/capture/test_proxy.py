@@ -6,6 +6,7 @@ import pytest
 
 from killick.launches import Launch, register_launch
 from killick.project import project_at
+from memory.capture.store import CaptureStore
 from memory.store import MemoryStore
 from tests.capture import transcripts as agents
 from tests.capture.transcripts import T0
@@ -107,12 +108,13 @@ def gemini(agent):
     return agent("gemini", session=None, headers={"user-agent": "GeminiCLI/0.72.0"})
 
 
-def privately(client, home):
+def privately(client, home, settle=True):
     prefix = register_launch(home, Launch(private=True))
     body = client.api.request(client.api.prompt(DECISION), str(client.cwd), client.model, True)
     url = client.proxy.url + prefix + client.path
     assert client.proxy.client.post(url, json=body, headers=client.headers).status_code == 200
-    client.proxy.settle()
+    if settle:
+        client.proxy.settle()
 
 
 def test_a_private_session_is_not_captured_from_disk(ask, agent, home, project_dir):
@@ -120,6 +122,15 @@ def test_a_private_session_is_not_captured_from_disk(ask, agent, home, project_d
     agents.claude(project_dir, [DECISION, "Done."])
     assert ask("ingest", "claude", "--force")[0]["skipped"] == 1
     assert b"s-claude" not in b"".join(path.read_bytes() for path in home.glob("capture.db*"))
+
+
+def test_an_ingests_write_lock_holds_up_no_request(yesterday, ask, agent, proxy, home, project_dir):
+    with CaptureStore(home).database.transaction():
+        assert FENCE in gemini(agent).say(PROMPT).text
+        privately(agent(session="s-claude"), home, settle=False)
+    proxy.settle()
+    agents.claude(project_dir)
+    assert ask("ingest", "claude")[0]["skipped"] == 1
 
 
 def test_a_private_gemini_session_is_known_without_an_id(ask, agent, home, project_dir):

@@ -7,10 +7,9 @@ from killick.usage import Usage
 from memory.capture.readers.base import Reader
 from memory.capture.readers.blocks import add_reply, user_parts
 from memory.capture.readers.places import Places
-from memory.capture.readers.records import moment, records, string
+from memory.capture.readers.records import moment, read_log, string
 from memory.capture.transcript import Transcript, Turn
 
-# A file with nothing but these is a session that never began, not a format that has changed.
 BOOKKEEPING = frozenset(
     "summary custom-title ai-title agent-name file-history-snapshot queue-operation progress "
     "system attachment last-prompt mode permission-mode api-request-route cost-state".split()
@@ -27,12 +26,7 @@ class ClaudeReader(Reader):
         return [places.folder("CLAUDE_CONFIG_DIR", places.home / ".claude") / "projects"]
 
     def fill(self, transcript: Transcript) -> None:
-        reading = _Reading(transcript)
-        transcript.blank = True
-        for where, record in records(transcript):
-            with transcript.record(where):
-                transcript.blank &= record.get("type") in BOOKKEEPING
-                reading.take(record)
+        read_log(transcript, _Reading(transcript).take, BOOKKEEPING)
 
 
 class _Reading:

@@ -12,7 +12,7 @@ from killick.usage import Usage
 from memory.capture.readers.base import Reader
 from memory.capture.readers.blocks import IMAGE, arguments
 from memory.capture.readers.places import Places
-from memory.capture.readers.records import moment, parse, records, string
+from memory.capture.readers.records import moment, parse, read_log, string
 from memory.capture.transcript import Transcript, Turn
 
 BOOKKEEPING = ("session_meta", "turn_context", "world_state", "event_msg")
@@ -30,12 +30,7 @@ class CodexReader(Reader):
         return [home / "sessions", home / "archived_sessions"]
 
     def fill(self, transcript: Transcript) -> None:
-        reading = _Reading(transcript)
-        transcript.blank = True
-        for where, record in records(transcript):
-            with transcript.record(where):
-                transcript.blank &= record.get("type") in BOOKKEEPING
-                reading.take(record)
+        read_log(transcript, _Reading(transcript).take, BOOKKEEPING)
 
 
 class _Reading:

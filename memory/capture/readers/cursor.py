@@ -32,7 +32,7 @@ class CursorReader(Reader):
     agent = "cursor"
     label = "Cursor"
     patterns = ("state.vscdb",)
-    names = ("state.vscdb",)
+    names = ("*.vscdb",)
 
     def roots(self, places: Places) -> list[Path]:
         return [user / "globalStorage" for user in places.editors("Cursor")]

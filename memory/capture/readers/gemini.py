@@ -24,7 +24,7 @@ class GeminiReader(Reader):
     agent = "gemini"
     label = "Gemini CLI"
     patterns = ("*/chats/session-*.json*",)
-    names = ("session*.json", "session*.jsonl")
+    names = ("*.json", "*.jsonl")
 
     def roots(self, places: Places) -> list[Path]:
         return [places.folder("GEMINI_CLI_HOME", places.home) / ".gemini" / "tmp"]

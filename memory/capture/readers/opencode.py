@@ -25,7 +25,7 @@ class OpenCodeReader(Reader):
     agent = "opencode"
     label = "OpenCode"
     patterns = ("opencode*.db",)
-    names = ("opencode*.db",)
+    names = ("*.db",)
 
     def roots(self, places: Places) -> list[Path]:
         return [places.folder("XDG_DATA_HOME", places.home / ".local" / "share") / "opencode"]

@@ -4,7 +4,7 @@ import codecs
 import json
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -69,6 +69,17 @@ def records(transcript: Transcript) -> Iterator[tuple[str, Any]]:
                 transcript.problems.append(f"line {number}: not valid JSON")
         else:
             yield f"line {number}", record
+
+
+def read_log(
+    transcript: Transcript, take: Callable[[Any], None], bookkeeping: Container[str]
+) -> None:
+    """A log with only `bookkeeping` types is a session that never began, not a new format."""
+    transcript.blank = True
+    for where, record in records(transcript):
+        with transcript.record(where):
+            transcript.blank &= record.get("type") in bookkeeping
+            take(record)
 
 
 def _lines(path: Path) -> Iterator[bytes]:
