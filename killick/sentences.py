@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 _FENCE = re.compile(r"\s*(```|~~~)")
-_BULLET = re.compile(r"\s*(?:[-*•+]|\d{1,2}[.)])\s+")
+BULLET = re.compile(r"\s*(?:[-*•+]|\d{1,2}[.)])\s+")
 _END = re.compile(
     r"""(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)(?<![.!?])[.!?]+["')”]*(?=\s)|[。！？]+"""
 )
@@ -27,7 +27,7 @@ def sentences(text: str) -> list[str]:
     """Each is a verbatim piece of `text`, without its list marker."""
     found: list[str] = []
     for line in _prose_lines(text):
-        start = bullet.end() if (bullet := _BULLET.match(line)) else 0
+        start = bullet.end() if (bullet := BULLET.match(line)) else 0
         for end in (*(match.end() for match in _END.finditer(line, start)), len(line)):
             if sentence := line[start:end].strip():
                 found.append(sentence)
@@ -54,10 +54,10 @@ def _prose_lines(text: str) -> Iterator[str]:
 
 
 def _is_prose(line: str) -> bool:
-    indented = line.startswith(("    ", "\t")) and not _BULLET.match(line)
+    indented = line.startswith(("    ", "\t")) and not BULLET.match(line)
     return 0 < len(line) < _LONGEST_LINE and not indented and not _MACHINE.match(line)
 
 
 def _wraps(held: str, line: str) -> bool:
-    last = held.rpartition("\n")[2].rstrip()
+    last = held.rpartition("\n")[2].rstrip() if len(held) < 2000 else ""
     return 60 <= len(last) <= 100 and last[-1] not in ".!?:" and line.lstrip()[:1].islower()

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from functools import lru_cache
 
-from killick.sentences import sentences
+from killick import cues
+from killick.sentences import BULLET, sentences
 from killick.words import terms
 
 
@@ -37,119 +38,19 @@ class Statement:
 
 LONGEST = 400  # characters of a strong statement
 
-_LEAD_IN = (
-    r"(?:(?:ok(?:ay)?|oh|ah|so|and|but|also|btw|by the way|please|pls|just|now|actually|well|hey"
-    r"|yes|yeah|yep|no|nah|right|then|again|one more thing|important|ps|fyi)\b[\s,.!:-]*)*"
-)
-_OPENING = rf"^\W*{_LEAD_IN}"
-_CLAUSE = rf"(?:^\W*|[,;:(—–] ?| - |\b(?:and|but|so|please) ){_LEAD_IN}"
-_NOT = r"(?:don'?t|do not)"
-_WE = r"(?:we|i|the team)(?:'ve|'re|'m|'ll| have| are| will| all| already| just| finally| now)*"
-_VALUE = r"(?:\S*\d\d|`|\w+://|\S*\w[/_.]\w|[~.]?/\w)"
-
 # The first cue that matches counts.
 _CUES = (
-    (
-        Kind.NOTE,
-        Strength.STRONG,
-        rf"{_CLAUSE}(?:remember(?! (?:when|how|what|why)\b)|memori[sz]e|(?:keep|bear) in mind"
-        rf"|{_NOT} forget(?! to)|make a note|note (?:that|for later)|note to self|heads[ -]up)\b"
-        r"|\bfor (?:the record|future reference|next time)\b|\b(?:to|can you) remember(?: that|:)"
-        r"|^(?:fyi|reminder|just so you know)\b"
-        r"|记住|記住|请记得|覚えて|기억해|запомни"
-        r"|\b(?:recuerda|merke? dir|souviens-toi|retiens|lembre)",
-    ),
-    (
-        Kind.DECISION,
-        Strength.STRONG,
-        rf"\b{_WE} (?:decided|agreed|settled on|chose|chosen|picked|opted|standardi[sz]\w+"
-        r"|went with|go(?:ing)? with|stick(?:ing)? (?:with|to)|(?:switch|migrat)(?:ed|ing)"
-        r"|moved (?:\w+ ){0,3}(?:from|to)|no longer (?:use|support))\b"
-        r"|\bwe(?:'ll| will|'re going to| are going to|'re gonna) (?:use|be using|keep|store)\b"
-        r"|\blet'?s (?:go with|stick (?:with|to)|standardi[sz]e|settle on)\b"
-        rf"|{_OPENING}(?:final )?(?:decision|decided)\b|\b(?:the|our|my) decision (?:is|was)\b"
-        rf"|{_OPENING}(?:let'?s |we should )?(?:use|switch to) .*"
-        r"(?:\binstead of\b|\brather than\b|, not\b|\beverywhere\b|\bfor (?:all|every|any)\b)"
-        rf"|{_OPENING}(?:let'?s )?use (?!(?:the|an?|my|your|some)\b)(?:\S+ ){{1,3}}(?:for|as) \w"
-        r"|我们决定|决定(?:使)?用|決定|ことにし|に決め|기로 (?:했|결정)|мы решили|\b(?:decidimos"
-        r"|hemos decidido|(?:avons|on a) décidé|haben (?:uns .*)?(?:entschieden|beschlossen)"
-        r"|abbiamo deciso)",
-    ),
-    (
-        Kind.INSTRUCTION,
-        Strength.STRONG,
-        r"\b(?:from (?:now|here) on|going forward|in (?:the )?future,|as a rule|at all times"
-        r"|under no circumstances|off[ -]limits|only ever|(?:whenever|every time|any ?time) you"
-        r"|(?:our|the|house|team) (?:rule|convention|policy|standard)(?: here)?(?: is\b|:))"
-        rf"|{_CLAUSE}(?:always|never(?! mind)|{_NOT} ever) (?!\w+(?:[^e]ed|[^s]s)\b|been|seen|the)"
-        r"|\b(?:(?:you|we) (?:should|must|need to)|must|(?:sure|you) to|sure you) (?:always|never)"
-        r"|\b(?:should always|we (?:always|never) (?!\w+ed\b|had|got|did|saw))"
-        rf"|{_OPENING}(?:rule|convention|policy):"
-        rf"|{_CLAUSE}{_NOT} (?:use|push|commit|touch|edit|modify|run|add|merge|deploy|delete) .*"
-        r"(?:\b(?:any\w*|ever|directly|by hand|without|unless|because|belongs)\b|, (?:it|they)\b)"
-        rf"|\b(?:all|every) (?:new )?(?:\w+ ){{1,3}}must\b|\bwe {_NOT} (?:use|allow|support)\b"
-        r"|以后|从现在|永远不|一律|总是|始终|今後|必ず|絶対に|앞으로|항상|절대|всегда|никогда не"
-        r"|\b(?:a partir de ahora|de ahora en adelante|désormais|à partir de maintenant|ab jetzt"
-        r"|ab sofort|siempre|nunca|niemals|toujours|jamais|sempre)\b",
-    ),
-    (
-        Kind.PREFERENCE,
-        Strength.STRONG,
-        r"\b(?:i|we)(?: \w+ly| always| much| do)? (?:prefer|hate|dislike|can'?t stand|favou?r)\b"
-        r"|\bmy preference\b|\bnot a (?:big )?fan of\b|\bi (?:always|never|usually) (?:use|want)\b"
-        rf"|{_OPENING}prefer |\bi like (?:my|to (?:keep|have|use))\b|\bi like .* (?:over|better)\b"
-        r"|我(?:更|比较)?喜欢|我偏好|好みです|が好き|선호|предпочитаю|\b(?:prefiero|je préfère"
-        r"|ich bevorzuge|prefiro|preferisco)",
-    ),
-    (
-        Kind.FACT,
-        Strength.STRONG,
-        rf"{_OPENING}(?:(?:my|our) (?!(?:guess|point|question|concern|worry|bad|idea|plan)\b)"
-        r"(?:[\w-]+ ){1,3}(?:is|are) (?!not|still|\w+ing\b|broken|wrong)(?:now )?(?:\S+ ?){1,4}$"
-        r"|(?:we|(?:this|the|our) (?:project|repo|team|codebase)) (?:now |only )?"
-        r"(?:uses?|deploys?|targets?|hosts?|runs? on)\b|we(?:'re| are) (?:now )?using\b"
-        r"|(?:[\w-]+ ){1,5}(?:listens on|lives? (?:in|at|under)|(?:is|are) (?:now )?(?:hosted"
-        rf"|deployed|stored|kept|owned|pinned) (?:on|in|at|to|by)|runs on (?:port )?{_VALUE})"
-        r"|(?:[\w-]+ ){0,4}(?:port|url|host|hostname|endpoint|region|bucket|branch|version|limit"
-        rf"|timeout|database|deadline) is (?:now |actually |at |on )?{_VALUE})",
-    ),
-    (
-        Kind.CONTEXT,
-        Strength.STRONG,
-        rf"{_OPENING}(?:today )?(?:(?:i'?m|i am|we'?re|we are) (?:currently )?working on"
-        r"|(?:the|our|my) (?:goal|aim|objective)(?: \w+)? is)\b",
-    ),
-    (
-        Kind.PREFERENCE,
-        Strength.PLAIN,
-        rf"\b(?:i|we)(?:'d| would) (?:\w+ )?(?:rather|prefer)\b|\bi (?:{_NOT} )?like\b"
-        rf"|\bi {_NOT} want\b|\bprefer(?:red|ably)\b",
-    ),
-    (
-        Kind.DECISION,
-        Strength.PLAIN,
-        rf"{_CLAUSE}(?:let'?s (?:not|use|keep|drop|switch)|use|go with|stick (?:with|to))\b"
-        r"|\b(?:decided|agreed|the plan is|it is,? then|is the way to go|we(?:'re| are) not)\b",
-    ),
-    (
-        Kind.INSTRUCTION,
-        Strength.PLAIN,
-        rf"{_CLAUSE}(?:{_NOT}(?! (?:know|think|worry|see|understand))|avoid|stop \w+ing|no more"
-        r"|make sure|be sure|ensure|only|keep(?! going)|leave|stay (?:out|away)|hands off"
-        r"|ask (?:me )?(?:before|first)|check with me|before (?:you|\w+ing)|when(?:ever)? you)\b"
-        r"|\b(?:must(?:n'?t)?|always|never|not allowed|forbidden|read-only|frozen|alone"
-        r"|without (?:asking|my|checking|telling)|(?:should|may|can) not|shouldn'?t"
-        r"|(?:has|have|needs?) to (?:stay|remain))\b|^no \w+(?: \w+)?[.!]"
-        r"|不要|必须|禁止|别|ないで|하지 마|нельзя|\b(?:no uses|ne pas|bitte nicht)\b",
-    ),
-    (
-        Kind.INSTRUCTION,
-        Strength.FAINT,
-        r"\b(?:should|(?:needs?|has|have) to|instead|rather than|i want|required?|important"
-        r"|stays?|belongs?|owns|by design|on purpose|intentional(?:ly)?|deliberate(?:ly)?)\b",
-    ),
+    (cues.NOTE, Kind.NOTE, Strength.STRONG),
+    (cues.DECISION, Kind.DECISION, Strength.STRONG),
+    (cues.INSTRUCTION, Kind.INSTRUCTION, Strength.STRONG),
+    (cues.PREFERENCE, Kind.PREFERENCE, Strength.STRONG),
+    (cues.FACT, Kind.FACT, Strength.STRONG),
+    (cues.CONTEXT, Kind.CONTEXT, Strength.STRONG),
+    (cues.PLAIN_PREFERENCE, Kind.PREFERENCE, Strength.PLAIN),
+    (cues.PLAIN_DECISION, Kind.DECISION, Strength.PLAIN),
+    (cues.PLAIN_INSTRUCTION, Kind.INSTRUCTION, Strength.PLAIN),
+    (cues.FAINT, Kind.INSTRUCTION, Strength.FAINT),
 )
-_COMPILED = [(kind, strength, re.compile(cue)) for kind, strength, cue in _CUES]
 
 _HEDGED = re.compile(
     r"\b(?:maybe|perhaps|probably|might|i guess|i wonder|not sure|what if|suppose|i thought)\b"
@@ -157,8 +58,10 @@ _HEDGED = re.compile(
 )
 _PASSING = re.compile(
     r"\b(?:for now|right now|yet|this time|this once|just now|for the moment|temporarily"
-    r"|(?:this|that) (?:case|one|pr|change|task|commit|test|file|function|bug|session)"
-    r"|(?:option|approach|number|step) (?:\d|[a-d]\b)|the (?:first|second|latter|former|above))"
+    r"|(?:this|that) (?:case|one|pr|change|task|commit|test|file|function|bug|session)\b"
+    r"|(?:option|approach|number|step) (?:\d|[a-d]\b)|the (?:first|second|latter|former|above)"
+    r"|your (?:suggestion|plan|idea|approach|proposal|recommendation)|when you'?re done|afterwards"
+    r"|\b(?:it|but) (?:still )?(?:fail|crash|break)\w*)"
 )
 _POINTING = re.compile(
     r"\b(?:do|did|use|with|prefer|hate|keep|like|to|on|remember|note|for|is|was|about|of)"
@@ -166,30 +69,68 @@ _POINTING = re.compile(
     r"(?<!remember that)(?<!note that)"
 )
 _QUOTED = re.compile(r'"[^"]{25,}"|“[^”]{25,}”')
-_POLITE = re.compile(rf"{_OPENING}(?:can|could|would|will) you (?:please )?(?=always|never|rem)")
+_REQUEST = re.compile(rf"{cues.OPENING}(?:can|could|would|will) you (?:please )?")
+_POLITE = re.compile(rf"{_REQUEST.pattern}(?=always|never|remember that)")
+_REMEMBER_THAT = re.compile(
+    rf"{cues.OPENING}(?:remember (?:that|this|it)|keep (?:that|this) in mind)"
+    r"(?: for (?:later|next time|the future))?(?:,? please)?[.!]*$"
+)
+_HEADINGS = (
+    (re.compile(r"\b(?:remember|keep in mind)(?: th\w+(?: following| things)?)?:"), Kind.NOTE),
+    (re.compile(r"(?:^|our |some |we(?:'ve| have)? )(?:decisions|decided|agreed):"), Kind.DECISION),
+    (re.compile(r"\b(?:my|our) preferences:"), Kind.PREFERENCE),
+    (re.compile(r"(?:(?:our|ground|house) (?:rules|conventions)|from now on):"), Kind.INSTRUCTION),
+)
+_READ = 2000  # characters of one sentence
 
 
 @lru_cache(maxsize=256)
 def statements(text: str) -> tuple[Statement, ...]:
     """What `text`, as a person typed it, lays down. In order, at most one for each sentence."""
-    return tuple(found for sentence in sentences(text) if (found := classify(sentence)))
+    found: list[Statement | None] = []
+    said = sentences(text)
+    heading, end = None, 0
+    for place, sentence in enumerate(said):
+        gap = text[end : (start := text.index(sentence, end))]
+        end = start + len(sentence)
+        if "\n" in gap and not BULLET.match(gap.rpartition("\n")[2]):
+            heading = None
+        if place and _REMEMBER_THAT.match(_plain(sentence)):
+            found[-1] = classify(said[place - 1], Kind.NOTE)
+        found.append(classify(sentence, heading))
+        if sentence.endswith(":"):
+            heading = _announced(sentence)
+    return tuple(filter(None, found))
 
 
-def classify(sentence: str) -> Statement | None:
-    plain = " ".join(sentence.lower().replace("’", "'").split())
+def classify(sentence: str, announced: Kind | None = None) -> Statement | None:
+    """`announced` is the kind that the words around a sentence give it, as a heading does."""
+    plain = _plain(sentence)
     if request := _POLITE.match(plain):
         plain = plain[request.end() :].rstrip("?")
-    cue = next((cue for cue in _COMPILED if cue[2].search(plain)), None)
-    if cue is None:
+    cue = next((cue for cue in _CUES if cue[0].search(plain)), None)
+    if announced:
+        kind, strength = announced, Strength.STRONG
+    elif cue:
+        pattern, kind, strength = cue
+        if not pattern.search(_QUOTED.sub("…", plain)):  # they are someone else's words
+            strength = min(strength, Strength.PLAIN)
+    else:
         return None
-    kind, strength, pattern = cue
     if plain.rstrip("!.)\"' ").endswith(("?", "？")):
-        return Statement(sentence, kind, Strength.FAINT) if strength > Strength.FAINT else None
-    if strength is Strength.STRONG:
-        is_own = pattern.search(_QUOTED.sub("…", plain))
-        if not (is_own and _stands_alone(plain, kind)):
-            strength = Strength.PLAIN
+        is_request = _REQUEST.match(plain)
+        strength = min(strength, Strength.PLAIN if is_request else Strength.FAINT)
+    elif strength is Strength.STRONG and not _stands_alone(plain, kind):
+        strength = Strength.PLAIN
     return Statement(sentence, kind, strength)
+
+
+def _announced(heading: str) -> Kind | None:
+    """The kind of the items under "Remember these:" or "Our conventions:"."""
+    plain = _plain(heading)
+    if len(plain) > 60 or "?" in plain:
+        return None
+    return next((kind for pattern, kind in _HEADINGS if pattern.search(plain)), None)
 
 
 def _stands_alone(plain: str, kind: Kind) -> bool:
@@ -198,6 +139,13 @@ def _stands_alone(plain: str, kind: Kind) -> bool:
         return False
     if informative < 7 and _POINTING.search(plain):
         return False
-    return kind in (Kind.NOTE, Kind.CONTEXT) or not (
-        _HEDGED.search(plain) or _PASSING.search(plain)
-    )
+    if kind in (Kind.NOTE, Kind.CONTEXT) and "remember to " not in plain:
+        return True
+    return not (_HEDGED.search(plain) or _PASSING.search(plain))
+
+
+def _plain(sentence: str) -> str:
+    """Lowercase, on one line, and of a very long sentence only the two ends."""
+    if len(sentence) > _READ:
+        sentence = f"{sentence[: _READ // 2]} … {sentence[-_READ // 2 :]}"
+    return " ".join(sentence.lower().replace("’", "'").split())

@@ -125,7 +125,7 @@ def _rows(text: str, name: str) -> Iterator[tuple[str, Any]]:
     try:
         document = json.loads(text, strict=False)
     except (ValueError, RecursionError) as error:
-        if isinstance(error, json.JSONDecodeError) and opening in ("[", "{", "[{"):
+        if isinstance(error, json.JSONDecodeError) and (opening == "{" or opening[:1] == "["):
             raise _broken(name, f"line {error.lineno}", f"not valid JSON ({error.msg})") from None
         document = None
     if isinstance(document, dict) and "entries" in document:
@@ -179,7 +179,8 @@ def _from_legacy(entry: Json) -> Json:
     fact, native = entry["fact"], entry.get("native_fact") or ""
     if not isinstance(fact, str) or not isinstance(native, str):
         raise ValueError("`fact` and `native_fact` should be strings")
-    kind = entry.get("category") if entry.get("category") in KINDS else "decision"
+    category = str(entry.get("category")).strip().lower()
+    kind = category if category in KINDS else "decision"
     origin = _LEGACY_ORIGINS.get(str(entry.get("source")), Origin.DERIVED)
     return entry | {
         "text": f"{fact} ({native})" if fact.strip() and native not in ("", fact) else fact,

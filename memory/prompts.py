@@ -24,9 +24,11 @@ ACTION_VERBS = frozenset(_VERBS.split())
 
 _ASKING = re.compile(
     r"(?i)\W*(?:(?:ok|okay|so|and|hey|btw|please|can you|could you)\W+)*"
-    r"(?:what|which|who|whose|where|when(?= (?:did|do|does|is|was|will))|why|how|remind me|tell me"
-    r"|(?:do|did|does|have|has|is|are|was|were) (?:we|i|you|there|our|my))\b"
+    r"(?:what|which|who|whose|where|when(?= (?:did|do|does|is|was|will))|why|how"
+    r"|(?:remind|tell) me(?! to\b)|do you (?:remember|recall|know)"
+    r"|(?:do|did|does|have|has|is|are|was|were) (?:we|i|there|our|my))\b"
 )
+_NEXT_CLAUSE = re.compile(r"(?i)[,;:.!?]\s|\n|\s[-–—]|—|\b(?:and|then|so|please)\s")
 # A request in the shape of a question. No list of verbs could know "can you dockerize this?".
 _REQUESTING = re.compile(
     r"(?i)\b(?:(?:can|could|would|will) (?:you|we|u)|how about|what about|why (?:not|don'?t))\b"
@@ -43,18 +45,19 @@ def is_searchable(prompt: str) -> bool:
 
 def is_question(prompt: str) -> bool:
     """Whether the prompt asks something and orders nothing."""
-    said = sentences(prompt)
+    said = sentences(prompt if len(prompt) < 8000 else f"{prompt[:2000]}\n{prompt[-2000:]}")
     return any(map(_asks, said)) and not any(map(is_action, said))
 
 
 def is_lookup(prompt: str) -> bool:
-    """Whether the prompt is one short question, to which a stored text could be the answer."""
-    said = sentences(prompt)
-    if len(said) != 1 or len(prompt) > 200 or "\n" in prompt.strip():
+    """Whether the prompt is one short question, to which a stored text could be the answer.
+
+    A second clause could be an order, in a verb that no list holds, so it rules that out.
+    """
+    asking = _ASKING.match(prompt) if len(prompt) <= 200 else None
+    if not asking or _NEXT_CLAUSE.search(prompt[asking.end() :].strip()):
         return False
-    clauses = re.split(r"[,;:]| - |\b(?:and|then)\b", said[0])[1:]
-    later_order = any(_first_word(clause) in ACTION_VERBS for clause in clauses)
-    return bool(_ASKING.match(prompt)) and is_question(prompt) and not later_order
+    return is_question(prompt)
 
 
 def is_action(sentence: str) -> bool:

@@ -146,3 +146,29 @@ def test_statements_about_different_things_both_stand(older, newer):
 
 def test_a_restatement_merges():
     assert restates("we use Postgres for billing", "We decided to use Postgres for billing.", 0.5)
+
+
+def test_a_heading_or_a_following_request_makes_plain_sentences_strong():
+    text = (
+        "A few things to remember:\n- CI has no network\n- Finance reads the ledger table\n"
+        "The sky looks grey. The VPN drops at midnight. Remember that."
+    )
+    assert [s.text for s in statements(text) if s.strength is Strength.STRONG] == [
+        "CI has no network",
+        "Finance reads the ledger table",
+        "The VPN drops at midnight.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "my code is slow",
+        "Remember to push the branch when you're done.",
+        "we're going with your suggestion",
+        "The timeout is 30s but the job takes 45s so it fails.",
+        "I always forget how the router works.",
+    ],
+)
+def test_chat_is_not_strong(text):
+    assert all(found.strength < Strength.STRONG for found in statements(text))
