@@ -20,11 +20,12 @@ from memory.embedder import Embedder, Model
 from memory.index import CANDIDATES, Entry, Index, Keys, Match, Segment, embed, is_embedded
 
 INDEXED_AT_ONCE = 2000  # entries that a search will stop to index
-EMBEDDED_AT_ONCE = 8  # and to embed
+EMBEDDED_AT_ONCE = 24  # and to embed
 LONGEST_TAIL = 64  # new or dead entries, beyond which the main segment is rebuilt
 BUILD_WAIT_SECONDS = 1.0
 RETRY_SECONDS = 30
 _BATCH = 500
+_EMBEDDING_BATCH = 8  # small, so that stopping is prompt
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +87,8 @@ class LiveIndex:
         if not snapshot.complete and self._swapped.wait(BUILD_WAIT_SECONDS):
             snapshot = self._current()
         index = snapshot.index
-        return Results(index.search(query, candidates), index.size, snapshot.complete)
+        complete = snapshot.complete and not len(index.unembedded)
+        return Results(index.search(query, candidates), index.size, complete)
 
     def refresh(self) -> None:
         """Catch up now, so that the next search need not."""
@@ -100,7 +102,7 @@ class LiveIndex:
         self._swap(_Snapshot(index, revision, model))
         if model and len(index.unembedded):
             done = 0
-            for batch in self._batches(index.unembedded, EMBEDDED_AT_ONCE):
+            for batch in self._batches(index.unembedded, _EMBEDDING_BATCH):
                 self._source.keep_vectors(_missing_vectors(batch, model))
                 done += len(batch)
                 if progress:
@@ -159,7 +161,8 @@ class LiveIndex:
 
     def _build_safely(self) -> None:
         try:
-            self.build()
+            while self.build().model is not self._embedder.model and not self._stopping.is_set():
+                pass  # the model arrived meanwhile
         except Exception:  # the thread's boundary
             log.exception("could not rebuild an index, so the old one stays")
             self._retry_at = time.monotonic() + RETRY_SECONDS

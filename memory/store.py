@@ -77,6 +77,11 @@ class MemoryStore:
         where = f"{_IN_SCOPE} AND superseded_by IS NULL AND mandatory = 1 AND reviewed"
         return self.select(f"{where} ORDER BY +id", project or "")
 
+    def recent_projects(self, limit: int) -> list[str]:
+        """Those that gained a memory last."""
+        sql = "SELECT scope FROM memories WHERE scope != '' GROUP BY scope ORDER BY max(key) DESC"
+        return [row[0] for row in self.database.query(f"{sql} LIMIT ?", (limit,))]
+
     def history(self, memory: Memory) -> list[Event]:
         sql = "SELECT at, memory, what, detail FROM events WHERE scope = ? AND memory = ?"
         rows = self.database.query(f"{sql} ORDER BY rowid", (memory.project or "", memory.id))

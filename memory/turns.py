@@ -4,6 +4,7 @@ import logging
 import queue
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from killick.call import Call, Speaker
@@ -26,6 +27,8 @@ from memory.records import Memory, Origin
 
 KIND = "recall"
 RELATED = 12  # the memories that a prompt may touch
+WARMED = 3  # projects
+LOCAL_LOAD_SECONDS = 3
 BACKLOG = 32  # prompts that may wait for the model endpoint
 
 log = logging.getLogger(__name__)
@@ -39,7 +42,13 @@ class Turns:
         self._store = self.searcher.store
         self._on_model_call = on_model_call
         self._backlog = queue.Queue[tuple[Call, list[Memory]]](BACKLOG)
+        self._warming = threading.Lock()
+        self._stopping = threading.Event()
         self._asker: threading.Thread | None = None
+
+    def start(self) -> None:
+        self.searcher.embedder.start()
+        threading.Thread(target=self._warm_up, daemon=True).start()
 
     def answer(self, call: Call) -> str | None:
         """The reply to a confident lookup, unless the user has just been given that reply."""
@@ -98,7 +107,18 @@ class Turns:
             self._ask_later(call, related)
 
     def stop(self) -> None:
-        self.searcher.stop()
+        self._stopping.set()
+        with self._warming:
+            self.searcher.stop()
+
+    def _warm_up(self) -> None:
+        """Index the projects that are likeliest to be asked about, before their first prompt."""
+        for patience in (LOCAL_LOAD_SECONDS, None):  # and again, if the model is being downloaded
+            self.searcher.embedder.wait(patience)
+            with self._warming, suppress(KillickError):  # the first prompt will report it
+                if not self._stopping.is_set() and self._store.database.path.exists():
+                    for project in self._store.recent_projects(WARMED):
+                        self.searcher.index(project).refresh()
 
     def _ask_later(self, call: Call, related: list[Memory]) -> None:
         if self._asker is None:
@@ -111,7 +131,7 @@ class Turns:
         while True:
             try:
                 self._ask(*self._backlog.get())
-            except KillickError as error:
+            except Exception as error:  # the thread's boundary
                 log.warning("learned from a prompt without the model: %s", error)
 
     def _ask(self, call: Call, related: list[Memory]) -> None:

@@ -27,7 +27,7 @@ class Recall(Feature):
         return "loading" if self.settings.embeddings.enabled else "off"
 
     def start(self) -> None:
-        self._turns().searcher.embedder.start()
+        self._turns().start()
 
     def answer(self, call: Call) -> str | None:
         retrieval = call.settings.retrieval
