@@ -58,14 +58,15 @@ class LiveSettings:
         self.last_good = initial  # the home's own
 
     def of(self, project: Project | None) -> Settings:
+        self.last_good = self._load(None, None)
         tuning = _stamp(project_file(project)) if project else None
-        project = project if tuning else None
+        return self._load(project, tuning) if tuning else self.last_good
+
+    def _load(self, project: Project | None, tuning: Stamp) -> Settings:
         key = (_stamp(self._config), project.root if project else None, tuning)
         with self._lock:
             if key not in self._loaded:
                 self._loaded[key] = load_settings(self._home, project)
-            if project is None:
-                self.last_good = self._loaded[key]
             return self._loaded[key]
 
 

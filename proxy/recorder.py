@@ -1,9 +1,8 @@
 """After a call: what its reply said is worked out once, and handed to all who record it."""
 
-import queue
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -20,11 +19,11 @@ from proxy.dialects.base import Reply
 from proxy.dialects.replies import marks_of_reply, read_reply
 from proxy.features import Feature
 from proxy.flight import Flight
+from proxy.lanes import Lane
 from proxy.store.snapshots import save_snapshot
 from proxy.store.steps import State, Steps
 
 MAX_REPLY_BYTES = 64 << 20
-MAX_BACKLOG = 2000
 STOP_SECONDS = 5
 SCALE_RANGE = (0.8, 2.5)
 MIN_TOKENS_FOR_SCALE = 2000
@@ -42,40 +41,6 @@ class Received:
     def add(self, chunk: bytes) -> None:
         if len(self.body) < MAX_REPLY_BYTES:
             self.body += chunk
-
-
-class Lane:
-    """A thread that does its jobs in order, so that a slow one delays no other lane."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.pending = 0
-        self._jobs = queue.SimpleQueue[tuple[Callable[[], object], Future[None]]]()
-        self._lock = threading.Lock()
-        threading.Thread(target=self._work, name=name, daemon=True).start()
-
-    def submit(self, job: Callable[[], object]) -> Future[None]:
-        done = Future[None]()
-        done.set_running_or_notify_cancel()  # whoever stops waiting must not cancel the job
-        with self._lock:
-            if self.pending >= MAX_BACKLOG:  # it is stuck, and must not hoard conversations
-                done.set_result(None)
-                return done
-            self.pending += 1
-        self._jobs.put((job, done))
-        return done
-
-    def close(self) -> None:
-        self._jobs.put(None)  # type: ignore[arg-type]
-
-    def _work(self) -> None:
-        for job, done in iter(self._jobs.get, None):
-            with fail_open(self.name):
-                job()
-            with self._lock:
-                self.pending -= 1
-            done.set_result(None)
-            del job  # or this would hold the last conversation until the next
 
 
 class Recorder:

@@ -14,6 +14,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from killick.call import Ending
+from killick.settings import Settings
 from proxy import encodings
 from proxy.dialects import Dialect
 from proxy.flight import Flight
@@ -55,20 +56,27 @@ class Exchange:
     def __init__(self, relay: Relay, request: web.Request) -> None:
         self.relay = relay
         self.request = request
-        self.settings = relay.pipeline.intake.settings.last_good
-        self.arrival = Arrival.of(relay.home, request.method, request.raw_path, request.headers)
-        self.url = self.arrival.destination(self.settings.upstreams, relay.override)
+        target = request.rel_url.raw_path_qs
+        self.arrival = Arrival.of(relay.home, request.method, target, request.headers)
         self.received = Received()
         self.flight: Flight | None = None  # None unless a model is called
         self._recorded = self.arrival.counts_tokens  # those are free
+
+    @property
+    def settings(self) -> Settings:
+        return self.relay.pipeline.intake.settings.last_good
+
+    @property
+    def url(self) -> URL:
+        return self.arrival.destination(self.settings.upstreams, self.relay.override)
 
     async def run(self) -> web.StreamResponse:
         if self.request.headers.get("upgrade", "").lower() == "websocket":
             return self._error(426, "Killick speaks HTTP only. Send this request with POST.")
         if self.arrival.launch_is_lost:
             return self._error(404, "Killick's home has no such launch. Use `killick run` again.")
-        if is_loopback(self.url.host) and self.url.port == self.request.url.port:
-            return self._error(508, f"Killick's upstream, {self.url.origin()}, is Killick itself.")
+        if is_loopback((url := self.url).host) and url.port == self.request.url.port:
+            return self._error(508, f"Killick's upstream, {url.origin()}, is Killick itself.")
         try:
             body = await self._read_body()
             if dialect := self.arrival.dialect:
