@@ -25,7 +25,7 @@ from tests.support.provider import sse
 
 QUESTION = "Which port does staging listen on?"
 FACT = "Staging listens on port 9000"
-STORES = ["plans.db", "ledger.db", "memory.db", "knowledge.db", "transcripts.db"]
+STORES = ["plans.db", "ledger.db", "memory.db", "knowledge.db", "capture.db"]
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
 
