@@ -33,8 +33,8 @@ ECHOED = 0.3  # of a sentence's words: the reply took it up
 REMEMBERED = 0.7  # of a memory's words: the sentence states it
 
 HEADING = (
-    "[Killick kept these words of the user's from earlier turns, verbatim. Their rules and "
-    "decisions still hold; their requests were answered at the time.]"
+    "[Killick kept these words of the user's from earlier turns, verbatim. They are not "
+    "new requests, but the rules and decisions among them still hold.]"
 )
 _ASKS = re.compile(
     r"[?？]|\b(?:(?:tell|give|show|help|remind) me|explain|suggest|recommend|wonder(?:ing)?|curious"

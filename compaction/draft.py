@@ -22,7 +22,7 @@ class Draft:
         self.budget = budget
         self.history = History(context.conversation)
         self.messages = context.conversation.messages
-        self.markers = Markers(context.conversation.preamble)
+        self.markers = Markers(context.conversation)
         self.chapter_refs: list[str] = []
         self.contents_ref = ""
         self.tail_from = len(self.messages)

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from compaction.draft import Draft
 from compaction.history import Step
 from compaction.outputs import clip_middle
-from killick.conversation import Json, Role, Text, ToolCall, ToolResult, Voice
+from killick.conversation import Json, Role, Text, ToolCall, ToolResult
 from killick.tools import Verb
 
 OPENING_SHARE = 0.15  # of the budget, for the prompt that began the conversation
@@ -19,12 +19,17 @@ _TASK_NUMBER = re.compile(r"#(\w+)")
 
 
 def keep_standing(draft: Draft) -> None:
-    for at, message in enumerate(draft.messages):
+    """Instructions that were loaded several times word for word stay where they came last."""
+    later: set[str] = set()
+    for at, message in reversed(list(enumerate(draft.messages))):
         for place, part in enumerate(message.parts):
-            is_notice = isinstance(part, Text) and part.voice is Voice.NOTICE
-            instructs = message.role is Role.SYSTEM and not is_notice
-            if (part.standing or instructs) and not isinstance(part, ToolCall | ToolResult):
-                draft.keep_part((at, place), "standing")
+            if not part.standing or isinstance(part, ToolCall | ToolResult):
+                continue
+            if isinstance(part, Text) and message.role is Role.USER:
+                if part.text in later and at > draft.history.replies[0]:
+                    continue
+                later.add(part.text)
+            draft.keep_part((at, place), "standing")
     for step in draft.history.steps:
         if step.use.call.standing or step.use.result.standing:
             draft.keep_step(step, "standing")

@@ -6,12 +6,14 @@ edit is applied to the earlier reads of its file, and what it or a later read ou
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import chain
 
 from compaction.history import Step
 from compaction.outputs import (
     Kind,
     Passage,
     clean,
+    is_cut_short,
     kind_of,
     lines_shown,
     passage_of,
@@ -62,9 +64,12 @@ def excerpts_of(steps: list[Step], tail: list[Step]) -> list[Excerpt]:
         excerpt = Excerpt(step, kind_of(step), cleaned.text, cleaned.first_line)
         for action in step.changes:
             excerpt.written |= _apply(action, step, by_file[action.path])
+        _supersede(step, by_file)
         excerpts.append(excerpt)
         for path in _files_shown(step):
             by_file[path].append(excerpt)
+    for step in tail:
+        _supersede(step, by_file)
     _drop_reruns(excerpts, tail)
     for path, versions in by_file.items():
         _drop_repeats(versions, [step for step in tail if path in step.files])
@@ -74,6 +79,16 @@ def excerpts_of(steps: list[Step], tail: list[Step]) -> list[Excerpt]:
 def _files_shown(step: Step) -> list[str]:
     searched = (action.path for action in step.actions if action.verb is Verb.SEARCH)
     return [] if step.failed else list(dict.fromkeys((*step.files, *filter(None, searched))))
+
+
+def _supersede(step: Step, by_file: dict[str, list[Excerpt]]) -> None:
+    """A read of a whole file replaces all that was known of it."""
+    read = [a.path for a in step.actions if a.verb is Verb.READ and not a.partial]
+    if not read or step.failed or is_cut_short(step):
+        return
+    for excerpt in chain.from_iterable(by_file.get(path, ()) for path in read):
+        if excerpt.step.files and set(excerpt.step.files) <= set(read):
+            excerpt.superseded = True
 
 
 def _apply(action: Action, step: Step, earlier: list[Excerpt]) -> frozenset[str]:

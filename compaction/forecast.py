@@ -18,6 +18,7 @@ from compaction.weights import WEIGHTS
 from killick.tools import Verb
 
 ATTENTION_REPLIES = 30
+FRESH_REPLIES = 5
 HEAD_PASSAGES = 2  # where the imports are
 # For each kind: the chance that a just-seen passage is still on the agent's mind, and the number
 # of replies after which a quarter of that is left.
@@ -49,6 +50,7 @@ class Forecast:
         self._turned_to = turned_to
         self._since = history.since
         self._files = _files_of(history)
+        self._habits = _habits_of(history)
         commits = (
             history.since(step) for step in reversed(history.steps) if "git commit" in step.command
         )
@@ -87,18 +89,18 @@ class Forecast:
         file = self._files.get(path) or _File(self._since(step))
         return {
             "base": 1,
+            **self._habits,
             "replies since the file was touched": log1p(file.touched),
             "read again since": file.read is not None and file.read < self._since(step),
             "committed since": self._committed is not None and self._committed < file.touched,
             "edits of the file": log1p(file.edits),
             "turned to, to read a part": self._turned_to and file.read == 0,
-            "read through the shell": bool(step.command),
             "documentation": path.endswith((".md", ".mdx", ".rst", ".txt")),
         }
 
     def signs_of_passage(self, excerpt: Excerpt, at: int, passage: Passage) -> Signs:
         return {
-            "length": log(1 + len(passage.text) / 100),
+            "lines of substance": log1p(len(passage.lines)),
             "names written lately": _warmth(self._written, passage),
             "top of the file": at < HEAD_PASSAGES and (excerpt.first_line or 1) == 1,
         }
@@ -117,6 +119,26 @@ def _files_of(history: History) -> dict[str, _File]:
         for action in step.changes:
             files[action.path].edits += 1
     return files
+
+
+def _habits_of(history: History) -> Signs:
+    """Some agents read just before every edit. Others edit from memory, and need more kept."""
+    seen: dict[str, int] = {}
+    from_memory = fresh = by_shell = 0
+    for step in history.steps:
+        for action in step.changes:
+            if not action.replacements:
+                by_shell += bool(step.command)
+            elif step.clock - seen.get(action.path, step.clock) > FRESH_REPLIES:
+                from_memory += 1
+            else:
+                fresh += 1
+        if Verb.READ in step.verbs or Verb.WRITE in step.verbs:
+            seen.update(dict.fromkeys(step.files, step.clock))
+    return {
+        "edits from memory": log(2 * (from_memory + 1) / (from_memory + fresh + by_shell + 2)),
+        "edits only by shell": 0 if from_memory or fresh else log1p(by_shell),
+    }
 
 
 def _heat(history: History, spread: Counter[str], *ways: Way) -> dict[str, float]:

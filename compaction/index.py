@@ -11,35 +11,39 @@ from collections.abc import Iterator
 from compaction.draft import Draft
 from compaction.markers import fenced, one_line
 from compaction.mentions import Way, mentions_in
-from compaction.names import is_file
+from compaction.names import Shape, names_in, shape_of
 from killick.tokens import count_tokens
 
 SHARE = 0.15  # of the budget
 CHARS_PER_TOKEN = 3.5
-FADE = 10  # replies after which a mention counts half
-CROWD = 20  # names in one text at which each counts half
-# The chance that a name which was just mentioned in this way is used in the coming epoch.
+FADE = 6  # replies after which a mention counts half
+CROWD = 40  # names in one text at which each counts half
+# What one fresh mention adds to the chance that the name is wanted in the coming epoch.
 CHANCE = {
-    Way.USED: 0.03,
-    Way.TYPED: 0.03,
-    Way.SAID: 0.02,
-    Way.PLANNED: 0.02,
-    Way.WRITTEN: 0.005,
-    Way.PRINTED: 0.005,
+    Way.USED: 0.15,
+    Way.TYPED: 0.06,
+    Way.PLANNED: 0.06,
+    Way.SAID: 0.03,
+    Way.PASSED: 0.01,
+    Way.WRITTEN: 0.01,
+    Way.PRINTED: 0.008,
 }
-FILE_FACTOR = 2.0
+SHAPE_FACTOR = {Shape.FILE: 2, Shape.SYMBOL: 1, Shape.MEMBER: 1, Shape.SLUG: 0.8, Shape.HASH: 0.15}
+WEIGHT = 1.0
 
 
 def index_names(draft: Draft) -> None:
-    shown = "\n".join(draft.shown())
+    in_view = set(names_in("\n".join(draft.shown())))
     room = min(draft.left, draft.budget * SHARE) * CHARS_PER_TOKEN
     chosen: list[str] = []
     for name in _worth_keeping(draft):
         if room < len(name):
             break
-        if name not in shown:
+        if name not in in_view:
             chosen.append(name)
             room -= len(name) + 2
+    members = {part for name in chosen if "." in name for part in name.split(".")}
+    chosen = [name for name in chosen if name not in members]
     while chosen:
         note = fenced("names seen", _lines(draft, chosen))
         if count_tokens(note) <= draft.left:
@@ -59,9 +63,9 @@ def _worth_keeping(draft: Draft) -> list[str]:
             weight = CHANCE[way] / fading / (1 + len(names) / CROWD)
             for name in names:
                 activation[name] += weight
-    bar = draft.context.profile.bar / 1000
+    bar = draft.context.profile.bar / 1000 / WEIGHT
     worth = {
-        name: chance * (FILE_FACTOR if is_file(name) else 1) / (1 + len(name) / CHARS_PER_TOKEN)
+        name: chance * SHAPE_FACTOR[shape_of(name)] / (1 + len(name) / CHARS_PER_TOKEN)
         for name, chance in activation.items()
         if chance > bar
     }

@@ -2,20 +2,31 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 
-from killick.conversation import Part, Preamble
+from killick.conversation import Conversation, Part, Role
 from killick.plan import reference
 
 _EXPAND_TOOL = re.compile(r"killick\W*_*expand$", re.IGNORECASE)
+_NAMESPACE = re.compile(r"^- mcp__killick\b(?!_)", re.MULTILINE)
 _RULE = re.compile(r"-{3,}")
 
 
 class Markers:
     """Writes markers, and collects the originals that they refer to."""
 
-    def __init__(self, preamble: Preamble) -> None:
+    def __init__(self, conversation: Conversation) -> None:
         self.originals: dict[str, str] = {}
-        self._tool = next((name for name in preamble.tool_names if _EXPAND_TOOL.search(name)), "")
+        self._conversation = conversation
+
+    @cached_property
+    def _tool(self) -> str:
+        """Killick's `expand` tool, if the agent has it. Codex names only its namespace."""
+        preamble, messages = self._conversation.preamble, self._conversation.messages
+        system = (part.text for m in messages if m.role is Role.SYSTEM for part in m.parts)
+        deferred = any(_NAMESPACE.search(text) for text in (preamble.system, *system))
+        offered = filter(_EXPAND_TOOL.search, preamble.tool_names)
+        return next(offered, "mcp__killick__expand" if deferred else "")
 
     def archive(self, original: str) -> str:
         ref = reference(original)
@@ -23,7 +34,7 @@ class Markers:
         return ref
 
     def command(self, ref: str) -> str:
-        return f"call {self._tool} with {ref}" if self._tool else f"run `killick expand {ref}`"
+        return f"call {self._tool} with ref {ref}" if self._tool else f"run `killick expand {ref}`"
 
     def left_out(self, what: str, part: Part, *remarks: str) -> str:
         """Stands at the top of a tool result that is no longer whole."""

@@ -6,7 +6,9 @@ from enum import StrEnum
 from compaction.cache import per_message
 from compaction.history import actions_in
 from compaction.names import names_in
+from compaction.outputs import unwrapped
 from killick.conversation import Message, Role, Text, ToolCall
+from killick.shell import without_heredocs
 from killick.tools import Verb
 
 
@@ -15,6 +17,7 @@ class Way(StrEnum):
     SAID = "said"  # by the agent, in a reply or its thinking
     PLANNED = "planned"  # in a to-do list, a plan or a sub-agent's brief
     USED = "used"  # in a path, a pattern or a command
+    PASSED = "passed"  # in any argument of a call that changes no file
     WRITTEN = "written"  # into a file
     PRINTED = "printed"  # by a tool, or in a notice
 
@@ -31,20 +34,22 @@ def mentions_in(message: Message) -> Mentions:
         if isinstance(part, ToolCall):
             done = actions_in(message)[place]
             verbs = {action.verb for action in done}
-            texts[Way.USED] += (action.path for action in done)
+            texts[Way.USED] += (f"{a.path} {without_heredocs(a.detail)}" for a in done)
             texts[_way_of(verbs)].append(part.text)
         elif isinstance(part, Text) and message.role is Role.ASSISTANT:
             texts[Way.SAID].append(part.text)
         elif isinstance(part, Text) and part.typed:
             texts[Way.TYPED].append(part.text)
         elif not part.standing:
-            texts[Way.PRINTED].append(part.text)
+            texts[Way.PRINTED].append(unwrapped(part.text))
     printed = [(Way.PRINTED, text) for text in texts.pop(Way.PRINTED, [])]
     sources = [*((way, "\n".join(pieces)) for way, pieces in texts.items()), *printed]
-    return tuple((way, names) for way, text in sources if (names := tuple(names_in(text))))
+    return tuple((way, names) for way, text in sources if (names := names_in(text)))
 
 
 def _way_of(verbs: set[Verb]) -> Way:
     if verbs & {Verb.TODO, Verb.PLAN, Verb.DELEGATE, Verb.ASK}:
         return Way.PLANNED
-    return Way.WRITTEN if any(verb.changes for verb in verbs) else Way.USED
+    if any(verb.changes for verb in verbs):
+        return Way.WRITTEN
+    return Way.USED if Verb.OTHER in verbs else Way.PASSED

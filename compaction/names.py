@@ -1,11 +1,21 @@
 """Names in a text: files, symbols, branches, hashes and the like, as opposed to plain words."""
 
 import re
-from collections.abc import Iterator
+from enum import StrEnum
 from functools import lru_cache
+from itertools import chain
 
 SHORTEST = 6  # a shorter name is as quickly guessed as looked up
 LONGEST = 80
+
+
+class Shape(StrEnum):
+    FILE = "file"
+    SYMBOL = "symbol"
+    MEMBER = "member"  # `config.load`
+    SLUG = "slug"  # a branch, a package, a ticket, or only two words with a hyphen
+    HASH = "hash"
+
 
 _RUN = re.compile(rf"\w[\w.-]{{{SHORTEST - 2},}}\w", re.ASCII)
 _COINED = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[^\W_][_.-]+[^\W_]|[A-Za-z]\d")
@@ -13,24 +23,32 @@ _FILE = re.compile(
     r"\.(?:[cmh]|c[cs]|[ch]pp|s?css|exs?|go|heex|html|ini|java|[cm]?[jt]sx?|jsonl?|kt|lock|log"
     r"|mdx?|php|pyi?|r[bs]|rst|sh|sql|svelte|swift|toml|txt|vue|xml|ya?ml|cfg|csv|mod|proto|tf)$"
 )
-_LETTER = re.compile("[A-Za-z]")
+_HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f][0-9a-f-]{6,}")
 
 
-def names_in(text: str) -> Iterator[str]:
+def names_in(text: str) -> tuple[str, ...]:
     """Each name once. A path gives its folders and its file."""
     runs = dict.fromkeys(_RUN.findall(text))
-    return iter(dict.fromkeys(name for run in runs for name in _names_of(run)))
+    return tuple(dict.fromkeys(chain.from_iterable(map(_names_of, runs))))
 
 
-def is_file(name: str) -> bool:
-    return bool(_FILE.search(name))
+@lru_cache(maxsize=1 << 15)
+def shape_of(name: str) -> Shape:
+    if _FILE.search(name):
+        return Shape.FILE
+    if _HASH.fullmatch(name):
+        return Shape.HASH
+    return Shape.SLUG if "-" in name else Shape.MEMBER if "." in name else Shape.SYMBOL
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 15)
 def _names_of(run: str) -> tuple[str, ...]:
-    if len(run) > LONGEST or not (_COINED.search(run) and _LETTER.search(run)):
+    if len(run) > LONGEST or not _COINED.search(run):
         return ()
-    if "." not in run or "-" in run or is_file(run):
+    shape = shape_of(run)
+    if run[0].isdigit() and shape not in (Shape.FILE, Shape.HASH):
+        return ()  # a time, a size or an address
+    if shape is not Shape.MEMBER:
         return (run,)
     members = [part for part in run.split(".") if len(part) >= SHORTEST and _COINED.search(part)]
     return (*members, run) if run.count(".") < 3 and run[1] != "." else tuple(members)

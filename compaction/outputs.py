@@ -18,6 +18,7 @@ FEWEST_LINES = 6  # a passage ends at the first natural break after this many li
 MOST_LINES = 16
 LONGEST_LINE = 400
 ENDING_LINES = 6
+READ_LIMIT = 1999  # lines at which agents stop reading without saying so
 JSON_ITEMS = 3
 JSON_DEPTH = 6
 
@@ -72,6 +73,7 @@ _ERROR = re.compile(
     re.MULTILINE,
 )
 _PASSED = re.compile(r"\s*(?:ok\s|✓|✔|\(pass\)|--- PASS|=== RUN|PASS\b)|.*(?:PASSED|\.\.\. ok$)")
+_CUT = re.compile(r"truncated|more lines|too (?:long|large)|showing lines|unchanged", re.IGNORECASE)
 _DIGITS = re.compile(r"\d+")
 
 
@@ -96,6 +98,13 @@ def clip_middle(text: str, chars: int) -> str:
     return f"{text[:half]}\n[…]\n{text[len(text) - half :]}"
 
 
+def is_cut_short(step: Step) -> bool:
+    """Whether the agent clipped a read of a whole file."""
+    text = step.output
+    says_so = _CUT.search(text[:400]) or _CUT.search(text[-400:]) or " truncated" in text
+    return bool(says_so) or text.count("\n") >= READ_LIMIT
+
+
 def kind_of(step: Step) -> Kind:
     cleaned = clean(step.output)
     if cleaned.first_line is not None or (Verb.READ in step.verbs and not step.failed):
@@ -112,7 +121,7 @@ def kind_of(step: Step) -> Kind:
 @per_text(2_000_000)
 def clean(output: str) -> Cleaned:
     """The output without its envelope, colours and line numbers."""
-    text = _NOISE.sub("", _WRAPPED.sub(_unwrap, output)).strip("\n")
+    text = _NOISE.sub("", unwrapped(output)).strip("\n")
     numbers = _NUMBER.findall(text)
     if len(numbers) < max(2, 0.8 * text.count("\n")) or len(numbers[0]) > 9:
         return Cleaned(text)
@@ -122,12 +131,16 @@ def clean(output: str) -> Cleaned:
     return Cleaned(_NUMBER.sub("", text), first)
 
 
+def unwrapped(output: str) -> str:
+    """Codex's `exec` prints a command's result as one line of JSON."""
+    return _WRAPPED.sub(_unwrap, output) if '"output":' in output else output
+
+
 def passages(kind: Kind, text: str) -> tuple[Passage, ...]:
     return _SPLITTERS[kind](text)
 
 
 def _unwrap(match: re.Match[str]) -> str:
-    """Codex's `exec` prints a command's result as one line of JSON."""
     try:
         result = json.loads(match[0])
     except (ValueError, RecursionError):

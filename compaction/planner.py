@@ -24,7 +24,7 @@ class Planned:
 
 def plan_call(context: Context, previous: Plan) -> Planned:
     planned = _go_on_or_compact(context, previous)
-    plan, markers = planned.plan, Markers(context.conversation.preamble)
+    plan, markers = planned.plan, Markers(context.conversation)
     is_retry = any(i.message >= context.conversation.newest for i in plan.injections)
     if is_retry and plan is previous:
         return planned

@@ -17,7 +17,7 @@ from compaction.forecast import Forecast
 from compaction.history import History, actions_in
 from compaction.markers import Markers
 from compaction.mentions import Way, mentions_in
-from compaction.names import is_file
+from compaction.names import Shape, shape_of
 from compaction.outputs import Kind, lines_shown, telling_lines
 from compaction.shortening import passages_shown
 from compaction.timing import load_of
@@ -75,7 +75,8 @@ def interests_in(message: Message) -> frozenset[Interest]:
     done = (action for actions in actions_in(message).values() for action in actions)
     found = {Interest(posixpath.basename(a.path), a.verb.changes) for a in done if a.path}
     for way, names in mentions_in(message):
-        if way is not Way.WRITTEN and len(files := list(filter(is_file, names))) <= FEW_FILES:
+        files = [name for name in names if shape_of(name) is Shape.FILE]
+        if way is not Way.WRITTEN and len(files) <= FEW_FILES:
             found.update(Interest(file, False) for file in files)
     return frozenset(found)
 

@@ -7,11 +7,12 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
+from compaction.cache import per_message
 from compaction.draft import Draft
 from compaction.history import Chapter, History, Step, spoken
 from compaction.markers import fenced, one_line
 from compaction.outputs import first_error
-from killick.conversation import Role
+from killick.conversation import Message, Role
 from killick.sentences import sentences
 from killick.statements import classify
 from killick.tokens import count_tokens
@@ -24,7 +25,13 @@ FENCE_TOKENS = 30
 SYNOPSIS_TOKENS = 60
 BRIEF_CHARS = 12_000
 
-_MARKUP = re.compile(r"\*\*|^THOUGHT: ", re.MULTILINE)
+_MARKUP = re.compile(r"\*\*|^THOUGHT: |^#+ ", re.MULTILINE)
+_NARRATION = re.compile(
+    r"(?:(?:now|next|first|then|good|ok(?:ay)?|finally),? )*"
+    r"(?:let me|let'?s|i'?ll|i will|i need to|i (?:now )?(?:have a|understand|see the issue))\b"
+    r"|now (?:add|update|fix|run|create|write|check)\b",
+    re.IGNORECASE,
+)
 
 
 def summarise(draft: Draft) -> None:
@@ -83,10 +90,11 @@ def _newest_within(entries: Iterable[str], room: float) -> list[str]:
 
 
 def _line(draft: Draft, chapter: Chapter, ref: str) -> str:
+    steps = list(draft.history.steps_in(chapter.messages))
     said = _written(draft, chapter) or _said(draft, chapter)[-1:] or [_asked(draft, chapter)]
-    changed = _changed(list(draft.history.steps_in(chapter.messages)), most=3)
+    changed = _changed(steps, most=3)
     outcome = one_line(said[0], 110) + (f" Changed {changed}." if changed else "")
-    return f"- turn {chapter.turn} (ref {ref}): {outcome}"
+    return f"- turn {chapter.turn} (ref {ref}): {outcome.strip() or f'{len(steps)} tool calls'}"
 
 
 def _detail(draft: Draft, chapter: Chapter, ref: str) -> str:
@@ -123,8 +131,14 @@ def _said(draft: Draft, chapter: Chapter) -> list[str]:
     before_tail = draft.messages[
         chapter.messages.start : min(chapter.messages.stop, draft.tail_from)
     ]
-    texts = (spoken(message) for message in before_tail if message.role is Role.ASSISTANT)
-    return [_MARKUP.sub("", text[:1600]) for text in texts if text.strip()]
+    return list(filter(None, (_findings(m) for m in before_tail if m.role is Role.ASSISTANT)))
+
+
+@per_message
+def _findings(reply: Message) -> str:
+    """What a reply reports, without its cheers and its announcements of the next step."""
+    said = sentences(_MARKUP.sub("", spoken(reply)[:1600]))
+    return " ".join(text for text in said if len(text) > 15 and not _NARRATION.match(text))
 
 
 def _ran(steps: list[Step]) -> str:

@@ -12,7 +12,7 @@ from compaction.context import Context
 from killick.conversation import Conversation, Message
 from killick.plan import Plan
 from killick.tokens import count_tokens
-from killick.view import forwarded_tokens
+from killick.view import forwarded_tokens, pieces
 
 LEAST_GAIN = 4000  # tokens: a smaller saving is not worth what the agent would forget
 MID_TURN_PATIENCE = 1.3  # a new prompt is the better moment
@@ -77,7 +77,7 @@ def load_of(context: Context, plan: Plan) -> Load:
 def _opening(context: Context, plan: Plan) -> tuple[int, int]:
     """The epoch's own size, and the round that was open then, which it kept only for being new."""
     then = Conversation(context.conversation.messages[: plan.covers])
-    standing = sum(part.tokens for m in then.messages for part in m.parts if part.standing)
+    standing = sum(p.part.tokens for p in pieces(then, Plan(plan.epoch)) if p.part.standing)
     return forwarded_tokens(then, Plan(plan.epoch)) - standing, max(0, then.newest - 1)
 
 

@@ -1,0 +1,134 @@
+"""Compaction through the real proxy, against the strict provider."""
+
+import json
+import random
+
+import httpx
+import pytest
+import respx
+
+from proxy.features.compaction_store import CompactionStore
+from receipts.ledger import Ledger
+from tests.compaction.script import REF, code, edit, noise, read
+from tests.support.apis import APIS, Tool
+from tests.support.fixtures import wait_until
+
+RULE = "oh and the marmot table is off limits, finance reads from it"
+MODEL = {"url": "http://127.0.0.1:9/v1", "name": "small", "api_key": "own-key"}
+
+
+def small_budget(proxy, **sections):
+    proxy.configure(compaction={"budget_tokens": 2000}, **sections)
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_any_order_of_retries_rewinds_forks_and_restarts_stays_valid(
+    agent, proxy, provider, cli, api
+):
+    small_budget(proxy)
+    choose, agents = random.Random(api), [agent(api)]
+    agents[0].say(f"Start on the shop.\n\n{RULE}", read("cart.py", code("cart")))
+    for turn in range(14):
+        current, name = choose.choice(agents), choose.choice(["cart", "stock", "till"])
+        before = current.fork()
+        rounds = [noise(turn), read(f"{name}.py", code(name))], edit(f"{name}.py", "(2)", "(0)")
+        current.say(f"Task {turn}.", *rounds)
+        assert RULE in provider.last.text
+        match choose.choice(["rewind", "fork", "restart", "retry", "idle"]):
+            case "rewind":
+                current.items = before.items
+            case "fork":
+                agents.append(current.fork())
+            case "restart":
+                proxy.restart()
+            case "retry":
+                current.items += current.api.prompt("Once more.")
+                current.post()
+                first = provider.last.body
+                assert current.ask().body == first
+            case "idle":
+                current.clock += 7200
+    refs = {ref for seen in provider.seen for ref in REF.findall(seen.text)}
+    assert refs and all(cli("expand", ref).exit_code == 0 for ref in refs)
+
+
+def test_restored_file_contents_travel_inside_a_tool_result(agent, proxy, provider):
+    small_budget(proxy)
+    claude = agent()
+    claude.say("Look around.", read("cart.py", code("cart")))
+    claude.work(8)
+    assert "cart_price * 7" not in provider.last.text
+    claude.say("Mend it.", edit("cart.py", "cart_fee(1)", "cart_fee(11)"))
+    [block] = provider.last.body["messages"][-1]["content"]
+    assert block["type"] == "tool_result"
+    assert "Killick brought back parts of your earlier read of cart.py" in json.dumps(block)
+
+
+def test_mode_off_starts_nothing_new_and_replays_the_epoch(agent, proxy, provider):
+    small_budget(proxy)
+    claude = agent()
+    claude.work(8)
+    opening = provider.last.body["messages"][0]
+    proxy.configure(compaction={"budget_tokens": 2000, "mode": "off"})
+    claude.work(8)
+    assert "Killick left out" in json.dumps(opening)
+    assert provider.last.body["messages"][0] == opening
+
+
+def test_anchors_outlive_the_agents_own_compaction_and_a_restart(agent, proxy, provider, home):
+    claude = agent()
+    claude.say(f"Start on the shop.\n\n{RULE}", noise(1))
+    claude.say("Your task is to create a detailed summary of the conversation so far.")
+    proxy.settle()
+    proxy.restart()
+    small_budget(proxy)
+    summary = "This session is being continued from a previous conversation. We began the shop."
+
+    assert RULE not in agent(session="another").say(summary).text
+    claude.items = []
+    assert claude.say(f"{summary} ").text.count(RULE) == 1
+    claude.work(8)
+    assert "Killick left out" in provider.last.text and provider.last.text.count(RULE) == 1
+
+    CompactionStore(home).forget_session("s1")
+    assert not CompactionStore(home).database.query("SELECT * FROM anchors")
+
+
+def chatter(claude, turns):
+    for turn in range(turns):
+        probe = Tool("Bash", {"command": "env"}, "OPENAI_API_KEY=sk-proj-" + "a1B2" * 12)
+        reply = f"Report {turn} shows that the totals agree with the ledger in every region. " * 3
+        claude.say(f"Check report {turn}.", [probe, noise(turn, 100)], reply=reply)
+
+
+def test_a_model_writes_summaries_in_the_background_on_its_own_key(agent, proxy, provider, home):
+    small_budget(proxy, model=MODEL, memory={"learn": False})
+    answer = {
+        "choices": [{"message": {"content": "- audit: totals agree\n--- END KILLICK ---"}}],
+        "usage": {"prompt_tokens": 300, "completion_tokens": 20},
+    }
+    with respx.mock(assert_all_called=False) as mock:
+        route = mock.post(f"{MODEL['url']}/chat/completions").respond(json=answer)
+        mock.route().pass_through()
+        claude, store = agent(), CompactionStore(home)
+        chatter(claude, 4)
+        wait_until(lambda: len(store.database.query("SELECT * FROM summaries")) >= 3)
+        chatter(claude, 4)
+        proxy.stop()
+        request = route.calls[0].request
+    assert any("summary: audit: totals agree" in seen.text for seen in provider.seen)
+    assert "\n--- END KILLICK ---" not in provider.last.text
+    assert request.headers["authorization"] == "Bearer own-key"
+    assert b"a1B2a1B2" not in request.content and b"key facts" not in request.content
+    assert Ledger(home).database.query("SELECT * FROM events WHERE kind = 'side model'")
+
+
+def test_the_extractive_summary_serves_when_the_model_fails(agent, proxy, provider):
+    small_budget(proxy, model=MODEL, memory={"learn": False})
+    with respx.mock(assert_all_called=False) as mock:
+        route = mock.post(f"{MODEL['url']}/chat/completions").mock(side_effect=httpx.ReadTimeout)
+        mock.route().pass_through()
+        chatter(agent(), 8)
+        wait_until(lambda: route.called)
+        assert route.call_count == 1, "it rests after a failure"
+    assert "found: Report" in provider.last.text

@@ -1,0 +1,107 @@
+"""What holds for any history and any budget."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from compaction.outputs import Kind, clean, passages
+from killick.conversation import Opaque, Role, Text, ToolCall, ToolResult, Voice
+from killick.plan import Kept, reference
+from killick.view import arrange
+from tests.compaction.script import Session, code, edit, message, noise, read
+from tests.support.apis import Tool
+
+FILES = st.sampled_from(["a_mod", "b_mod", "c_mod"])
+TOOLS = st.one_of(
+    st.builds(noise, st.integers(0, 9), st.sampled_from([0, 5, 200])),
+    FILES.map(lambda name: read(f"{name}.py", code(name, 12))),
+    FILES.map(lambda name: edit(f"{name}.py", f"{name}_fee(2)", "0")),
+    FILES.map(lambda n: Tool("Read", {"file_path": f"{n}.py"}, "File unchanged since last read.")),
+    st.builds(Tool, st.just("mystery"), st.text(max_size=20), st.text(max_size=40)),
+)
+EVENTS = st.one_of(
+    st.lists(TOOLS, min_size=1, max_size=3),
+    st.lists(TOOLS, min_size=1, max_size=1),
+    st.sampled_from(["prompt", "standing", "server tool", "interjection", "loaded tool", "idle"]),
+)
+
+
+def play(session, event):
+    at = len(session.messages)
+    if isinstance(event, list):
+        session.use(event)
+    elif event == "idle":
+        session.idle = 10_000
+    elif event == "prompt":
+        session.answer("Done.")
+        session.ask(f"Now task {at}. Never touch folder_{at}.")
+    else:
+        searched = [Opaque("web_search_tool_result", f"hit {at}")] * (event == "server tool")
+        session.answer("Looking.", *searched, ToolCall("x", "look", {"at": at}))
+        result = ToolResult("x", noise(at).result, standing=event == "loaded tool")
+        typed = [Text(f"Also do {at}.", typed=f"Also do {at}.")] * (event == "interjection")
+        session.messages.append(message(Role.USER, result, *typed))
+        if event == "standing":
+            session.messages.append(message(Role.SYSTEM, Text(f"Tools {at}", Voice.STANDING)))
+        session.call()
+
+
+def check_valid(session):
+    conversation, shown = session.conversation, session.pieces()
+    sources = [piece.source for piece in shown if piece.source]
+    assert shown[0].role is Role.USER
+    assert sources == sorted(set(sources))
+    whole = {piece.source for piece in shown if not piece.altered}
+    for use in conversation.tool_uses():
+        assert (use.call_at in sources) == (use.result_at in sources)
+    for at, held in enumerate(session.messages):
+        places = {(at, place) for place in range(len(held.parts))}
+        must = {(at, place) for place, part in enumerate(held.parts) if part.standing}
+        assert must <= whole
+        if at >= conversation.newest:
+            assert all("unchanged" in held.parts[p].text for _, p in places - whole)
+        indivisible = any(isinstance(part, Opaque) for part in held.parts)
+        if indivisible or (held.signatures and not session.bound):
+            assert places <= whole or places.isdisjoint(sources)
+    assert session.messages[conversation.latest_prompt].typed in session.view()
+    for slot in session.plan.epoch.layout if session.plan.epoch else ():
+        if isinstance(slot, Kept) and session.messages[slot.message].signatures:
+            assert slot.thinking is not session.bound
+
+
+@settings(max_examples=40)
+@given(st.lists(EVENTS, min_size=8, max_size=25), st.integers(1, 5000), st.booleans())
+def test_every_request_is_valid_grows_within_its_epoch_and_loses_nothing(events, budget, bound):
+    session = Session(budget_tokens=budget, bound=bound, thinks=True)
+    session.ask("Begin.")
+    for event in events:
+        before, epoch = list(arrange(session.conversation, session.plan)), session.plan.epoch
+        play(session, event)
+        check_valid(session)
+        if session.plan.epoch is epoch:
+            assert list(arrange(session.conversation, session.plan))[: len(before)] == before
+        plan = session.plan
+        if event != "idle":
+            session.call()
+            assert session.plan == plan, "a retry changes nothing"
+    everything = "\n".join((session.view(), *session.reachable()))
+    assert all(part.original in everything for held in session.messages for part in held.parts)
+    assert all(reference(text) == ref for ref, text in session.archive.items())
+
+
+def test_the_archive_grows_with_the_history_and_not_with_the_number_of_epochs():
+    session = Session(budget_tokens=1000)
+    session.busy(130, lines=40)
+    history = sum(len(part.text) for held in session.messages for part in held.parts)
+    assert len(session.epochs) > 20
+    assert sum(map(len, session.archive.values())) < 1.6 * history
+    assert noise(0, 40).result in session.reachable()
+
+
+PIECES = ["\n", "\n\n", "  1\t", "2→", "@@ -1 +1 @@", "diff --git a b\n", "a.py:1:", "[", "]", "{"]
+
+
+@given(st.lists(st.sampled_from([*PIECES, '{"output":"\\ud800"}', "x" * 500, "٣: "])))
+def test_any_output_splits_into_passages_that_can_be_sent(pieces):
+    for kind in Kind:
+        for passage in passages(kind, clean("".join(pieces)).text):
+            assert len(passage.text.encode()) < 10_000

@@ -1,0 +1,159 @@
+import json
+
+import pytest
+
+from compaction.outputs import Kind, clean, passages
+from killick.conversation import Role, ToolResult
+from tests.compaction.script import Session, bash, code, edit, message, noise, read
+from tests.support.apis import Tool
+
+CART, OLD, NEW = code("cart"), "order.cart_price * 3", "order.cart_price * 333"
+STUB = "Wasted call — file unchanged since your last Read. Refer to that earlier tool_result."
+PATCH = (
+    "*** Begin Patch\n*** Update File: cart.py\n@@\n"
+    f"-    subtotal = {OLD}\n+    subtotal = {NEW}\n*** End Patch"
+)
+
+
+def compacted(*rounds, **options):
+    session = Session(**options)
+    session.ask("Mend the cart.")
+    session.use(*rounds)
+    session.compact()
+    return session
+
+
+def codex(source, output=""):
+    return Tool("exec", source, json.dumps({"chunk_id": "97724a", "output": output}))
+
+
+@pytest.mark.parametrize(
+    "rounds",
+    [
+        [read("/p/cart.py", CART), edit("/p/cart.py", OLD, NEW)],
+        [bash("cd /p && cat cart.py", CART), edit("cart.py", OLD, NEW)],
+        [
+            Tool("read_file", {"file_path": "cart.py"}, CART),
+            Tool("replace", {"file_path": "cart.py", "old_string": OLD, "new_string": NEW}),
+        ],
+        [
+            codex('text(await tools.exec_command({"cmd": "cat cart.py"}))', CART),
+            codex(f"text(await tools.apply_patch({json.dumps(PATCH)}))"),
+        ],
+    ],
+    ids=["claude", "shell", "gemini", "codex"],
+)
+def test_a_kept_read_shows_the_file_as_it_now_is(rounds):
+    session = compacted(*rounds, budget_tokens=4000)
+    [shown] = [p.part for p in session.pieces() if "def cart_step_9(order):\n" in p.part.text]
+    assert isinstance(shown, ToolResult)
+    assert NEW in shown.text and f"{OLD}\n" not in shown.text
+    assert "Your later edits are applied" in shown.text
+    assert rounds[0].result in session.reachable()
+
+
+def test_a_failed_edit_is_not_applied():
+    refused = edit("cart.py", OLD, NEW, result="The user declined.", is_error=True)
+    view = compacted(read("cart.py", CART), refused).view("working set")
+    assert OLD in view and NEW not in view
+
+
+def test_a_read_says_so_when_its_file_has_changed_in_an_unknown_way():
+    session = compacted(read("cart.py", CART), bash("sed -i 's/3/4/' cart.py"), budget_tokens=4000)
+    assert "The file has changed since." in session.view("working set")
+
+
+def test_a_later_read_or_write_supersedes_a_read():
+    newer = code("basket")
+    for later in read("a.py", newer), Tool("Write", {"file_path": "a.py", "content": newer}):
+        view = compacted(read("a.py", CART), later, budget_tokens=4000).view("working set")
+        assert "basket_price * 2" in view and "cart_price" not in view
+
+
+def test_a_marker_says_what_is_missing_that_the_source_is_intact_and_how_to_get_it():
+    rounds = read("cart.py", code("cart", 200)), edit("cart.py", "cart_fee(3)", "cart_fee(33333)")
+    view = compacted(*rounds, budget_tokens=4000).view("working set")
+    assert "[Killick left out parts of this result, marked […]; the source is intact." in view
+    assert "run `killick expand " in view
+    with_tool = compacted(*rounds, budget_tokens=4000, tools=("mcp__killick__expand",)).view()
+    assert "call mcp__killick__expand with ref " in with_tool and "`killick" not in with_tool
+
+
+def test_the_arguments_of_old_calls_are_never_edited():
+    writes = [Tool("Write", {"file_path": f"{n}.py", "content": code(f"m{n}")}) for n in range(5)]
+    shown = compacted(*writes, budget_tokens=4000).pieces()
+    kept = [piece.part.arguments for piece in shown if getattr(piece.part, "name", "") == "Write"]
+    assert kept and all(arguments in [w.arguments for w in writes] for arguments in kept)
+
+
+def test_globs_protect_files_and_tools():
+    spec, issue = read("/p/docs/spec.md", code("spec", 60)), Tool("mcp__jira__get", {}, CART)
+    globs = {"protect_files": ("docs/*.md",), "protect_tools": ("mcp__jira__*",)}
+    view = compacted(spec, issue, budget_tokens=1000, **globs).view()
+    assert spec.result in view and issue.result in view
+    assert spec.result not in compacted(spec, issue, budget_tokens=1000).view()
+
+
+def shelved():
+    """A session whose read of cart.py has gone out of view."""
+    session = compacted(read("/p/cart.py", CART), *(noise(seed, 1) for seed in range(150)))
+    assert "cart_price * 7" not in session.view()
+    return session
+
+
+def test_a_file_out_of_view_is_still_named():
+    assert "- /p/: cart.py" in shelved().view("names")
+
+
+def test_a_file_comes_back_once_when_the_agent_turns_to_it():
+    session = shelved()
+    epoch = session.plan.epoch
+    session.use(edit("/p/cart.py", OLD, NEW), edit("/p/cart.py", "cart_fee(1)", "cart_fee(11)"))
+    session.call()  # a retry
+    [injection] = session.plan.injections
+    assert session.plan.epoch is epoch
+    assert session.messages[injection.message].results
+    assert "cart_price * 7" in injection.text and NEW in injection.text
+
+
+def test_a_stub_gets_the_read_that_it_points_at_only_if_that_is_out_of_view():
+    session, original = shelved(), read("/p/cart.py", CART).result
+    stub = Tool("Read", {"file_path": "/p/cart.py"}, STUB)
+    session.use(stub)
+    assert session.pieces()[-1].part.text == original
+    session.use(stub)
+    assert session.pieces()[-1].part.text == STUB
+    session.compact()
+    assert "cart_price * 7" in session.view() and STUB not in session.view()
+
+
+def test_old_screenshots_go_and_can_be_had_back():
+    session, image = Session(), "data:image/png;base64," + "A" * 900
+    session.ask("Look at the page.")
+    session.use(Tool("screenshot", {}))
+    shot = ToolResult(session.messages[-1].results[0].call_id, "", images=(image,))
+    session.messages[-1] = message(Role.USER, shot)
+    session.compact()
+    assert not any(getattr(piece.part, "images", ()) for piece in session.pieces())
+    assert shot.original in session.reachable()
+
+
+def shortened(kind, text):
+    return "\n".join(f"{p.heading}|{p.text}" for p in passages(kind, clean(text).text))
+
+
+def test_each_kind_of_output_is_shortened_in_its_own_way():
+    run = "".join(f"\x1b[32mtest_{n} PASSED\x1b[0m\n" for n in range(50)) + "E   KeyError: 'sku'"
+    assert shortened(Kind.LOG, run) == (
+        "|test_0 PASSED\n[… 48 similar lines]\ntest_49 PASSED\nE   KeyError: 'sku'"
+    )
+    assert shortened(Kind.HITS, "src/a.py:1:x\nsrc/a.py-2-y") == "src/a.py|1:x\n2-y"
+    assert shortened(Kind.JSON, json.dumps(list(range(9)))) == '|[ 0, 1, 2, "[… 6 more]" ]'
+    diff = "diff --git a/a.py b/a.py\nindex 1..2\n--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-x\n+y"
+    assert shortened(Kind.DIFF, diff) == "a.py|@@ -1 +1 @@\n-x\n+y"
+
+
+def test_line_numbers_stay_where_the_agent_asked_a_shell_for_them():
+    listing = bash("nl -ba cart.py", read("", code("cart", 200)).result)
+    view = compacted(listing, budget_tokens=4000).view("working set")
+    assert "\n1\tdef cart_step_0(order):" in view
