@@ -9,9 +9,13 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from memory.knowledge.failures import Attempt, Ending, Streaks, after
 from memory.knowledge.store import KnowledgeStore
+
+if TYPE_CHECKING:
+    from killick.call import Call
 
 KEPT_SECONDS = 7 * 24 * 3600
 STREAK_SECONDS = 600  # after this, whatever made a call fail may have been mended
@@ -63,6 +67,11 @@ class Thread:
         self._db = store.db
         self._project_id = project_id
         self._key = (session, name)
+
+    @classmethod
+    def of(cls, store: KnowledgeStore, call: "Call") -> "Thread":
+        owner = call.project.id if call.project and not call.private else ""
+        return cls(store, owner, call.session, call.thread)
 
     def read(self) -> Activity:
         row = self._db.first(

@@ -29,6 +29,12 @@ READ_CHARACTERS = 4000  # of a message or a change
 RECENT_SECONDS = 24 * 3600
 
 _ID = re.compile(r"\w+(?:-\w+)+")  # a plain word or number could match an id by accident
+_GO_AHEAD = frozenset(
+    terms(
+        "go ahead proceed continue carry start implement apply make change update code fix work "
+        "plan sounds looks good great right agreed accordingly"
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,10 @@ class Candidate:
     def is_stated_in(self, lead_up: Collection[frozenset[str]]) -> bool:
         return any(containment(self.terms, said) >= STATED_SHARE for said in lead_up)
 
+    def is_carried_out_by(self, prompt: frozenset[str], change: frozenset[str]) -> bool:
+        """For a decision just stated: unless the user has moved on to something else."""
+        return prompt <= _GO_AHEAD or bool(self.terms & (prompt | change))
+
     def bears_on(self, path: str, change: frozenset[str]) -> bool:
         if any(same_file(named, path) for named in self.paths):
             return True
@@ -62,7 +72,7 @@ def terms_of(text: str) -> frozenset[str]:
 
 
 def lead_up(conversation: Conversation) -> list[frozenset[str]]:
-    """The terms of what led to this turn's edits: its prompt, and the talk since the last edit."""
+    """The terms of what led to this turn's edits: its prompt, then the talk before it."""
     prompt = conversation.latest_prompt
     if prompt is None:
         return []
@@ -92,11 +102,18 @@ class EditLinker:
             return []
         known = self._candidates(project.id, self._memories.revision(project.id))
         said = lead_up(call.conversation) if known else []
-        stated = [c for c in known if c.memory.kind == "decision" and c.is_stated_in(said)]
+        stated = [
+            c
+            for c in known
+            if c.memory.kind == "decision"
+            # Earlier talk of another session's decision is a question or a quotation.
+            and c.is_stated_in(said if c.memory.session == call.session else said[:1])
+        ]
         in_mind = [c for c in known if c.memory.id in recalled or c.memory.session == call.session]
         for path, text in edits.items():
-            change = terms_of(text) if in_mind else frozenset()
-            if causes := stated + [c for c in in_mind if c.bears_on(path, change)]:
+            change = terms_of(text) if in_mind or stated else frozenset()
+            causes = [c for c in stated if c.is_carried_out_by(said[0], change)]
+            if causes := causes + [c for c in in_mind if c.bears_on(path, change)]:
                 ids = {cause.memory.id for cause in causes}
                 Links(self._store, project.id).add_edit(path, sorted(ids), call.session, call.at)
         return [candidate.memory.id for candidate in stated]

@@ -51,16 +51,17 @@ class Refused(Exception):
 def survey(root: Path) -> Survey:
     found = Survey()
     for file in _candidates(root):
-        # A name that is not valid Unicode could be neither stored nor printed.
-        path = os.fsencode(file.relative_to(root).as_posix()).decode(errors="replace")
+        name = file.relative_to(root).as_posix()
+        # Under a plain C locale, or in another encoding, a name could not be stored or printed.
+        path = os.fsencode(name).decode(errors="replace")
         try:
-            found.sources.append(read_source(root, path))
+            found.sources.append(Source(path, read_document(root, name)))
         except Refused as why:
             found.skipped[path] = str(why)
     return found
 
 
-def read_source(root: Path, path: str) -> Source:
+def read_document(root: Path, path: str) -> bytes:
     file = Path(os.path.realpath(root / path))
     if not file.is_relative_to(root):
         raise Refused("it links out of the project")
@@ -74,7 +75,7 @@ def read_source(root: Path, path: str) -> Source:
             raise Refused("it is not a regular file")
         if file.stat().st_size > MAX_BYTES:
             raise Refused("it is over 1 MiB")
-        return Source(path, file.read_bytes())
+        return file.read_bytes()
     except OSError as error:
         raise Refused(f"it cannot be read: {error.strerror}") from error
 

@@ -94,3 +94,13 @@ def test_forgetting_a_project_erases_its_knowledge(home, cli, project_dir, write
     store.forget_project(str(project_dir))
     for table in ("documents", "chunks", "links", "questions", "question_subjects"):
         assert store.db.query(f"SELECT * FROM {table}") == []
+
+
+def test_talk_of_a_decision_does_not_tie_it_to_other_work(proxy, agent, briefing):
+    monday, friday = agent(), agent(session="s2")
+    monday.say(CENTS)
+    monday.say("Now align the footer.", edit("footer.html"))
+    friday.say("How is money kept?", reply=f"From Killick memory: {CENTS}")
+    friday.say("Go ahead.", edit("header.html"))
+    proxy.settle()
+    assert briefing("footer.html", session_id="a") == briefing("header.html", session_id="a") == ""
