@@ -7,6 +7,7 @@ one sentence of its final answer must hold nearly all that is distinctive in it.
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
@@ -118,6 +119,8 @@ def _exchanges(
         if not (asked := store.database.first(_QUESTION, (session, at, position))):
             continue
         reply = _final_reply(store, session, asked["at"], asked["position"])
+        if not _may_cover(f"{asked['text'][:READ_CHARACTERS]} {reply[:READ_CHARACTERS]}", weights):
+            continue
         question, in_question = _passage(asked["text"], weights, QUESTION_CHARACTERS, set())
         answer, matched = _passage(reply, weights, ANSWER_CHARACTERS, in_question)
         is_clear = len(answer) >= SHORTEST_ANSWER and _covers(matched, weights)
@@ -141,6 +144,14 @@ def _is_memorys(question: str, matched: Set[str]) -> bool:
     """Memory recalls what the user laid down, and knows when it was superseded or deleted."""
     found = statements(unspaced(question[:READ_CHARACTERS]))
     return any(s.strength is Strength.STRONG and matched & set(terms(s.text)) for s in found)
+
+
+def _may_cover(text: str, weights: Mapping[str, float]) -> bool:
+    """Spares most candidates the cost of stemming. A stem's last letter may not be the word's."""
+    plain = unspaced(text).lower()
+    if not plain.isascii():  # stems have no accents
+        plain += unicodedata.normalize("NFKD", plain).encode("ascii", "ignore").decode()
+    return _covers({term for term in weights if term[:-1] in plain}, weights)
 
 
 def _covers(matched: Set[str], weights: Mapping[str, float]) -> bool:
