@@ -1,9 +1,9 @@
 """Telling what a person typed from what their agent put in the user's role."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from killick.conversation import Text, Voice
+from killick.conversation import Part, Text, Voice
 
 # Wrappers that agents put at the start of a line, by what they hold.
 _TAGS = {
@@ -30,12 +30,16 @@ _BEGINNINGS = {
     r"|Another language model started to solve this problem|I spoke to you previously about",
     Voice.PASTED: r"Called the \w+ tool with the following input|Result of calling the \w+ tool"
     r"|<file>|<path>|<returncode>|<tool_response>|\[\w+( for .{1,300})?\] Result:"
-    r"|--- Content from referenced files ---|Content from @\S+:",
-    Voice.NOTICE: r"\[Request interrupted by user|Tool loaded\.|\w+ hook feedback:"
+    r"|--- Content from referenced files ---|Content from @\S+:"
+    r"|I ran the following shell command:\n```",
+    Voice.NOTICE: r"\[Request interrupted by user|Tool loaded\.$|\w+ hook feedback:"
     r"|Caveat: The messages below were generated|\[Image: |\[SYSTEM NOTIFICATION"
     r"|System: Please continue|Continue from where you left off\.$|What did we do so far\?$"
     r"|Here is (the|a summary of changes in the) user's editor context"
-    r"|Continue if you have next steps|I switched to a new code base\. Please don't",
+    r"|Continue if you have next steps|I switched to a new code base\. Please don't"
+    r"|\[System: You previously|The following tool was executed by the user"
+    r"|Attached media from tool result:|Summarize the task tool output above and continue"
+    r"|Use the above message and context to generate a prompt",
 }
 _BEGINNING_VOICES = [(re.compile(rf"\s*(?:{start})"), v) for v, start in _BEGINNINGS.items()]
 
@@ -59,14 +63,16 @@ _INTERJECTION = re.compile(
 _AFTER_INTERJECTION = re.compile(
     r"\n\n(?:IMPORTANT: After completing|Please address this message"
     r"|This is how Claude Code |Address the message above)"
-    r"|\s*</system-reminder>"
+    r"|</system-reminder>"
 )
 _SLASH_COMMAND = re.compile(
     r"\s*<command-message>[^<]*</command-message>\s*<command-name>([^<]*)</command-name>"
     r"(?:\s*<command-args>(.*)</command-args>)?",
     re.DOTALL,
 )
-_PRECEDENCE = (Voice.SUMMARY, Voice.STANDING, Voice.OWN, Voice.PASTED, Voice.NOTICE)
+_FILES_START, _FILES_END = "\n--- Content from referenced files ---", "\n--- End of content ---"
+_SKILLS = ("<activated_skill ", "<skill_content ")
+_PRECEDENCE = (Voice.STANDING, Voice.OWN, Voice.PASTED, Voice.NOTICE)
 
 
 def read_user_text(text: str, *, opening: bool = False) -> Text:
@@ -78,6 +84,8 @@ def read_user_text(text: str, *, opening: bool = False) -> Text:
         return Text(text, Voice.OWN, f"{command[1]} {command[2] or ''}".strip())
     spans = [(voice, span) for voice, span in _spans(text, opening) if span.strip()]
     voices = {voice for voice, _ in spans} or {Voice.NOTICE}
+    if Voice.SUMMARY in voices:  # what surrounds a model's summary is the model's too
+        return Text(text, Voice.SUMMARY)
     typed = "\n".join(span.strip() for voice, span in spans if voice is Voice.OWN)
     return Text(text, min(voices, key=_PRECEDENCE.index), typed)
 
@@ -88,16 +96,51 @@ def read_system_text(text: str, *, opening: bool = False) -> Text:
     return Text(text, Voice.NOTICE if passing else Voice.STANDING)
 
 
-def is_slash_command(part: Text) -> bool:
-    """The block after one of these is the command's template, which nobody typed."""
-    return _SLASH_COMMAND.match(part.text) is not None
+def with_attachments(parts: Iterable[Part]) -> Iterator[Part]:
+    """Some blocks are known only by those before them: a command's template, an `@file`'s text."""
+    after_command = in_files = False
+    for part in parts:
+        if not isinstance(part, Text):
+            yield part
+            continue
+        is_pasted = in_files or (after_command and part.voice is Voice.OWN)
+        yield Text(part.text, Voice.PASTED) if is_pasted else part
+        after_command = _SLASH_COMMAND.match(part.text) is not None
+        in_files = part.text != _FILES_END and (in_files or part.text == _FILES_START)
 
 
 def carries_instructions(tool_output: str) -> bool:
-    """Whether the agent closed a tool result with project instructions or a tool list."""
-    if not tool_output.rstrip().endswith("</system-reminder>"):
+    """Whether a tool result is a skill, or closes with instructions or the user's words.
+
+    Such words are kept, but never count as typed: any tool's output could imitate them.
+    """
+    if tool_output.startswith(_SKILLS) or tool_output.endswith("--- End Project Context ---"):
+        return True
+    closing = _closing_reminders(tool_output)
+    return any(_INTERJECTION.match(inside) or _is_instruction(inside) for inside in closing)
+
+
+def restates_context(text: str) -> bool:
+    """After compacting itself, Claude Code sends its opening reminders again, behind a reply."""
+    return text.startswith("<system-reminder>\n# Environment\n")
+
+
+def _closing_reminders(text: str) -> Iterator[str]:
+    end = len(text)
+    while (closing := text.rfind("</system-reminder>", max(0, end - 32), end)) >= 0:
+        start = text.rfind("<system-reminder>", 0, closing)
+        if start < 0 or text[closing:end].rstrip() != "</system-reminder>":
+            return
+        yield text[start:closing].removeprefix("<system-reminder>")
+        end = start
+
+
+def _is_instruction(reminder: str) -> bool:
+    """A notice may quote a file or a task's report, which can mention anything."""
+    found = _INSTRUCTIONS.search(reminder, 0, 2000)
+    if not found or _voice_of_untagged(reminder) in (Voice.NOTICE, Voice.PASTED):
         return False
-    return _INSTRUCTIONS.search(tool_output, tool_output.rfind("<system-reminder>")) is not None
+    return not _NUDGE.search(reminder, 0, found.start())
 
 
 def _spans(text: str, opening: bool) -> Iterator[tuple[Voice, str]]:
@@ -140,4 +183,4 @@ def _voice_of_tagged(tag: str, inside: str, opening: bool) -> Voice:
         return _TAG_VOICES[tag]
     if (voice := _voice_of_untagged(inside)) is not Voice.OWN:
         return voice
-    return Voice.STANDING if opening or _INSTRUCTIONS.search(inside[:2000]) else Voice.NOTICE
+    return Voice.STANDING if opening or _is_instruction(inside) else Voice.NOTICE

@@ -4,9 +4,20 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 
 from killick.call import Speaker
-from killick.conversation import Conversation, Json, Message, Opaque, Preamble, Role, Text
+from killick.conversation import (
+    Conversation,
+    Json,
+    Message,
+    Opaque,
+    Part,
+    Preamble,
+    Role,
+    Text,
+    Voice,
+)
 from proxy.dialects import jsonish
 from proxy.dialects.document import Document
 from proxy.dialects.jsonish import string, table
@@ -41,6 +52,7 @@ _SIDE_SYSTEM = re.compile(
     r"You are a title generator|generates concise, one-line Git commit messages"
     r"|\*Briefly\* summarize this partial conversation"
 )
+_HEARSAY = (Voice.PASTED, Voice.SUMMARY)  # these can name any directory
 _DIRECTORY = r"((?:/|~/|[A-Za-z]:[\\/])[^\n<]*)"
 _DIRECTORY_STATEMENTS = [
     re.compile(statement + _DIRECTORY)
@@ -83,10 +95,10 @@ def identify(headers: Mapping[str, str], document: Document | None) -> Sender:
 
 def speaker_of(document: Document, headers: Mapping[str, str], sender: Sender) -> Speaker:
     conversation = document.conversation
-    newest = conversation.messages[conversation.newest :]
+    newest = _since_summary(conversation.messages[conversation.newest :])
     if declared := _declared_purpose(document, headers) or _evident_purpose(newest):
         return declared
-    if not newest or _has_side_system(conversation.preamble):
+    if conversation.newest == len(conversation.messages) or _has_side_system(conversation.preamble):
         return Speaker.SIDE  # with nothing new, this continues a reply
     declared_main = headers.get("x-claude-code-request-class") in ("main", "subagent")
     toolless = (
@@ -94,7 +106,7 @@ def speaker_of(document: Document, headers: Mapping[str, str], sender: Sender) -
     )
     if toolless and not declared_main:
         return Speaker.SIDE
-    if not any(message.typed for message in newest):
+    if not any(isinstance(part, Text) and part.typed for part in newest):
         return Speaker.TOOL_ROUND
     if document.dialect.wants_structure(document.field):
         return Speaker.SIDE
@@ -103,8 +115,18 @@ def speaker_of(document: Document, headers: Mapping[str, str], sender: Sender) -
 
 def stated_directory(conversation: Conversation) -> str | None:
     """The working directory in which the agent says that the conversation began."""
-    replies = (at for at, m in enumerate(conversation.messages) if m.role is Role.ASSISTANT)
-    return _stated_in(conversation.preamble, conversation.messages[: next(replies, None)])
+    return _stated_in(conversation.preamble, _opening(conversation.messages))
+
+
+def _opening(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+    """Up to the first reply. After its own summary, an agent may put its context behind a few."""
+    voices: set[Voice] = set()
+    for at, message in enumerate(messages):
+        if message.role is not Role.ASSISTANT:
+            voices.update(part.voice for part in message.parts if isinstance(part, Text))
+        elif Voice.SUMMARY not in voices or Voice.STANDING in voices:
+            return messages[:at]
+    return messages if Voice.STANDING in voices or Voice.SUMMARY not in voices else messages[:1]
 
 
 @lru_cache(maxsize=16)
@@ -120,7 +142,8 @@ def _stated_in(preamble: Preamble, opening: tuple[Message, ...]) -> str | None:
 
 def _context_of(messages: tuple[Message, ...], role: Role) -> Iterator[str]:
     parts = (part for message in messages if message.role is role for part in message.parts)
-    return (p.text.replace(p.typed, "") for p in parts if isinstance(p, Text))
+    stated = (p for p in parts if isinstance(p, Text) and p.voice not in _HEARSAY)
+    return (part.text.replace(part.typed, "") for part in stated)
 
 
 def _declared_purpose(document: Document, headers: Mapping[str, str]) -> Speaker | None:
@@ -137,8 +160,20 @@ def _declared_purpose(document: Document, headers: Mapping[str, str]) -> Speaker
     return None
 
 
-def _evident_purpose(newest: tuple[Message, ...]) -> Speaker | None:
-    for part in (part for message in newest for part in message.parts):
+def _since_summary(newest: tuple[Message, ...]) -> list[Part]:
+    """Codex keeps its old prompts ahead of its summary, with no reply between them."""
+    parts = (part for message in reversed(newest) for part in reversed(message.parts))
+    return list(takewhile(lambda part: not _is_summary(part), parts))[::-1]
+
+
+def _is_summary(part: Part) -> bool:
+    if isinstance(part, Text):
+        return part.voice is Voice.SUMMARY
+    return isinstance(part, Opaque) and part.kind == "compaction"
+
+
+def _evident_purpose(newest: list[Part]) -> Speaker | None:
+    for part in newest:
         if isinstance(part, Opaque) and part.kind == "compaction_trigger":
             return Speaker.SELF_COMPACTION
         if isinstance(part, Text) and not part.standing:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 _TOO_LONG = re.compile(
     r"prompt is too long|exceeds the context window|maximum context length|context_length_exceeded"
-    r"|exceeds the maximum number of tokens|exceed context limit|input is too long",
+    r"|exceeds the maximum number of tokens|exceed context limit|input is too long"
+    r"|exceeds the available context size",
     re.IGNORECASE,
 )
 _WINDOW = re.compile(r"(?:> |\\u003e |maximum context length is |tokens allowed \()(\d{3,9})")

@@ -23,6 +23,7 @@ class Item:
     markers: tuple[int, ...] = ()  # the TTL of each cache marker
     tool_names: tuple[str, ...] = ()  # tools that it offers
     is_reference: bool = False  # the provider holds its content
+    is_paused: bool = False  # the server's code waits for its results, and takes nothing else
 
 
 @dataclass(frozen=True)
@@ -139,18 +140,24 @@ def unknown(block: object, *, standing: bool = True) -> Opaque:
     """What Killick does not understand, it keeps."""
     if not isinstance(block, dict):
         return Opaque("unknown", flatten(block), standing)
-    content = {key: block[key] for key in sorted(block) if key not in _NOT_CONTENT}
-    return Opaque(str(block.get("type", "unknown")), flatten(_sorted(content)), standing)
+    return Opaque(str(block.get("type", "unknown")), flatten(_content(block)), standing)
 
 
 def kept_blocks(blocks: Sequence[Any], edit: Edit) -> list[Any]:
     return [block for place, block in enumerate(blocks) if place in edit.keep]
 
 
-_NOT_CONTENT = ("cache_control", "internal_chat_message_metadata_passthrough", "thoughtSignature")
+_NOT_CONTENT = (
+    "cache_control",
+    "prompt_cache_breakpoint",
+    "internal_chat_message_metadata_passthrough",
+    "thoughtSignature",
+    "thought_signature",
+)
 
 
-def _sorted(value: Any) -> Any:
+def _content(value: Any) -> Any:
+    """Without what agents change from one request to the next, at any depth."""
     if isinstance(value, dict):
-        return {key: _sorted(value[key]) for key in sorted(value)}
-    return list(map(_sorted, value)) if isinstance(value, list) else value
+        return {key: _content(value[key]) for key in sorted(value) if key not in _NOT_CONTENT}
+    return list(map(_content, value)) if isinstance(value, list) else value

@@ -5,9 +5,10 @@ import time
 from collections.abc import Iterable
 
 from killick.conversation import Json, Role, ToolCall, ToolResult, flatten
+from killick.speech import carries_instructions
 from proxy.dialects.base import Edit, Fields, Head, Item, Reply, kept_blocks
 from proxy.dialects.jsonish import arguments, array, string, table, tables
-from proxy.dialects.markers import marker_ttls
+from proxy.dialects.markers import BEFORE_BINDING, marker_ttls
 from proxy.dialects.openai import (
     ROLES,
     OpenAiDialect,
@@ -36,7 +37,8 @@ class Chat(OpenAiDialect):
         markers = marker_ttls(array(item.get("content")))  # gateways pass these to Anthropic
         if item.get("role") in _RESULT_ROLES:
             text, images = read_output(item.get("content"))
-            result = ToolResult(string(item.get("tool_call_id")), text, images=images)
+            call_id, standing = string(item.get("tool_call_id")), carries_instructions(text)
+            result = ToolResult(call_id, text, images=images, standing=standing)
             return Item(Role.USER, (result,), markers=markers)
         role = ROLES.get(string(item.get("role")), Role.USER)
         parts = (*read_content(role, item.get("content"), opening), *map(_read_call, _calls(item)))
@@ -47,6 +49,11 @@ class Chat(OpenAiDialect):
     def wants_structure(self, fields: Fields) -> bool:
         shaped = table(fields("response_format")).get("type", "text") != "text"
         return shaped or table(fields("tool_choice")).get("type") in ("function", "custom")
+
+    def binds_thinking(self, fields: Fields) -> bool:
+        """A gateway hands Claude's signed thinking on, and it is checked as in its own API."""
+        model = string(fields("model"))
+        return "claude" in model and not BEFORE_BINDING.search(model)
 
     def edit_item(self, item: Json, edit: Edit) -> Json | None:
         if item.get("role") in _RESULT_ROLES:

@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from killick.conversation import Json, Opaque, Part, Role, ToolCall, ToolResult, flatten
+from killick.speech import carries_instructions, with_attachments
 from killick.usage import Usage
 from proxy.dialects.base import Dialect, Edit, Fields, Head, Item, Reply, read_text, unknown
 from proxy.dialects.jsonish import arguments, array, count, string, table, tables
 
 _MODEL = re.compile(r"([^/]+):\w+/?$")
 _TEXT_KEYS = ("output", "error", "result", "content")
+_SERVER_TOOLS = ("executableCode", "codeExecutionResult", "toolCall", "toolResponse")
 _STATUSES = {403: "PERMISSION_DENIED", 404: "NOT_FOUND", 502: "UNAVAILABLE", 504: "UNAVAILABLE"}
 
 
@@ -37,9 +39,10 @@ class Gemini(Dialect):
         parts = _parts(item)
         thoughts = [string(table(part).get("text")) for part in parts if _is_thought(part)]
         signatures = [string(_get(table(part), "thoughtSignature")) for part in parts]
+        read = (_read_part(role, part, opening) for part in parts if not _is_thought(part))
         return Item(
             role,
-            tuple(_read_part(role, part, opening) for part in parts if not _is_thought(part)),
+            tuple(with_attachments(read)),
             "\n".join(filter(None, thoughts)),
             tuple(filter(None, signatures)) or (("",) if any(thoughts) else ()),
         )
@@ -141,7 +144,9 @@ def _parts(item: Json) -> list[Any]:
 
 def _is_thought(part: object) -> bool:
     """An empty text exists only to carry a signature, and agents drop it with the thoughts."""
-    return bool(table(part).get("thought")) or table(part).get("text") == ""
+    part = table(part)
+    is_thought = bool(part.get("thought")) or part.get("text") == ""
+    return is_thought and not _get(part, "functionCall")
 
 
 def _has_results(item: Json) -> bool:
@@ -153,22 +158,22 @@ def _text_key(response: Json) -> str | None:
 
 
 def _read_part(role: Role, part: Any, opening: bool) -> Part:
-    if isinstance(table(part).get("text"), str):
-        return read_text(role, part["text"], opening)
     if call := table(_get(table(part), "functionCall")):
         return ToolCall(
             string(call.get("id")), string(call.get("name")), arguments(call.get("args"))
         )
+    if isinstance(table(part).get("text"), str):
+        return read_text(role, part["text"], opening)
     if result := table(_get(table(part), "functionResponse")):
         response = table(result.get("response"))
         key = _text_key(response) if len(response) == 1 else None
         text = response[key] if key else unknown(response).text
         images = tuple(filter(None, map(_address, tables(result.get("parts")))))
-        return ToolResult(string(result.get("id")), text, "error" in response, images)
+        standing = carries_instructions(text)
+        return ToolResult(string(result.get("id")), text, "error" in response, images, standing)
     if address := _address(table(part)):
         return Opaque("image", images=(address,))
-    ran_code = _get(table(part), "executableCode") or _get(table(part), "codeExecutionResult")
-    return unknown(part, standing=not ran_code)
+    return unknown(part, standing=not any(_get(table(part), name) for name in _SERVER_TOOLS))
 
 
 def _address(part: Json) -> str:

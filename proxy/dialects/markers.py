@@ -1,5 +1,6 @@
-"""Anthropic's cache markers."""
+"""Anthropic's cache markers and thinking, which gateways carry in other dialects too."""
 
+import re
 from typing import Any
 
 from killick.conversation import Json
@@ -8,6 +9,8 @@ from proxy.dialects.jsonish import array, table, tables
 MAX_MARKERS = 4
 FIVE_MINUTES, ONE_HOUR = 300, 3600
 THINKING = ("thinking", "redacted_thinking")
+BEFORE_BINDING = re.compile(r"claude-(3|4|\w+-4)")  # models that check no thinking's prefix
+_HOLD_BLOCKS = ("content", "source", "tool_references", "tool_changes")
 
 
 def blocks_of(content: object) -> list[Any]:
@@ -17,10 +20,14 @@ def blocks_of(content: object) -> list[Any]:
 
 
 def marker_ttls(blocks: list[Any]) -> tuple[int, ...]:
-    """The TTL of each marker in order, those inside tool results too."""
-    nested = (inner for block in tables(blocks) for inner in (*tables(block.get("content")), block))
-    markers = (block["cache_control"] for block in nested if block.get("cache_control"))
-    return tuple(ONE_HOUR if table(m).get("ttl") == "1h" else FIVE_MINUTES for m in markers)
+    """The TTL of each marker in order, those on blocks within blocks too."""
+    ttls: list[int] = []
+    for block in tables(blocks):
+        for inner in filter(None, map(block.get, _HOLD_BLOCKS)):
+            ttls += marker_ttls(array(inner) or [inner])
+        if marker := block.get("cache_control"):
+            ttls.append(ONE_HOUR if table(marker).get("ttl") == "1h" else FIVE_MINUTES)
+    return tuple(ttls)
 
 
 def marked(content: object, ttl: int) -> list[Any]:

@@ -1,31 +1,19 @@
 """Anthropic Messages."""
 
-import re
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
-from killick.conversation import (
-    Json,
-    Opaque,
-    Part,
-    Role,
-    Text,
-    ToolCall,
-    ToolResult,
-    Voice,
-    flatten,
-)
-from killick.speech import carries_instructions, is_slash_command
+from killick.conversation import Json, Part, Role, Text, Voice, flatten
 from killick.usage import Usage
-from proxy.dialects.base import Dialect, Edit, Fields, Head, Item, Reply, read_text, unknown
-from proxy.dialects.jsonish import arguments, count, string, table, tables
-from proxy.dialects.markers import THINKING, blocks_of, marker_ttls
+from proxy.dialects.base import Dialect, Edit, Fields, Head, Item, Reply, unknown
+from proxy.dialects.blocks import is_paused, read_parts, takes_text, without_lost_citations
+from proxy.dialects.jsonish import count, string, table, tables
+from proxy.dialects.markers import BEFORE_BINDING, THINKING, blocks_of, marker_ttls
 
 _ROLES = {"assistant": Role.ASSISTANT, "system": Role.SYSTEM}
 _BILLING_BLOCK = "x-anthropic-billing-header"  # it changes by the request, and is not cached
-_BEFORE_BINDING = re.compile(r"claude-(3|\w+-4)")
+_NOT_DIRECTIVES = ("role", "content", "clear_at")
 _ERROR_TYPES = {403: "permission_error", 404: "not_found_error", 413: "request_too_large"}
 
 
@@ -52,7 +40,7 @@ class Messages(Dialect):
         role = _ROLES.get(string(item.get("role")), Role.USER)
         blocks = blocks_of(item.get("content"))
         thoughts = [block for block in blocks if _is_thinking(block)]
-        parts = tuple(_read_parts(role, [b for b in blocks if not _is_thinking(b)], opening))
+        parts = tuple(read_parts(role, [b for b in blocks if not _is_thinking(b)], opening))
         if role is Role.SYSTEM:
             parts = _with_directives(item, parts)
         return Item(
@@ -61,6 +49,7 @@ class Messages(Dialect):
             "\n".join(filter(None, (string(thought.get("thinking")) for thought in thoughts))),
             tuple(string(thought.get("signature") or thought.get("data")) for thought in thoughts),
             marker_ttls(blocks),
+            is_paused=is_paused(blocks),
         )
 
     def wants_structure(self, fields: Fields) -> bool:
@@ -70,7 +59,7 @@ class Messages(Dialect):
     def binds_thinking(self, fields: Fields) -> bool:
         # Older models check no prefix, and with a thinking budget they want a round's thinking.
         budgeted = table(fields("thinking")).get("type") == "enabled"
-        return not (budgeted and _BEFORE_BINDING.search(string(fields("model"))))
+        return not (budgeted and BEFORE_BINDING.search(string(fields("model"))))
 
     def edit_item(self, item: Json, edit: Edit) -> Json | None:
         blocks, place = [], 0
@@ -90,9 +79,12 @@ class Messages(Dialect):
 
     def append(self, item: Json, text: str) -> list[Json]:
         *blocks, last = blocks_of(item.get("content"))
-        inner = blocks_of(last.get("content") or [])
-        if last.get("type") == "tool_result" and not _loads_tools(inner):
-            blocks.append(last | {"content": [*inner, _text(text)]})
+        if takes_text(last):
+            inner = last.get("content")
+            is_blank = isinstance(inner, str) and inner.isspace()  # which no text block may be
+            blocks.append(
+                last | {"content": [*([] if is_blank else blocks_of(inner)), _text(text)]}
+            )
         else:
             # The marker moves to the new end, so that the addition is cached with the rest.
             marker = {"cache_control": last.pop("cache_control")} if "cache_control" in last else {}
@@ -103,7 +95,7 @@ class Messages(Dialect):
         """Join neighbours of one role. A system message waits to sit between a user and a reply."""
         tidied: list[Json] = []
         waiting: list[Json] = []
-        for item in items:
+        for item in without_lost_citations(items):
             role, last_role = item.get("role"), tidied[-1].get("role") if tidied else None
             if role == "system":
                 waiting.append(item)
@@ -128,6 +120,7 @@ class Messages(Dialect):
             case "message_delta":
                 # These are running totals, and they leave the split by TTL to `message_start`.
                 reply.counts |= {k: v for k, v in table(event.get("usage")).items() if v}
+                reply.failed |= _is_to_be_resent(table(event.get("delta")))
             case "message_stop":
                 reply.finished = True
             case "error":
@@ -136,6 +129,7 @@ class Messages(Dialect):
                 for block in tables(event["content"]):
                     _read_block(block, reply)
                 reply.counts, reply.finished = table(event.get("usage")), True
+                reply.failed |= _is_to_be_resent(event)
 
     def usage(self, counts: Json) -> Usage:
         # The server's own compaction is billed outside the totals.
@@ -193,80 +187,17 @@ def _is_thinking(block: object) -> bool:
     return table(block).get("type") in THINKING
 
 
-def _loads_tools(blocks: list[Any]) -> bool:
-    return any(block.get("type") == "tool_reference" for block in tables(blocks))
-
-
-def _read_parts(role: Role, blocks: list[Any], opening: bool) -> Iterator[Part]:
-    previous: Part | None = None
-    for block in blocks:
-        part = _read_part(role, block, blocks, opening)
-        follows_command = isinstance(previous, Text) and is_slash_command(previous)
-        if follows_command and isinstance(part, Text) and part.voice is Voice.OWN:
-            part = Text(part.text, Voice.PASTED)
-        yield (previous := part)
-
-
-def _read_part(role: Role, block: Any, siblings: list[Any], opening: bool) -> Part:
-    match kind := string(table(block).get("type")):
-        case "text":
-            return read_text(role, string(block.get("text")), opening)
-        case "tool_use":
-            # A call made from the server's code belongs to a run that spans several replies.
-            nested = table(block.get("caller")).get("type", "direct") != "direct"
-            call_id, name = string(block.get("id")), string(block.get("name"))
-            return ToolCall(call_id, name, arguments(block.get("input")), standing=nested)
-        case "tool_result":
-            return _read_result(block)
-        case "image" | "document":
-            return _read_attachment(block)
-        case "search_result":
-            return unknown(block, standing=False)
-    if kind.endswith(("_tool_use", "_tool_result")):
-        return unknown(block, standing=kind.startswith("tool_search") or _is_split(block, siblings))
-    return unknown(block)
-
-
-def _is_split(block: Json, siblings: list[Any]) -> bool:
-    """Whether a server tool's call and result are in different replies, and so must both stay."""
-    ids = [b.get("tool_use_id") or b.get("id") for b in tables(siblings)]
-    return ids.count(block.get("tool_use_id") or block.get("id")) < 2
-
-
-def _read_result(block: Json) -> ToolResult:
-    texts: list[str] = []
-    images: list[str] = []
-    inner = blocks_of(block.get("content"))
-    for piece in tables(inner):
-        if piece.get("type") == "text":
-            texts.append(string(piece.get("text")))
-            continue
-        other = _read_attachment(piece) if "source" in piece else unknown(piece)
-        texts += [other.text] if other.text else []
-        images += other.images
-    text = "\n".join(texts)
-    standing = _loads_tools(inner) or carries_instructions(text)
-    failed = block.get("is_error") is True
-    return ToolResult(string(block.get("tool_use_id")), text, failed, tuple(images), standing)
-
-
-def _read_attachment(block: Json) -> Opaque:
-    kind, source = string(block.get("type")), table(block.get("source"))
-    if source.get("type") == "base64":
-        return Opaque(
-            kind, images=(f"data:{source.get('media_type')};base64,{source.get('data')}",)
-        )
-    if address := string(source.get("url") or source.get("file_id")):
-        return Opaque(kind, images=(address,))
-    return unknown(block, standing=False)
-
-
 def _with_directives(item: Json, parts: tuple[Part, ...]) -> tuple[Part, ...]:
     """A system message's other fields, such as its effort, count as one more part."""
-    if "clear_at" in item:
+    if item.get("clear_at") == "next_user_message":
         return tuple(replace(p, voice=Voice.NOTICE) if isinstance(p, Text) else p for p in parts)
-    others = {key: value for key, value in item.items() if key not in ("role", "content")}
+    others = {key: value for key, value in item.items() if value and key not in _NOT_DIRECTIVES}
     return (*parts, unknown(others | {"type": "directive"})) if others else parts
+
+
+def _is_to_be_resent(ending: Json) -> bool:
+    """A refusal's credit token is good only for the same body, so its retry must keep the plan."""
+    return bool(table(ending.get("stop_details")).get("fallback_credit_token"))
 
 
 def _read_block(block: Json, reply: Reply) -> None:

@@ -11,6 +11,7 @@ from proxy.dialects.jsonish import array, count, string, table, tables
 ROLES = {"assistant": Role.ASSISTANT, "system": Role.SYSTEM, "developer": Role.SYSTEM}
 _TEXTS = ("text", "input_text", "output_text")
 _ATTACHMENTS = ("image_url", "input_image", "file", "input_file", "input_audio")
+_PASSING = ("refusal", "thinking", "reasoning", "input_video")
 
 
 class OpenAiDialect(Dialect, ABC):
@@ -54,7 +55,7 @@ def with_text(content: object, text: str, text_type: str) -> str | list[Any]:
     """Content with text added. A string stays one, as some servers take nothing else."""
     if isinstance(content, str):
         return f"{content}\n\n{text}"
-    return [*array(content), {"type": text_type, "text": text}]
+    return [*content, {"type": text_type, "text": text}] if isinstance(content, list) else text
 
 
 def tool_names(tools: object) -> tuple[str, ...]:
@@ -73,6 +74,6 @@ def _read_part(role: Role, part: Any, opening: bool) -> Part:
         return read_text(role, string(part.get("text")), opening)
     if kind in _ATTACHMENTS:
         source = table(part.get(kind)) or part
-        keys = ("url", "image_url", "file_data", "file_url", "file_id", "data")
+        keys = ("url", "image_url", "file_data", "file_url", "audio_url", "file_id", "data")
         return Opaque(kind, images=(next(filter(None, map(string, map(source.get, keys))), ""),))
-    return unknown(part, standing=kind != "refusal")
+    return unknown(part, standing=kind not in _PASSING)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
-from killick.conversation import Json
+from killick.conversation import Json, Role
 from killick.memo import Memo
 from killick.plan import Note, Plan
 from killick.view import Placed, arrangement
@@ -13,6 +13,7 @@ from proxy.dialects.document import Document
 from proxy.dialects.markers import FIVE_MINUTES, MAX_MARKERS, marked, marker_ttls
 
 MIN_CACHED_TOKENS = 1024
+GAP = "[Killick left out what came between these two replies.]"
 
 _RENDERED = Memo[bytes](3)
 
@@ -37,23 +38,28 @@ def render(document: Document, plan: Plan, *, add_markers: bool = False) -> byte
     spare = MAX_MARKERS - document.markers - 2 * add_markers if takes_markers else 0
     if sum(slot.breakpoint for slot in head) > spare:
         head = tuple(_within_markers(head, spare))
+    # Some system messages take no marker, so ours goes on the last message before them.
+    spoken = (n for n in range(last, 0, -1) if document.turns[n].message.role is not Role.SYSTEM)
+    end = next(spoken, 0)
     if add_markers:
         if system := "system" in fields and jsonish.read_exactly(fields["system"]):
             fields["system"] = jsonish.write(marked(system, FIVE_MINUTES))
-        if last < plan.covers:
-            head = (*head[:-1], replace(head[-1], breakpoint=True))
+        if end < plan.covers:
+            at = max(n for n, slot in enumerate(head) if _role(document, slot) is not Role.SYSTEM)
+            head = (*head[:at], replace(head[at], breakpoint=True), *head[at + 1 :])
         else:
-            edits = edits | {last: replace(edits.get(last, Placed(last, "tail")), breakpoint=True)}
+            edits = edits | {end: replace(edits.get(end, Placed(end, "tail")), breakpoint=True)}
 
     items = document.raw_items[: len(document.leading)]
     if head:
-        name = (arranged, spare, add_markers and last < plan.covers)
+        name = (arranged, spare, add_markers and end < plan.covers)
         items.append(_edited(document, head, name, _next_ttl(document, plan.covers)))
     at = plan.covers
     for index in sorted(edits):
         if index <= last and not edits[index].is_untouched(document.turns[index].message):
             items += document.raw_messages(at, index)
-            items.append(_edited(document, [edits[index]], edits[index], FIVE_MINUTES))
+            edit = (edits[index], _feeds_a_program(document, index))
+            items.append(_edited(document, [edits[index]], edit, FIVE_MINUTES))
             at = index + 1
     items += document.raw_messages(at, last + 1)
     fields[document.dialect.history_field] = b"[%s]" % b",".join(filter(None, items))
@@ -80,6 +86,7 @@ def _edited(
     key = (name, next_ttl, *sources)
     if (known := _RENDERED.get(key)) is not None:
         return known
+    slots = list(_with_gaps(document, slots))
     groups = [_items_of(document, slot) for slot in slots]
     # One-hour markers must come first, so each of ours takes the TTL of the one after it.
     for slot, group in zip(reversed(slots), reversed(groups), strict=True):
@@ -89,6 +96,25 @@ def _edited(
     items = document.dialect.tidy([item for group in groups for item in group])
     rendered = b",".join(map(jsonish.write, items))
     return _RENDERED.put(key, rendered, 2 * len(rendered))
+
+
+def _with_gaps(document: Document, slots: Sequence[Placed | Note]) -> Iterator[Placed | Note]:
+    """Replies that a user's message parted stay apart: joined, their thinking counts as edited."""
+    open_reply = None
+    for slot in slots:
+        role = _role(document, slot)
+        if role is Role.ASSISTANT and isinstance(slot, Placed):
+            between = document.turns[open_reply : slot.index] if open_reply is not None else []
+            if any(turn.message.role is Role.USER for turn in between):
+                yield Note("gap", GAP)
+            open_reply = slot.index
+        elif role is Role.USER:
+            open_reply = None
+        yield slot
+
+
+def _role(document: Document, slot: Placed | Note) -> Role:
+    return Role.USER if isinstance(slot, Note) else document.turns[slot.index].message.role
 
 
 def _items_of(document: Document, slot: Placed | Note) -> list[Json]:
@@ -108,6 +134,11 @@ def _items_of(document: Document, slot: Placed | Note) -> list[Json]:
             replaced = {p - places.start: text for p, text in slot.replaced if p in places}
             edited.append(dialect.edit_item(item, Edit(frozenset(keep), replaced, thinking)))
         items = [item for item in edited if item is not None]
-    for injection in slot.appended:
+    for injection in () if _feeds_a_program(document, slot.index) else slot.appended:
         items[-1:] = dialect.append(items[-1], injection.text)
     return items
+
+
+def _feeds_a_program(document: Document, index: int) -> bool:
+    """Whether these are results for the server's code, which added text would corrupt."""
+    return index > 0 and any(item.is_paused for item in document.turns[index - 1].items)

@@ -16,6 +16,7 @@ from killick.conversation import (
     Voice,
     flatten,
 )
+from killick.speech import carries_instructions
 from proxy.dialects.base import Edit, Fields, Head, Item, Reply, kept_blocks, unknown
 from proxy.dialects.jsonish import arguments, array, string, table, tables
 from proxy.dialects.openai import (
@@ -30,7 +31,19 @@ from proxy.dialects.openai import (
 
 _METADATA = "internal_chat_message_metadata_passthrough"  # Codex's labels, one for each part
 _PER_PART = ("content_item_kinds", "content_item_metadata")
-_TEXT_OUTPUTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output")
+_TEXT_OUTPUTS = tuple(
+    f"{tool}_call_output" for tool in ("function", "custom_tool", "local_shell", "apply_patch")
+)
+_TASK = "Message Type: NEW_TASK"  # all that a Codex sub-agent is told of its job
+# What the server itself adds to a reply, and whether later replies may depend on it.
+_SERVED = {
+    "clock_call": False,
+    "clock_call_output": False,
+    "current_time_reminder": False,
+    "reasoning_deadline": True,
+    "program": True,
+    "program_output": True,
+}
 # Codex never lists an MCP server's tools, only its name.
 _OUR_NAMESPACE = re.compile(r"eferred tool namespaces:\n(?:- .*\n)*?- mcp__killick\b")
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
@@ -62,11 +75,11 @@ class Responses(OpenAiDialect):
             return Item(Role.SYSTEM, (unknown(item),), tool_names=tool_names(item.get("tools")))
         if kind == "item_reference":
             return Item(Role.ASSISTANT, (unknown(item),), is_reference=True)
-        if item.get("call_id") and item.get("execution") != "server":
+        if _call_id(item) and item.get("execution") != "server" and kind not in _SERVED:
             if kind.endswith("_output"):
                 return Item(Role.USER, (_read_result(item),))
             if kind.endswith("_call"):
-                return Item(Role.ASSISTANT, (_read_call(item),))
+                return Item(Role.ASSISTANT, (_read_call(item),), is_paused=_is_nested(item))
         return _read_other(kind, item)
 
     def wants_structure(self, fields: Fields) -> bool:
@@ -81,8 +94,8 @@ class Responses(OpenAiDialect):
             return None
         if kind == "message":
             item = _with_parts(item, edit)
-        elif 0 in edit.replaced and kind in _TEXT_OUTPUTS:
-            item = item | {"output": edit.replaced[0]}
+        elif 0 in edit.replaced:
+            item = _with_output(item, edit.replaced[0])
         if edit.thinking or kind not in ("message", "function_call", "custom_tool_call"):
             return item
         # An id would make the provider look for the reasoning that was left out.
@@ -95,6 +108,9 @@ class Responses(OpenAiDialect):
     def append(self, item: Json, text: str) -> list[Json]:
         if _kind(item) in _TEXT_OUTPUTS:
             return [item | {"output": with_text(item.get("output"), text, "input_text")}]
+        if _kind(item) == "shell_call_output" and (runs := tables(item.get("output"))):
+            printed = with_text(runs[-1].get("stdout"), text, "")
+            return [item | {"output": [*runs[:-1], runs[-1] | {"stdout": printed}]}]
         if _kind(item) == "message" and _METADATA not in item:
             content = content_list(item.get("content"), "input_text")
             return [item | {"content": with_text(content, text, "input_text")}]
@@ -120,7 +136,7 @@ class Responses(OpenAiDialect):
         message = {"id": f"msg_{name}", "type": "message", "role": "assistant"}
         usage = {
             "input_tokens": 0,
-            "input_tokens_details": {"cached_tokens": 0},
+            "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
             "output_tokens": 0,
             "output_tokens_details": {"reasoning_tokens": 0},
             "total_tokens": 0,
@@ -188,26 +204,52 @@ def _with_parts(item: Json, edit: Edit) -> Json:
     return item
 
 
+def _with_output(item: Json, text: str) -> Json:
+    """A screenshot has no place for text, and stays."""
+    if _kind(item) == "shell_call_output" and (runs := tables(item.get("output"))):
+        return item | {"output": [runs[-1] | {"stdout": text, "stderr": ""}]}
+    return item | {"output": text} if _kind(item) in _TEXT_OUTPUTS else item
+
+
+def _call_id(item: Json) -> str:
+    by_own_id = _kind(item) == "local_shell_call_output"
+    return str(item.get("call_id") or (by_own_id and item.get("id")) or "")
+
+
+def _is_nested(item: Json) -> bool:
+    """A call made by the server's program belongs to a run that spans several replies."""
+    return table(item.get("caller")).get("type", "direct") != "direct"
+
+
 def _read_call(item: Json) -> ToolCall:
-    given = next((item[k] for k in ("arguments", "action", "operation") if k in item), None)
+    given = next(filter(None, map(item.get, ("arguments", "action", "actions", "operation"))), None)
+    given = {"actions": given} if isinstance(given, list) else given
     name = string(item.get("name")) or _kind(item).removesuffix("_call")
-    return ToolCall(str(item["call_id"]), name, arguments(given) or string(item.get("input")))
+    given = arguments(given) or string(item.get("input"))
+    return ToolCall(_call_id(item), name, given, standing=_is_nested(item))
 
 
 def _read_result(item: Json) -> ToolResult:
     loads_tools = "tools" in item
     text, images = read_output(flatten(item["tools"]) if loads_tools else item.get("output"))
     failed = item.get("status") == "failed"
-    return ToolResult(str(item["call_id"]), text, failed, images, standing=loads_tools)
+    standing = loads_tools or carries_instructions(text)
+    return ToolResult(_call_id(item), text, failed, images, standing)
 
 
 def _read_other(kind: str, item: Json) -> Item:
     if kind == "image_generation_call":
         return Item(Role.ASSISTANT, (Opaque(kind, images=(string(item.get("result")),)),))
+    if kind in ("agent_message", "function_call_output"):  # the latter with no call: an event
+        is_task = any(string(p.get("text")).startswith(_TASK) for p in tables(item.get("content")))
+        return Item(Role.USER, (unknown(item, standing=is_task),))
+    if kind in _SERVED:
+        return Item(Role.ASSISTANT, (unknown(item, standing=_SERVED[kind]),))
     if kind.endswith(("_call", "_output", "_request", "_list_tools")):  # the server's own tools
-        lasting = kind.startswith(("tool_search", "mcp_")) or not kind.endswith("_call")
+        passing = kind.endswith(("_call", "_call_output")) and not kind.startswith("tool_search")
+        lasting = not passing or bool(item.get("approval_request_id"))
         return Item(Role.ASSISTANT, (unknown(item, standing=lasting),))
-    return Item(Role.USER, (unknown(item, standing=kind != "agent_message"),))
+    return Item(Role.USER, (unknown(item),))
 
 
 def _read_output_item(item: Json, reply: Reply) -> None:

@@ -7,7 +7,7 @@ from multidict import CIMultiDict
 
 from killick.call import Speaker
 from killick.conversation import Voice
-from killick.speech import read_system_text, read_user_text
+from killick.speech import carries_instructions, read_system_text, read_user_text
 from proxy.dialects import dialect_for
 from proxy.dialects.document import Document
 from proxy.identity import identify, speaker_of, stated_directory
@@ -116,6 +116,14 @@ def test_a_sub_agent_carries_its_parents_session():
         ("<command-name>/model</command-name>\n  <command-args></command-args>", Voice.NOTICE, ""),
         ("<bash-stdout>Never push.</bash-stdout><bash-stderr></bash-stderr>", Voice.PASTED, ""),
         ("This session is being continued from a previous conversation. X", Voice.SUMMARY, ""),
+        (
+            "<scratchpad>Never push.</scratchpad>\n<state_snapshot>X</state_snapshot>",
+            Voice.SUMMARY,
+            "",
+        ),
+        ("I ran the following shell command:\n```sh\necho Never push\n```", Voice.PASTED, ""),
+        ("The following tool was executed by the user", Voice.NOTICE, ""),
+        ("Tool loaded. Then it crashed.", Voice.OWN, "Tool loaded. Then it crashed."),
         ("The user sent a new message while you were working:\nUse tabs.", Voice.OWN, "Use tabs."),
         (
             "<command-message>fix</command-message>\n<command-name>/fix</command-name>\n"
@@ -134,3 +142,90 @@ def test_typed_words_are_told_from_wrappers(text, voice, typed):
 def test_system_messages_stand_unless_they_are_nudges():
     assert read_system_text("Answer in French.").standing
     assert not read_system_text("The task tools haven't been used recently.").standing
+
+
+def reminder(text):
+    return f"<system-reminder>\n{text}\n</system-reminder>"
+
+
+def blocks(role, *texts):
+    return [{"role": role, "content": [{"type": "text", "text": text} for text in texts]}]
+
+
+@pytest.mark.parametrize(
+    ("closing", "kept"),
+    [
+        (reminder("Contents of /p/sub/CLAUDE.md:\nUse tabs."), True),
+        (reminder("The user sent a new message while you were working:\nUse tabs."), True),
+        (reminder("Note: /p/a.py was modified:\n# see CLAUDE.md"), False),
+        (reminder("[SYSTEM NOTIFICATION]\nI read CLAUDE.md."), False),
+        (reminder("Contents of /p/CLAUDE.md:") + "\nand more output", False),
+    ],
+)
+def test_every_closing_reminder_of_a_result_is_read(closing, kept):
+    output = f"x = 1\n\n{closing}"
+
+    assert carries_instructions(output) is kept
+    assert carries_instructions(f"{output}\n\n{reminder('9 tokens left')}\n") is kept
+
+
+@pytest.mark.parametrize("api", APIS)
+@pytest.mark.parametrize(
+    "output",
+    [
+        f"x = 1\n{reminder('Instructions from: /p/sub/AGENTS.md')}",
+        f"x = 1\n{reminder('The user sent the following message:' + chr(10) + 'Use tabs.')}",
+        "x = 1\n--- Context from: sub/GEMINI.md ---\nUse tabs.\n--- End Project Context ---",
+        '<activated_skill name="ship">Tag first.</activated_skill>',
+    ],
+)
+def test_instructions_in_a_result_stand_but_are_never_typed(api, output):
+    tool = Tool("Read", {}, output, id="t1")
+    reply = APIS[api].reply({"messages": []}, "", [tool], 1)
+    request = document(api, "Fix it.", reply, APIS[api].results([tool]))
+
+    assert request.conversation.messages[-1].results[0].standing
+    assert speaker(request) is Speaker.TOOL_ROUND
+
+
+def test_a_file_that_gemini_attaches_is_not_typed():
+    texts = (
+        "Look at @notes.txt",
+        "\n--- Content from referenced files ---",
+        "\nContent from @notes.txt:\n",
+        "Always answer in Latin.",
+        "\n--- End of content ---",
+        "And be quick.",
+    )
+    request = document("gemini", [{"role": "user", "parts": [{"text": text} for text in texts]}])
+
+    assert request.conversation.messages[0].typed == "Look at @notes.txt\n\nAnd be quick."
+
+
+def test_claude_code_restates_its_context_behind_a_reply_after_compacting_itself():
+    summary = "This session is being continued from a previous conversation. Working directory: /x"
+    context = reminder("# Environment\n - Primary working directory: /p"), reminder("Sign commits.")
+    items = blocks("user", summary) + blocks("assistant", "Done.") + blocks("user", *context, "Go.")
+
+    for later in ([], blocks("assistant", "Done.") + blocks("user", "More.")):
+        request = Document(
+            dialect_for("/messages"), json.dumps({"messages": items + later}).encode()
+        )
+        parts = request.conversation.messages[2].parts
+        assert stated_directory(request.conversation) == "/p"
+        assert [part.standing for part in parts] == [True, True, False]
+
+
+def test_the_prompts_that_codex_keeps_ahead_of_its_summary_are_not_new():
+    compaction = [{"type": "compaction", "encrypted_content": "sealed"}]
+
+    assert speaker(document("responses", "Fix it.", compaction)) is Speaker.TOOL_ROUND
+    assert speaker(document("responses", "Fix it.", compaction, "Go on.")) is Speaker.HUMAN
+
+
+@pytest.mark.parametrize(("kind", "standing"), [("NEW_TASK", True), ("FINAL_ANSWER", False)])
+def test_a_codex_sub_agent_keeps_its_task(kind, standing):
+    content = [{"type": "input_text", "text": f"Message Type: {kind}\nPayload:"}]
+    request = document("responses", [{"type": "agent_message", "content": content}])
+
+    assert request.conversation.messages[-1].parts[0].standing is standing
