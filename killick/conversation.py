@@ -210,7 +210,8 @@ class Conversation:
             for place, result in enumerate(self.messages[at].parts):
                 if not isinstance(result, ToolResult):
                     continue
-                if found := next((w for w in waiting if w[1].id == result.call_id), None):
+                # Gemini CLI makes up an id for the result of a call that had none.
+                if found := next((w for w in waiting if w[1].id in (result.call_id, "")), None):
                     waiting.remove(found)
                     yield ToolUse(found[1], result, (reply, found[0]), (at, place))
 
