@@ -155,20 +155,24 @@ class Ledger:
         return len(idle)
 
     def forget_session(self, session_id: str) -> int:
-        return self._forget("session", session_id)
+        return self._forget("session = :id", session_id)
 
     def forget_project(self, project_id: str) -> int:
-        return self._forget("project", project_id)
+        # A side request, such as a title, belongs to a session but often names no project.
+        sessions = "SELECT session FROM calls WHERE project = :id"
+        return self._forget(
+            f"project = :id OR project = '' AND session IN ({sessions})", project_id
+        )
 
     def close(self) -> None:
         self.database.close()
 
-    def _forget(self, column: str, value: str) -> int:
+    def _forget(self, condition: str, name: str) -> int:
         if not self.database.path.exists():
             return 0
         with self.database.transaction() as connection:
-            statements = (f"DELETE FROM {table} WHERE {column} = ?" for table in _FOLDS)
-            return sum(connection.execute(sql, (storable(value),)).rowcount for sql in statements)
+            statements = (f"DELETE FROM {table} WHERE {condition}" for table in ("events", "calls"))
+            return sum(connection.execute(s, {"id": storable(name)}).rowcount for s in statements)
 
     def _placed(self, event: Event) -> Event:
         """With the session and project that it belongs to, and an expansion with its price."""

@@ -82,7 +82,9 @@ def test_forgetting_removes_calls_and_events(home, ledger):
         session.work(1)
     ledger.forget_session("a")
     assert [session.receipt is None for session in sessions] == [True, False, False]
+    Session(home, "b", project=None).work(1)
     ledger.forget_project("/src/shop")
+    assert [session.receipt is None for session in sessions] == [True, True, False]
     assert {row[0] for row in ledger.database.query("SELECT session FROM events")} == {"c"}
 
 
