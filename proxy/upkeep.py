@@ -7,6 +7,7 @@ from pathlib import Path
 
 from killick.database import DatabaseError
 from killick.settings import Settings
+from proxy.features.compaction_store import CompactionStore
 from proxy.store.retention import DAY, PlanRetention
 from proxy.store.schema import open_database
 from receipts.ledger import Ledger
@@ -23,7 +24,9 @@ def collect_garbage(
 ) -> Collected:
     """`shrink` rewrites plans.db, which blocks its writers. Otherwise freed pages are reused."""
     size = _size(home)
-    sessions = PlanRetention(home).collect(days or settings.retention.days, time.time())
+    days = days or settings.retention.days
+    sessions = PlanRetention(home).collect(days, time.time())
+    CompactionStore(home).trim(before=time.time() - days * DAY)
     ledger = Ledger(home)
     ledger.trim(before=time.time() - settings.receipts.detail_days * DAY)
     ledger.close()
