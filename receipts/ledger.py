@@ -160,9 +160,8 @@ class Ledger:
     def forget_project(self, project_id: str) -> int:
         # A side request, such as a title, belongs to a session but often names no project.
         sessions = "SELECT session FROM calls WHERE project = :id"
-        return self._forget(
-            f"project = :id OR project = '' AND session IN ({sessions})", project_id
-        )
+        beside = self._forget(f"project = '' AND session IN ({sessions})", project_id)
+        return beside + self._forget("project = :id", project_id)
 
     def close(self) -> None:
         self.database.close()
@@ -171,7 +170,7 @@ class Ledger:
         if not self.database.path.exists():
             return 0
         with self.database.transaction() as connection:
-            statements = (f"DELETE FROM {table} WHERE {condition}" for table in ("events", "calls"))
+            statements = (f"DELETE FROM {table} WHERE {condition}" for table in _FOLDS)
             return sum(connection.execute(s, {"id": storable(name)}).rowcount for s in statements)
 
     def _placed(self, event: Event) -> Event:
