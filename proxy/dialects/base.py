@@ -88,6 +88,10 @@ class Dialect(ABC):
     def binds_thinking(self, fields: Fields) -> bool:
         return False
 
+    def stores_replies(self, fields: Fields) -> bool:
+        """Whether the client may refer to the reply by its id, in place of sending it back."""
+        return False
+
     # Applying a plan
 
     @abstractmethod

@@ -100,7 +100,7 @@ def _edited(
 
 def _with_gaps(document: Document, slots: Sequence[Placed | Note]) -> Iterator[Placed | Note]:
     """Replies that a user's message parted stay apart: joined, their thinking counts as edited."""
-    open_reply = None
+    open_reply: int | None = None
     for slot in slots:
         role = _role(document, slot)
         if role is Role.ASSISTANT and isinstance(slot, Placed):

@@ -86,6 +86,9 @@ class Responses(OpenAiDialect):
         shaped = table(table(fields("text")).get("format")).get("type", "text") != "text"
         return shaped or table(fields("tool_choice")).get("type") in ("function", "custom")
 
+    def stores_replies(self, fields: Fields) -> bool:
+        return fields("store") is True
+
     def edit_item(self, item: Json, edit: Edit) -> Json | None:
         kind = _kind(item)
         if kind == "reasoning":
@@ -218,7 +221,7 @@ def _call_id(item: Json) -> str:
 
 def _is_nested(item: Json) -> bool:
     """A call made by the server's program belongs to a run that spans several replies."""
-    return table(item.get("caller")).get("type", "direct") != "direct"
+    return string(table(item.get("caller")).get("type")) not in ("", "direct")
 
 
 def _read_call(item: Json) -> ToolCall:
