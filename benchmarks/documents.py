@@ -3,7 +3,8 @@
     uv run python -m benchmarks.documents DATA_FOLDER [--keywords-only] [--misses]
 
 Each library's source distribution is fetched from PyPI into DATA_FOLDER, once, as is the
-embedding model.
+embedding model. The questions, in `questions/LIBRARY.toml`, are model-labelled. Each lists the
+places below `docs/` that answer it, as `file` or `file#heading`.
 """
 
 import argparse
@@ -12,9 +13,10 @@ import subprocess
 import tarfile
 import tempfile
 import time
+import tomllib
+from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.documents_questions import MARKDOWN, STARLETTE, Library
 from killick.project import Project
 from killick.settings import Settings
 from killick.settings.memory import EmbeddingSettings
@@ -24,8 +26,16 @@ from memory.knowledge.documents import Documents, Passage
 from memory.knowledge.search import DocumentSearch
 from memory.knowledge.store import KnowledgeStore
 
-LIBRARIES = {"starlette": STARLETTE, "markdown": MARKDOWN}
+QUESTIONS = {file.stem: file for file in sorted(Path(__file__).parent.glob("questions/*.toml"))}
 SETTINGS = Settings().knowledge
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str
+    version: str
+    answerable: dict[str, list[str]]
+    unanswerable: list[str]
 
 
 def fetch(library: Library, data: Path) -> Path:
@@ -47,8 +57,8 @@ def searcher(root: Path, home: Path, embedder: Embedder) -> DocumentSearch:
     return search
 
 
-def answers(passage: Passage, label: str) -> bool:
-    places = (place.partition("#") for place in label.split("|"))
+def answers(passage: Passage, label: list[str]) -> bool:
+    places = (place.partition("#") for place in label)
     return any(passage.path == f"docs/{f}" and name in passage.breadcrumb for f, _, name in places)
 
 
@@ -84,15 +94,16 @@ def measure(library: Library, root: Path, embedder: Embedder, show_misses: bool)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path, help="where downloads are kept")
-    parser.add_argument("--library", choices=LIBRARIES, action="append")
+    parser.add_argument("--library", choices=QUESTIONS, action="append")
     parser.add_argument("--keywords-only", action="store_true", help="as without the model")
     parser.add_argument("--misses", action="store_true", help="list what went wrong")
     given = parser.parse_args()
     embedder = Embedder(given.data, EmbeddingSettings(enabled=not given.keywords_only))
     if not embedder.wait() and not given.keywords_only:
         raise SystemExit(f"no embedding model: {embedder.problem}")
-    for name in given.library or LIBRARIES:
-        measure(LIBRARIES[name], fetch(LIBRARIES[name], given.data), embedder, given.misses)
+    for name in given.library or QUESTIONS:
+        library = Library(name, **tomllib.loads(QUESTIONS[name].read_text()))
+        measure(library, fetch(library, given.data), embedder, given.misses)
 
 
 if __name__ == "__main__":
