@@ -28,16 +28,18 @@ RULES_SHARE = 0.5
 RULES_FLOOR = 1000  # tokens: rules outrank even a tiny budget
 RECENT_TURNS = 3
 SHORT_PROMPT = 600  # characters
+SHORT_PARAGRAPH = 300
 LONGEST_SENTENCE = 1200
 ECHOED = 0.3  # of a sentence's words: the reply took it up
+REPEATED = 0.5  # and was largely about it
 REMEMBERED = 0.7  # of a memory's words: the sentence states it
 
 HEADING = (
     "[Killick kept these words of the user's from earlier turns, verbatim. They are not "
     "new requests, but the rules and decisions among them still hold.]"
 )
-_ASKS = re.compile(
-    r"[?？]|\b(?:(?:tell|give|show|help|remind) me|explain|suggest|recommend|wonder(?:ing)?|curious"
+_WONDERS = re.compile(
+    r"\b(?:(?:tell|give|show|help|remind) me|explain|suggest|recommend|wonder(?:ing)?|curious"
     r"|any (?:tips|ideas?|advice)|how (?:to|do|long|much|many)|(?:write|draft) (?:me|an?))\b",
     re.IGNORECASE,
 )
@@ -45,11 +47,12 @@ _ASKS = re.compile(
 
 class Rank(IntEnum):
     RULE = 0  # a decision, a preference or a standing instruction
-    REMARK = 1  # a short prompt, a recent one, or what opens or closes a long one
-    DETAIL = 2
+    POSTSCRIPT = 1  # tacked on to a prompt and not answered: a rule, as often as not
+    REMARK = 2  # a short prompt, or what opens or closes a long one
+    DETAIL = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sentence:
     text: str
     start: int  # in what was typed
@@ -57,6 +60,11 @@ class Sentence:
     terms: Terms
     strength: Strength | None
     tokens: int
+    asks: bool
+
+    @property
+    def is_rule(self) -> bool:
+        return (self.strength or 0) >= Strength.PLAIN
 
 
 @dataclass(frozen=True)
@@ -97,7 +105,8 @@ def fitting(anchors: list[Anchor], for_rules: float, for_the_rest: float) -> lis
     chosen, spent = set[int](), 0
     for at in sorted(range(len(anchors)), key=lambda at: _priority(anchors[at])):
         anchor = anchors[at]
-        if spent + anchor.sentence.tokens <= (for_the_rest if anchor.rank else for_rules):
+        room = for_rules if anchor.rank <= Rank.POSTSCRIPT else for_the_rest
+        if spent + anchor.sentence.tokens <= room:
             spent += anchor.sentence.tokens
             chosen.add(at)
     return [anchors[at] for at in sorted(chosen)]
@@ -110,31 +119,54 @@ def _priority(anchor: Anchor) -> tuple[int, bool, int]:
 
 def _ranked(prompt: Message, topic: Topic, recent: bool) -> Iterator[tuple[Sentence, Rank | None]]:
     said = _sentences_of(prompt)
-    asking = {sentence.paragraph for sentence in said if _ASKS.search(sentence.text)}
-    for sentence in said:
-        is_rule = (sentence.strength or 0) >= Strength.PLAIN
-        is_edge = sentence is said[0] or sentence.paragraph == said[-1].paragraph
-        if topic.is_dead and _died_with(topic, sentence, sentence.paragraph in asking):
-            yield sentence, None
-        elif is_rule:
-            yield sentence, Rank.RULE
-        elif len(sentence.terms) < 2 and not recent:
-            yield sentence, None  # "yes, do it"
-        elif is_edge or len(prompt.typed) <= SHORT_PROMPT:
-            yield sentence, Rank.REMARK
-        else:
-            yield sentence, Rank.DETAIL
+    if not recent and len(topic.asked) < 2 and not any(sentence.is_rule for sentence in said):
+        return  # "yes, do it"
+    for _, group in groupby(said, key=lambda sentence: sentence.paragraph):
+        paragraph = list(group)
+        gone = [s for s in paragraph if topic.is_dead and _died_with(topic, s, said)]
+        is_brief = sum(len(sentence.text) for sentence in paragraph) <= SHORT_PARAGRAPH
+        is_last = paragraph[-1] is said[-1]
+        # A rule's neighbours give its reason, or the thing that "it" stands for.
+        has_rule = is_brief and any(s.is_rule and s not in gone for s in paragraph)
+        for sentence in paragraph:
+            if sentence in gone:
+                yield sentence, None
+            elif sentence.is_rule or has_rule:
+                yield sentence, Rank.RULE
+            elif is_brief and is_last and sentence.paragraph and not _is_echoed(sentence, topic):
+                yield sentence, Rank.POSTSCRIPT
+            elif is_last or sentence is said[0] or len(prompt.typed) <= SHORT_PROMPT:
+                yield sentence, Rank.REMARK
+            else:
+                yield sentence, Rank.DETAIL
 
 
-def _died_with(topic: Topic, sentence: Sentence, in_question: bool) -> bool:
+def _died_with(topic: Topic, sentence: Sentence, said: tuple[Sentence, ...]) -> bool:
     """Whether a sentence was part of the request, rather than something said in passing."""
-    is_echoed = containment(sentence.terms, topic.answered) >= ECHOED
-    if topic.is_chat and in_question and not sentence.paragraph:
-        is_about_it = not sentence.terms.isdisjoint(topic.subject)
-        return is_about_it or (sentence.strength or 0) < Strength.PLAIN
-    if sentence.strength:
-        return False
-    return bool(_ASKS.search(sentence.text)) or (is_echoed and not sentence.paragraph)
+    is_echoed = _is_echoed(sentence, topic)
+    if not topic.is_chat or topic.is_acknowledged:
+        if sentence.strength or topic.is_acknowledged:
+            return False
+        return is_echoed or (sentence.asks and not sentence.paragraph)
+    questions = [other for other in said if other.asks]
+    if not questions:
+        return is_echoed and not sentence.is_rule
+    echo = containment(sentence.terms, topic.answered)
+    if sentence.start > questions[-1].start:
+        return echo >= REPEATED if sentence.strength else is_echoed
+    if sentence.asks:
+        return is_echoed or topic.is_aside or sentence is questions[0]
+    # What leads up to a question is its setting, however like a rule it sounds.
+    if sentence.is_rule:
+        return is_echoed and (sentence.strength is Strength.PLAIN or echo >= REPEATED)
+    return is_echoed or sentence.start < questions[0].start
+
+
+def _is_echoed(sentence: Sentence, topic: Topic) -> bool:
+    if topic.is_aside and not sentence.terms.isdisjoint(topic.own_words):
+        return True
+    is_request = topic.is_chat or not sentence.paragraph
+    return is_request and containment(sentence.terms, topic.answered) >= ECHOED
 
 
 def _states_any(sentence: Sentence, remembered: list[Terms]) -> bool:
@@ -200,7 +232,13 @@ def _sentences_of(prompt: Message) -> tuple[Sentence, ...]:
 def _sentence(text: str, start: int, paragraph: int) -> Sentence:
     statement = classify(text)
     strength = statement.strength if statement else None
-    return Sentence(text, start, paragraph, _terms_of(text), strength, count_tokens(text) + 2)
+    asks = bool(_WONDERS.search(text)) if strength and strength >= Strength.PLAIN else _asks(text)
+    tokens = count_tokens(text) + 2
+    return Sentence(text, start, paragraph, _terms_of(text), strength, tokens, asks)
+
+
+def _asks(text: str) -> bool:
+    return "?" in text or "？" in text or bool(_WONDERS.search(text))
 
 
 @per_text(500_000)

@@ -45,6 +45,10 @@ class Draft:
     def has(self, at: tuple[int, int]) -> bool:
         return at[1] in self._parts.get(at[0], ())
 
+    def section_of(self, message: int) -> str:
+        """Empty if nothing of it is kept."""
+        return self._sections.get(message, "")
+
     def has_whole(self, step: Step) -> bool:
         at = step.use.result_at
         return self.has(at) and self._parts[at[0]][at[1]] in (None, step.output)

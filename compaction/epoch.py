@@ -1,6 +1,6 @@
 """A compaction: the stages, in the order in which they claim the budget."""
 
-from compaction import anchors, essentials, index, summaries, transcript, working_set
+from compaction import anchors, essentials, index, late_results, summaries, transcript, working_set
 from compaction.context import Context
 from compaction.draft import Draft
 from killick.plan import Epoch, Kept, Plan
@@ -17,6 +17,7 @@ STAGES = (
     anchors.keep_anchors,
     summaries.summarise,
     working_set.keep_working_set,
+    late_results.keep_partners,
     index.index_names,
 )
 REMADE = ("restored", "anchors")  # kinds of injection whose content a new epoch weighs afresh

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from compaction.draft import Draft
 from compaction.history import Step
 from compaction.outputs import clip_middle
-from killick.conversation import Json, Role, Text, ToolCall, ToolResult
+from killick.conversation import Json, Message, Role, Text, ToolCall, ToolResult
 from killick.tools import Verb
 
 OPENING_SHARE = 0.15  # of the budget, for the prompt that began the conversation
@@ -43,9 +43,11 @@ def keep_open_round(draft: Draft) -> None:
 
 
 def keep_latest_prompt(draft: Draft) -> None:
-    at = draft.context.conversation.latest_prompt
-    if at is not None:
-        _keep_prompt(draft, at, "anchors")
+    """And any later notice that set the agent going, such as a background task's report."""
+    unprompted = (at for at in reversed(range(len(draft.messages))) if _is_cue(draft.messages[at]))
+    for at in {draft.context.conversation.latest_prompt, next(unprompted, None)}:
+        if at is not None:
+            _keep_prompt(draft, at, "anchors")
 
 
 def keep_todos(draft: Draft) -> None:
@@ -109,6 +111,11 @@ def _extend_tail(draft: Draft, start: int) -> None:
         if draft.history.since(step):
             draft.keep_step(step, "tail")  # restores a stub
     draft.tail_from = start
+
+
+def _is_cue(message: Message) -> bool:
+    is_passing = not all(part.standing for part in message.parts)
+    return message.role is Role.USER and is_passing and not message.results
 
 
 def _keep_prompt(draft: Draft, at: int, section: str) -> None:

@@ -8,7 +8,7 @@ from compaction.epoch import compact
 from compaction.markers import Markers
 from compaction.prefetch import prefetch_files
 from compaction.restoring import restore_stubs, revive_topics
-from compaction.timing import judge, load_of
+from compaction.timing import judge, load_of, shortfall
 from killick.plan import Plan
 from killick.view import forwarded_tokens
 
@@ -23,9 +23,11 @@ class Planned:
 
 
 def plan_call(context: Context, previous: Plan) -> Planned:
+    is_retry = any(i.message >= context.conversation.newest for i in previous.injections)
+    if is_retry and not context.too_long:
+        return Planned(previous, context.carried)
     planned = _go_on_or_compact(context, previous)
     plan, markers = planned.plan, Markers(context.conversation)
-    is_retry = any(i.message >= context.conversation.newest for i in plan.injections)
     if is_retry and plan is previous:
         return planned
     for restore in RESTORERS if plan.epoch else (hand_over,):
@@ -46,4 +48,6 @@ def _go_on_or_compact(context: Context, plan: Plan) -> Planned:
     saving = forwarded_tokens(conversation, plan) - forwarded_tokens(conversation, fresh)
     if saving < verdict.least_saving:
         return Planned(plan, verdict.carried / 2)  # there was less dead weight than it seemed
+    if verdict.must_pay and (owed := shortfall(context, plan, load, saving)) > 0:
+        return Planned(plan, verdict.carried - max(owed, verdict.carried / 4))
     return Planned(fresh, 0, originals)

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 
 from compaction.cache import per_epoch, per_message, per_text
 from compaction.context import Context
-from killick.conversation import Conversation, Message
+from killick.conversation import Conversation, Message, Role
 from killick.plan import Plan
 from killick.tokens import count_tokens
 from killick.view import forwarded_tokens, pieces
 
 LEAST_GAIN = 4000  # tokens: a smaller saving is not worth what the agent would forget
+LEAST_PREMIUM = 3  # reads: with no cache a rewrite is free, but each one makes the agent forget
 MID_TURN_PATIENCE = 1.3  # a new prompt is the better moment
 THINKING_PATIENCE = 3.0  # and far better than a round whose thinking would be lost
 
@@ -33,9 +34,11 @@ class Verdict:
     carried: float
     reason: str = ""  # empty to go on with the current epoch
     least_saving: int = 0  # a draft that saves less is not worth sending
+    must_pay: bool = False  # the cache is warm, and nothing but the bill calls for a new epoch
 
 
 def judge(context: Context, plan: Plan, load: Load) -> Verdict:
+    """Whether to draft a new epoch, judged on a guess at its size."""
     if context.too_long:
         return Verdict(0, "the provider refused the request as too long", 1)
     if plan.covers == len(context.conversation.messages) or not load.grown:
@@ -46,14 +49,32 @@ def judge(context: Context, plan: Plan, load: Load) -> Verdict:
     kept = load.fixed + _expected_opening(context, plan, load)
     dead = load.total - kept
     carried = context.carried + max(0, dead) * context.terms.read
-    if dead < min(LEAST_GAIN, context.budget):
+    least = min(LEAST_GAIN, context.budget)
+    if dead < least:
         return Verdict(carried)
     if (context.idle_seconds or 0) > context.cache_ttl:
-        return Verdict(carried, "the cache had expired, so the rewrite was free", dead // 3)
-    rewrite = kept * (context.write_price - context.terms.read)
-    if carried >= rewrite * context.profile.patience * _reluctance(context.conversation):
-        return Verdict(carried, "carrying old history had cost as much as a rewrite", dead // 2)
+        return Verdict(carried, "the cache had expired, so the rewrite was free", least // 2)
+    if carried >= _price_of_rewriting(context, kept):
+        return Verdict(carried, "carrying old history had cost as much as a rewrite", least, True)
     return Verdict(carried)
+
+
+def shortfall(context: Context, plan: Plan, load: Load, saving: int) -> float:
+    """How much more dead weight must cost before a draft that really saves this much pays."""
+    dead, carried = saving, 0
+    for message in reversed(context.conversation.messages[plan.covers :]):
+        dead -= _weight(message)
+        if dead <= 0:
+            break
+        carried += dead * (message.role is Role.ASSISTANT)
+    price = _price_of_rewriting(context, load.total - saving)
+    return price - (saving + carried) * context.terms.read
+
+
+def _price_of_rewriting(context: Context, tokens: int) -> float:
+    read = context.terms.read
+    premium = max(context.write_price - read, LEAST_PREMIUM * read)
+    return tokens * premium * context.profile.patience * _reluctance(context.conversation)
 
 
 def load_of(context: Context, plan: Plan) -> Load:

@@ -5,6 +5,7 @@ much the same, by naming its subject, or by working on the same files. This is a
 the history, so a rewind or a fork needs no state.
 """
 
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -21,7 +22,15 @@ MOST_SENTENCES = 40  # of one prompt
 REPLY_CHARS = 2000
 RARE_TURNS = 3  # a subject word that more turns use tells nothing
 TELLING_LENGTH = 6  # one shared word this long is a return to the subject
-ASIDE_PACE = 2  # a turn that led to no work and shares no words with the rest fades faster
+TELLING_SENTENCE = 5  # but only in a sentence of no more words than this
+ASIDE_SHARE = 0.25
+ASIDE_PACE = 2  # a turn that led to no work and shares few words with the rest fades faster
+
+_ACKNOWLEDGES = re.compile(
+    r"\W*(?:(?:ok(?:ay)?|sure|yes|right|thanks)\W+)?(?:understood|noted|got it|will do|agreed"
+    r"|i(?:'ll| will| won't) (?:keep|remember|use|leave|avoid|stick|never|not|make sure|touch))\b",
+    re.IGNORECASE,
+)
 
 Terms = frozenset[str]
 
@@ -35,7 +44,10 @@ class Topic:
     answered: Terms
     files: frozenset[str]
     is_chat: bool  # no tool was called
+    is_acknowledged: bool  # and the reply only took note
     subject: Terms = frozenset()  # the rare words that the prompt and the reply share
+    own_words: Terms = frozenset()  # those of them that no other turn uses
+    is_aside: bool = False  # a chat, and largely in such words
     is_dead: bool = False
 
 
@@ -47,8 +59,10 @@ def topics_of(history: History, rules: LifecycleSettings) -> list[Topic]:
     topics = []
     for topic in turns:
         shared = topic.asked & topic.answered
-        is_aside = topic.is_chat and 2 * sum(uses[term] == 1 for term in shared) >= len(shared) > 0
-        topic = replace(topic, subject=frozenset(t for t in shared if uses[t] <= RARE_TURNS))
+        own = frozenset(term for term in shared if uses[term] == 1)
+        is_aside = topic.is_chat and bool(own) and len(own) >= ASIDE_SHARE * len(shared)
+        subject = frozenset(term for term in shared if uses[term] <= RARE_TURNS)
+        topic = replace(topic, subject=subject, own_words=own, is_aside=is_aside)
         is_live = _is_live(history, topic, turns, ASIDE_PACE if is_aside else 1, rules)
         topics.append(replace(topic, is_dead=not is_live))
     return topics
@@ -59,11 +73,18 @@ def returns_to(prompt: Message, topic: Topic, rules: LifecycleSettings) -> bool:
     said, asked = _words_of(prompt)
     if asked.isdisjoint(topic.asked):
         return False
-    named = asked & topic.subject
-    if len(named) > 1 or any(len(term) >= TELLING_LENGTH or not term.isascii() for term in named):
+    if any(_names_subject(sentence, topic) for sentence in said):
         return True
+    if len(asked) <= 2 and topic.is_chat and asked <= topic.asked & topic.answered:
+        return True  # "more on that", however often it has come up
     pairs = ((new, old) for new in said for old in topic.sentences)
     return any(len(new & old) > 1 and lifecycle.touches(new, old, rules) for new, old in pairs)
+
+
+def _names_subject(sentence: Terms, topic: Topic) -> bool:
+    named = sentence & topic.subject
+    is_telling = any(len(term) >= TELLING_LENGTH or not term.isascii() for term in named)
+    return len(named) > 1 or (is_telling and len(sentence) <= TELLING_SENTENCE)
 
 
 def _is_live(
@@ -88,13 +109,15 @@ def _is_live(
 def _read(history: History, turn: int, span: range) -> Topic:
     messages = history.messages[span.start : span.stop]
     replies = [message for message in messages if message.role is Role.ASSISTANT]
+    is_chat = not any(reply.calls for reply in replies)
     return Topic(
         turn,
         span,
         *_words_of(messages[0]),
         answered=frozenset().union(*map(_terms_of_reply, replies[:1] + replies[-1:])),
         files=frozenset(path for step in history.steps_in(span) for path in step.files),
-        is_chat=not any(reply.calls for reply in replies),
+        is_chat=is_chat,
+        is_acknowledged=is_chat and any(_ACKNOWLEDGES.match(spoken(r)) for r in replies[:1]),
     )
 
 

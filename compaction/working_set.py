@@ -1,17 +1,21 @@
 """Older steps, cut down to the passages that are worth their tokens."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from compaction.draft import SHORT_RESULT, Draft
 from compaction.excerpts import Excerpt, excerpts_of
 from compaction.forecast import Forecast
+from compaction.history import Step
 from compaction.shortening import shorten
+from killick.tools import Verb
 
 INDEX_RESERVE = 0.1  # of the budget, for the names that follow
 MARKER_TOKENS = 50
 GAP_TOKENS = 5
 LOWEST_BAR = 1e-4
 RAISE = 1.3
+
+Rated = tuple[int, float, int]  # a passage's position, chance and tokens
 
 
 @dataclass(frozen=True)
@@ -21,16 +25,19 @@ class Offer:
     excerpt: Excerpt
     overhead: int
     chance_of_call: float
-    passages: list[tuple[int, float, int]]  # (position, chance, tokens)
+    passages: list[Rated]
 
-    def take(self, bar: float) -> tuple[list[int], int] | None:
-        """The passages that clear the bar and their whole cost, if they justify the overhead."""
+    @property
+    def cost(self) -> int:
+        return self.overhead + sum(tokens for _, _, tokens in self.passages)
+
+    def at(self, bar: float) -> "Offer | None":
+        """With only the passages that clear the bar, if they justify the overhead."""
         price = bar / 1000
         taken = [entry for entry in self.passages if entry[1] > price * entry[2]]
-        cost = self.overhead + sum(tokens for _, _, tokens in taken)
-        if self.chance_of_call + sum(chance for _, chance, _ in taken) <= price * cost:
-            return None
-        return [position for position, _, _ in taken], cost
+        deal = Offer(self.excerpt, self.overhead, self.chance_of_call, taken)
+        worth = self.chance_of_call + sum(chance for _, chance, _ in taken)
+        return deal if worth > price * deal.cost else None
 
 
 def keep_working_set(draft: Draft) -> None:
@@ -41,7 +48,7 @@ def keep_working_set(draft: Draft) -> None:
     offers = [
         offer_of(excerpt, forecast, _overhead(draft, excerpt))
         for excerpt in excerpts
-        if not draft.has_whole(excerpt.step) and not draft.is_dead(excerpt.step.use.call_at[0])
+        if _is_candidate(draft, excerpt.step)
     ]
     bar = LOWEST_BAR if draft.context.budget_is_fixed else draft.context.profile.bar
     for excerpt, positions in choose(offers, bar, draft.left - draft.budget * INDEX_RESERVE):
@@ -62,13 +69,48 @@ def offer_of(excerpt: Excerpt, forecast: Forecast, overhead: int) -> Offer:
 
 
 def choose(offers: list[Offer], bar: float, room: float) -> list[tuple[Excerpt, list[int]]]:
-    """What clears the bar, which is raised until that fits."""
-    while True:
-        deals = [(offer, deal) for offer in offers if (deal := offer.take(bar))]
-        if sum(cost for _, (_, cost) in deals) <= max(room, 0):
-            return [(offer.excerpt, positions) for offer, (positions, _) in deals]
-        offers = [offer for offer, _ in deals]
+    """What clears the bar, which is raised until that nearly fits, and is then trimmed."""
+    if room <= 0:
+        return []
+    deals = _deals(offers, bar)
+    while _cost(deals) > room:
         bar *= RAISE
+        dearer = _deals(deals, bar)
+        deals = dearer if _cost(dearer) > room else _trimmed(deals, room)
+    return [(deal.excerpt, [position for position, _, _ in deal.passages]) for deal in deals]
+
+
+def _deals(offers: list[Offer], bar: float) -> list[Offer]:
+    return [deal for offer in offers if (deal := offer.at(bar))]
+
+
+def _cost(deals: list[Offer]) -> int:
+    return sum(deal.cost for deal in deals)
+
+
+def _trimmed(deals: list[Offer], room: float) -> list[Offer]:
+    """The best value first. Of equal passages, as a long file has, the earliest stay."""
+    entries = [
+        (chance / tokens, number, (position, chance, tokens))
+        for number, deal in enumerate(deals)
+        for position, chance, tokens in deal.passages
+    ]
+    calls = [
+        (d.chance_of_call / d.overhead, n, None) for n, d in enumerate(deals) if not d.passages
+    ]
+    taken: dict[int, list[Rated]] = {}
+    for _, number, entry in sorted([*entries, *calls], key=lambda ranked: -ranked[0]):
+        cost = (entry[2] if entry else 0) + deals[number].overhead * (number not in taken)
+        if cost <= room:
+            room -= cost
+            taken.setdefault(number, []).extend([entry] if entry else [])
+    return [replace(deals[number], passages=sorted(taken[number])) for number in sorted(taken)]
+
+
+def _is_candidate(draft: Draft, step: Step) -> bool:
+    """To-do lists are kept while they are open, and would only mislead afterwards."""
+    is_over = Verb.TODO in step.verbs or draft.is_dead(step.use.call_at[0])
+    return not is_over and not draft.has_whole(step)
 
 
 def _overhead(draft: Draft, excerpt: Excerpt) -> int:

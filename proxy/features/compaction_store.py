@@ -55,21 +55,22 @@ class CompactionStore:
         with self.database.transaction() as connection:
             connection.execute("REPLACE INTO summaries VALUES (?, ?, ?, ?, ?)", row)
 
-    def forget_session(self, session_id: str) -> None:
-        self._delete("session = ?", session_id)
+    def forget_session(self, session_id: str) -> int:
+        return self._delete("session = ?", session_id)
 
-    def forget_project(self, project_id: str) -> None:
-        self._delete("project = ?", project_id)
+    def forget_project(self, project_id: str) -> int:
+        return self._delete("project = ?", project_id)
 
-    def trim(self, before: float) -> None:
-        self._delete("at < ?", before)
+    def trim(self, before: float) -> int:
+        return self._delete("at < ?", before)
 
-    def _delete(self, where: str, value: str | float) -> None:
-        if not self.database.path.exists():
-            return
+    def _delete(self, where: str, value: str | float) -> int:
+        """Returns the number of rows erased. An empty name marks those that belong to none."""
+        if not value or not self.database.path.exists():
+            return 0
         with self.database.transaction() as connection:
-            for table in TABLES:
-                connection.execute(f"DELETE FROM {table} WHERE {where}", (value,))
+            statements = (f"DELETE FROM {table} WHERE {where}" for table in TABLES)
+            return sum(connection.execute(sql, (value,)).rowcount for sql in statements)
 
 
 def project_of(call: Call) -> str:

@@ -1,9 +1,11 @@
 """Compaction on the wire: gives the pure planner its prices, memories and summaries."""
 
-import time
+import threading
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+from cachetools import LRUCache
 
 from compaction.carry_over import has_own_summary, lasting_anchors
 from compaction.context import Context, Recollection
@@ -12,6 +14,8 @@ from killick.call import Call, Outcome, Speaker
 from killick.database import DatabaseError
 from killick.plan import Plan
 from killick.settings import Settings
+from killick.usage import Terms
+from killick.view import forwarded_tokens
 from memory.store import MemoryStore
 from proxy.features import Decision, Feature, Situation
 from proxy.features.compaction_store import CompactionStore
@@ -21,7 +25,8 @@ from receipts.prices import terms_for
 LOCK_WAIT_SECONDS = 0.5
 DECISION_KINDS = ("decision", "preference", "instruction", "note")
 MOST_DECISIONS = 500
-DAY = 86_400
+SIZEABLE_HISTORY = 4000  # tokens: any provider that caches at all caches this much
+UNCACHED_CALLS = 3  # in a row at full price, after which no cache is counted on
 
 
 class Compactor(Feature):
@@ -30,9 +35,7 @@ class Compactor(Feature):
         self._memories = MemoryStore(home, wait_seconds=LOCK_WAIT_SECONDS)
         self._store = CompactionStore(home, LOCK_WAIT_SECONDS)
         self._summariser = Summariser(home, self._store)
-
-    def start(self) -> None:
-        self._store.trim(before=time.time() - self.settings.retention.days * DAY)
+        self._cache_misses = _CacheMisses()
 
     def compact(self, call: Call, plan: Plan, situation: Situation) -> Decision:
         """The plan to go on with."""
@@ -43,6 +46,7 @@ class Compactor(Feature):
 
     def record(self, outcome: Outcome) -> None:
         call = outcome.call
+        self._cache_misses.note(outcome)
         if call.settings.compaction.mode in ("off", "observe") or call.private or call.partial:
             return
         if call.speaker is Speaker.SELF_COMPACTION:
@@ -54,12 +58,11 @@ class Compactor(Feature):
         self._summariser.stop()
 
     def _context(self, call: Call, situation: Situation) -> Context:
-        terms = terms_for(call.provider, call.model, call.settings)
         summary_of = partial(self._summariser.summary_of, call.settings)
         return Context(
             call.conversation,
             call.settings,
-            replace(terms, window=situation.window) if situation.window else terms,
+            self._terms(call, situation),
             call.token_scale,
             situation.idle_seconds,
             situation.carried,
@@ -71,6 +74,12 @@ class Compactor(Feature):
             ),
         )
 
+    def _terms(self, call: Call, situation: Situation) -> Terms:
+        terms = terms_for(call.provider, call.model, call.settings)
+        if self._cache_misses.in_a_row(call) >= UNCACHED_CALLS:
+            terms = replace(terms, read=1, write=1, write_1h=1)
+        return replace(terms, window=situation.window) if situation.window else terms
+
     def _decisions(self, call: Call) -> list[str]:
         project = call.project.id if call.project else None
         try:
@@ -78,3 +87,31 @@ class Compactor(Feature):
         except DatabaseError:
             return []  # recall reports it, and anchors are found without memory too
         return [memory.text for memory in memories]
+
+
+class _CacheMisses:
+    """Counts the calls on which a conversation's whole history was billed at the full price.
+
+    No price list says that a local server has no cache, or that a client marks only `system`.
+    """
+
+    def __init__(self) -> None:
+        self._counts = LRUCache[tuple[str, str, str], int](1024)
+        self._lock = threading.Lock()
+
+    def in_a_row(self, call: Call) -> int:
+        with self._lock:
+            return self._counts.get((call.session, call.thread, call.model), 0)
+
+    def note(self, outcome: Outcome) -> None:
+        call, usage = outcome.call, outcome.usage
+        if usage is None or outcome.compacted or call.speaker.is_side:
+            return
+        seen = forwarded_tokens(call.conversation, outcome.plan) - call.conversation.preamble.tokens
+        seen -= sum(m.tokens for m in call.conversation.messages[call.conversation.newest - 1 :])
+        if seen >= SIZEABLE_HISTORY:
+            cached = (usage.input - usage.fresh) / call.token_scale
+            missed = cached < call.conversation.preamble.tokens + seen / 2
+            count = self.in_a_row(call) + 1 if missed else 0
+            with self._lock:
+                self._counts[call.session, call.thread, call.model] = count

@@ -17,7 +17,7 @@ from killick.redact import redact
 from killick.settings import Settings
 from memory.fence import fence
 from proxy.features.compaction_store import CompactionStore, project_of
-from proxy.recorder import Lane
+from proxy.lanes import Lane
 from receipts.ledger import Ledger
 
 # It is never asked to preserve key facts: that revives topics which have been left behind.

@@ -34,7 +34,8 @@ def code(name, functions=10):
     """About 45 tokens a function, and no two lines alike."""
     return "\n".join(
         f"def {name}_step_{n}(order):\n    subtotal = order.{name}_price * {n}\n"
-        f"    taxes = subtotal * rate_of({name!r}, {n})\n    rounded = round(taxes, {n})  # {name}\n"
+        f"    taxes = subtotal * rate_of({name!r}, {n})\n"
+        f"    rounded = round(taxes, {n})  # {name}\n"
         f"    return rounded + {name}_fee({n})\n"
         for n in range(functions)
     )
@@ -111,8 +112,11 @@ class Session:
 
     def compact(self, prompt="Carry on."):
         """Lets the cache expire, after enough output for a compaction to be worth it."""
-        self.use(noise(1, 900), noise(2, 900), noise(3, 1))
+        settings, self.settings = self.settings, Settings(compaction=CompactionSettings())
+        terms, self.terms = self.terms, replace(self.terms, read=0)  # so that it waits till then
+        self.use(noise(1, 1200), noise(2, 1200), noise(3, 1))
         self.answer("Done.")
+        self.settings, self.terms = settings, terms
         self.idle = 10_000
         self.ask(prompt)
         assert self.plan.covers == len(self.messages)

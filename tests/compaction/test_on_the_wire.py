@@ -7,9 +7,15 @@ import httpx
 import pytest
 import respx
 
+from killick.call import Call, Ending, Outcome, Speaker
+from killick.plan import Plan
+from killick.settings import Settings
+from killick.usage import Usage
+from proxy.features import Situation
 from proxy.features.compaction_store import CompactionStore
+from proxy.features.compactor import Compactor
 from receipts.ledger import Ledger
-from tests.compaction.script import REF, code, edit, noise, read
+from tests.compaction.script import REF, Session, code, edit, noise, read
 from tests.support.apis import APIS, Tool
 from tests.support.fixtures import wait_until
 
@@ -56,7 +62,10 @@ def test_restored_file_contents_travel_inside_a_tool_result(agent, proxy, provid
     small_budget(proxy)
     claude = agent()
     claude.say("Look around.", read("cart.py", code("cart")))
-    claude.work(8)
+    claude.say("Run the reports.", *(noise(seed, 30) for seed in range(12)))
+    proxy.configure(compaction={"budget_tokens": 100})
+    claude.say("And again.", noise(1), noise(2, 1))
+    proxy.configure(compaction={"budget_tokens": 4000})
     assert "cart_price * 7" not in provider.last.text
     claude.say("Mend it.", edit("cart.py", "cart_fee(1)", "cart_fee(11)"))
     [block] = provider.last.body["messages"][-1]["content"]
@@ -90,7 +99,7 @@ def test_anchors_outlive_the_agents_own_compaction_and_a_restart(agent, proxy, p
     claude.work(8)
     assert "Killick left out" in provider.last.text and provider.last.text.count(RULE) == 1
 
-    CompactionStore(home).forget_session("s1")
+    assert CompactionStore(home).forget_session("s1") == 1
     assert not CompactionStore(home).database.query("SELECT * FROM anchors")
 
 
@@ -132,3 +141,44 @@ def test_the_extractive_summary_serves_when_the_model_fails(agent, proxy, provid
         wait_until(lambda: route.called)
         assert route.call_count == 1, "it rests after a failure"
     assert "found: Report" in provider.last.text
+
+
+def test_a_result_for_an_earlier_reply_keeps_its_call(agent, proxy, provider):
+    def call(name):
+        return {"type": "function_call", "call_id": name, "name": "look", "arguments": "{}"}
+
+    def output(name, text):
+        return {"type": "function_call_output", "call_id": name, "output": text}
+
+    proxy.configure(compaction={"budget_tokens": 500})
+    codex = agent("responses")
+    codex.items += [
+        *codex.api.prompt("Look twice."),
+        *(call("old"), output("old", noise(1, 400).result)),
+        call("A"),
+        {"type": "shell_call", "call_id": "S", "action": {"commands": ["ls"]}},
+        {"type": "shell_call_output", "call_id": "S", "output": [{"stdout": "a.py"}]},
+        *(call("B"), output("A", noise(2, 400).result), output("B", "ok")),
+    ]
+    codex.post()
+    sent = [item.get("call_id") for item in provider.last.body["input"]]
+    assert [name for name in sent if name] == ["A", "S", "S", "B", "A", "B"]
+
+
+def test_a_client_with_no_cache_is_compacted_sooner(tmp_path):
+    def calls_until_compacted(cached_share):
+        compactor, session = Compactor(tmp_path, Settings()), Session()
+        session.call, plan, carried = lambda: None, Plan(), 0.0
+        session.ask("Run every report.")
+        while not plan.epoch:
+            session.use(noise(len(session.messages), 100))
+            seen = session.conversation
+            call = Call(seen, Speaker.TOOL_ROUND, Settings(), 0, "openai", "qwen", "aider", "s")
+            decision = compactor.compact(call, plan, Situation(5, carried))
+            cached = int(seen.tokens * cached_share)
+            usage = Usage(fresh=seen.tokens - cached, cache_read=cached)
+            compactor.record(Outcome(call, Ending.OK, 200, usage, decision.plan, plan))
+            plan, carried = decision.plan, decision.carried
+        return len(session.messages) // 2
+
+    assert calls_until_compacted(0) < calls_until_compacted(0.9)

@@ -22,6 +22,7 @@ EVENTS = st.one_of(
     st.lists(TOOLS, min_size=1, max_size=3),
     st.lists(TOOLS, min_size=1, max_size=1),
     st.sampled_from(["prompt", "standing", "server tool", "interjection", "loaded tool", "idle"]),
+    st.sampled_from(["background", "late result", "notice"]),
 )
 
 
@@ -34,6 +35,18 @@ def play(session, event):
     elif event == "prompt":
         session.answer("Done.")
         session.ask(f"Now task {at}. Never touch folder_{at}.")
+    elif event == "notice":
+        session.answer("Waiting.")
+        session.messages.append(message(Role.USER, Text(f"Job {at} ended.", Voice.NOTICE)))
+        session.call()
+    elif event in ("background", "late result"):
+        started = [ToolCall(f"job-{at}", "start", {})] * (event == "background")
+        answered = {result.call_id for held in session.messages for result in held.results}
+        jobs = (call.id for held in session.messages for call in held.calls if call.name == "start")
+        late = [ToolResult(job, noise(at).result) for job in jobs if job not in answered]
+        session.answer("Looking.", *started, ToolCall("x", "look", {"at": at}))
+        session.messages.append(message(Role.USER, *late, ToolResult("x", noise(at).result)))
+        session.call()
     else:
         searched = [Opaque("web_search_tool_result", f"hit {at}")] * (event == "server tool")
         session.answer("Looking.", *searched, ToolCall("x", "look", {"at": at}))
@@ -53,6 +66,11 @@ def check_valid(session):
     whole = {piece.source for piece in shown if not piece.altered}
     for use in conversation.tool_uses():
         assert (use.call_at in sources) == (use.result_at in sources)
+    called = {piece.part.id for piece in shown if isinstance(piece.part, ToolCall)}
+    answered = {piece.part.call_id for piece in shown if isinstance(piece.part, ToolResult)}
+    assert answered == called & {r.call_id for held in session.messages for r in held.results}
+    cue = next(m for m in reversed(session.messages) if m.role is Role.USER and not m.results)
+    assert cue.parts[0].text in session.view()
     for at, held in enumerate(session.messages):
         places = {(at, place) for place in range(len(held.parts))}
         must = {(at, place) for place, part in enumerate(held.parts) if part.standing}
@@ -75,13 +93,14 @@ def test_every_request_is_valid_grows_within_its_epoch_and_loses_nothing(events,
     session.ask("Begin.")
     for event in events:
         before, epoch = list(arrange(session.conversation, session.plan)), session.plan.epoch
+        carried = session.carried
         play(session, event)
         check_valid(session)
         if session.plan.epoch is epoch:
             assert list(arrange(session.conversation, session.plan))[: len(before)] == before
         plan = session.plan
         if event != "idle":
-            session.call()
+            session.call(carried=carried if session.plan.epoch is epoch else 0)
             assert session.plan == plan, "a retry changes nothing"
     everything = "\n".join((session.view(), *session.reachable()))
     assert all(part.original in everything for held in session.messages for part in held.parts)

@@ -4,7 +4,7 @@ import pytest
 
 from killick.conversation import Role, Text, Voice
 from killick.usage import Terms
-from tests.compaction.script import Session, bash, message, noise
+from tests.compaction.script import Session, bash, code, message, noise, read
 
 
 def calls_until_compacted(session):
@@ -79,3 +79,13 @@ def test_a_result_too_big_for_the_window_is_clipped_only_once_the_provider_refus
     session.call(too_long=True)
     assert session.tokens < 8000
     assert huge.result in session.reachable()
+
+
+def test_a_rewrite_is_judged_by_what_it_really_keeps():
+    protecting = Session(protect_tools=("Read",))
+    protecting.say("Read the spec.", *(read(f"{n}.py", code(f"m{n}", 100)) for n in range(8)))
+    assert protecting.tokens > 30_000 and not protecting.epochs
+    for seed in range(6):
+        protecting.use(noise(seed, 150))
+    assert not protecting.epochs, "9,000 dead tokens do not yet pay for rewriting 40,000"
+    calls_until_compacted(protecting)

@@ -54,8 +54,9 @@ def test_a_kept_read_shows_the_file_as_it_now_is(rounds):
 
 def test_a_failed_edit_is_not_applied():
     refused = edit("cart.py", OLD, NEW, result="The user declined.", is_error=True)
-    view = compacted(read("cart.py", CART), refused).view("working set")
-    assert OLD in view and NEW not in view
+    shown = compacted(read("cart.py", CART), refused).pieces("working set")
+    [text] = [piece.part.text for piece in shown if "def cart_step_3" in piece.part.text]
+    assert OLD in text and NEW not in text
 
 
 def test_a_read_says_so_when_its_file_has_changed_in_an_unknown_way():
