@@ -170,6 +170,10 @@ class _Pass:
         if self._only and project != self._only.id:
             report.skipped += 1
             return bool(transcript.turns)
+        for ancestor in transcript.ancestors:  # the agent may have deleted their own files
+            if not self._store.digests(ancestor.session):
+                earlier = self._admitted(ancestor, project)
+                report.messages += self._save(earlier, ancestor) if earlier else 0
         session = self._admitted(transcript, project)
         if session:
             report.problems += [f"{describe(source)}, {problem}" for problem in transcript.problems]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from killick.conversation import Message, Part, Role, Text, ToolResult, Voice, digest_of
@@ -66,6 +66,7 @@ class Transcript:
     problems: list[str] = field(default_factory=list)  # the records that were skipped, and why
     blank: bool = False  # known to hold no conversation, as opposed to not understood
     dated: bool = True  # otherwise every time is the file's
+    ancestors: list["Transcript"] = field(default_factory=list)  # what a fork holds of them
 
     def hear(self, at: float, parts: Iterable[Part], role: Role = Role.USER) -> Turn:
         """Add what was sent to the model. The results of one reply's calls make one turn."""
@@ -82,6 +83,13 @@ class Transcript:
         if not (continues and self.turns and self.turns[-1].role is Role.ASSISTANT):
             self.turns.append(Turn(Role.ASSISTANT, at))
         return self.turns[-1]
+
+    def disown_turns(self) -> None:
+        """The turns so far were copied from the session that this one is a fork of."""
+        turns = [replace(turn) for turn in self.turns if not turn.copied]
+        self.ancestors.append(replace(self, turns=turns, title="", ancestors=[]))
+        for turn in self.turns:
+            turn.copied, turn.usage = True, None
 
     @contextmanager
     def record(self, where: str) -> Iterator[None]:
@@ -103,6 +111,8 @@ class Transcript:
 
     def settle(self, modified: float) -> None:
         """Drop empty turns, and give each undated one the time of the turn before it."""
+        for ancestor in self.ancestors:
+            ancestor.settle(modified)
         self.turns = [turn for turn in self.turns if turn.parts or turn.thinking or turn.restarts]
         first = self.started or next((turn.at for turn in self.turns if turn.at), 0.0)
         self.dated = bool(first)

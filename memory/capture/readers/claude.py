@@ -64,9 +64,8 @@ class _Reading:
             transcript.thread = string(record.get("agentId")) or transcript.source.path.stem
         session = string(record.get("sessionId"))
         if session and session != transcript.session:
-            # A fork opens with its parent's records, under the parent's id.
-            for turn in transcript.turns if transcript.session else ():
-                turn.copied, turn.usage = True, None
+            if transcript.session:  # a fork opens with its parent's records, under that one's id
+                transcript.disown_turns()
             transcript.session = session
         transcript.directory = transcript.directory or string(record.get("cwd"))
         return True

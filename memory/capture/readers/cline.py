@@ -17,15 +17,15 @@ EXTENSION = "saoudrizwan.claude-dev"
 TASK_FILE = "api_conversation_history.json"
 
 _TYPED = re.compile(
-    r"<(task|feedback|answer|user_message|user_input)\b[^<>]*>(.*?)</\1>", re.DOTALL
+    r"<(task|feedback|answer|user_message|user_input)\b[^<>]*>((?:(?!<\1\b).)*?)</\1>", re.DOTALL
 )
 _RESULT = re.compile(r"\[(\w+)\b.*\] Result:")
 _ASKS_THE_USER = ("attempt_completion", "ask_followup_question", "plan_mode_respond")
 _FEEDBACK = re.compile(r"The user (denied this operation|provided|has provided)[^<]*<feedback>")
-_DIRECTORY = re.compile(r"Current Working Directory \((.+)\) Files|Working Directory: (.+)")
+_DIRECTORY = re.compile(r"Current Working Directory \((.{1,1000})\) Files|Working Directory: (.+)")
 # The extension has the model write its thinking and its tool calls as XML inside the reply.
 _MARKUP = re.compile(r"^<(thinking|[a-z]+(?:_[a-z]+)+)>(.*?)(?:</\1>|\Z)", re.DOTALL | re.MULTILINE)
-_SPOKEN = re.compile(r"<(result|question|response)>(.*?)</\1>", re.DOTALL)
+_SPOKEN = re.compile(r"<(result|question|response)>((?:(?!<\1>).)*?)</\1>", re.DOTALL)
 
 
 class ClineReader(Reader):

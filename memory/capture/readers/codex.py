@@ -22,8 +22,8 @@ _CWD = re.compile(r"<environment_context>.*?<cwd>([^<]+)</cwd>", re.DOTALL)
 class CodexReader(Reader):
     agent = "codex"
     label = "Codex"
-    patterns = ("**/rollout-*.jsonl",)
-    names = ("*.jsonl",)
+    patterns = ("**/rollout-*.jsonl*",)
+    names = ("*.jsonl", "*.jsonl.zst")  # it compresses old sessions
 
     def roots(self, places: Places) -> list[Path]:
         home = places.folder("CODEX_HOME", places.home / ".codex")

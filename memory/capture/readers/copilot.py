@@ -7,6 +7,7 @@ from typing import Any
 from killick.conversation import Json, Text
 from killick.speech import read_user_text
 from memory.capture.readers.base import Reader
+from memory.capture.readers.copilot_cli import is_event, take_event
 from memory.capture.readers.places import Places, uri_path, workspace_directory
 from memory.capture.readers.records import moment, records, string
 from memory.capture.transcript import Transcript
@@ -17,12 +18,13 @@ SNAPSHOT, SET, APPEND, DELETE = range(4)
 class CopilotReader(Reader):
     agent = "copilot"
     label = "Copilot"
-    patterns = ("*/chatSessions/*.json*", "emptyWindowChatSessions/*.json*")
+    patterns = ("*/chatSessions/*.json*", "emptyWindowChatSessions/*.json*", "*/events.jsonl")
     names = ("*.json", "*.jsonl")
 
     def roots(self, places: Places) -> list[Path]:
-        users = places.editors("Code")
-        return [user / name for user in users for name in ("workspaceStorage", "globalStorage")]
+        users = places.editors("Code", "VSCodium")
+        chats = [user / name for user in users for name in ("workspaceStorage", "globalStorage")]
+        return [*chats, places.folder("COPILOT_HOME", places.home / ".copilot") / "session-state"]
 
     def fill(self, transcript: Transcript) -> None:
         session = _replay(transcript)
@@ -36,14 +38,15 @@ class CopilotReader(Reader):
         transcript.directory = workspace_directory(transcript.source.path.parent.parent)
         for number, request in enumerate(requests, 1):
             with transcript.record(f"request {number}"):
-                _exchange(transcript, request)
+                _exchange(transcript, _as_request(request))
 
 
 def _replay(transcript: Transcript) -> Json | None:
+    """The editor's session. The command line's events go straight into `transcript`."""
     session = None
     transcript.blank = True
     for where, record in records(transcript):
-        transcript.blank = False
+        was_blank, transcript.blank = transcript.blank, False
         with transcript.record(where):
             if record.get("kind") == SNAPSHOT:
                 session = record["v"]
@@ -51,6 +54,9 @@ def _replay(transcript: Transcript) -> Json | None:
                 _change(session, record)
             elif "requests" in record or "turns" in record:
                 session = record
+            elif is_event(record):
+                transcript.blank = was_blank and record["type"].startswith("session.")
+                take_event(transcript, record)
     return session
 
 
@@ -65,6 +71,14 @@ def _change(target: Any, change: Json) -> None:
         target[last] = items[: change.get("i")] + (change.get("v") or [])
     elif change["kind"] == DELETE:
         target[last] = None
+
+
+def _as_request(turn: Json) -> Json:
+    """An entry of `turns` may hold just one side."""
+    if "role" not in turn:
+        return turn
+    side = "message" if turn["role"] == "user" else "response"
+    return turn | {side: turn.get("content") or turn.get("text") or turn.get(side)}
 
 
 def _exchange(transcript: Transcript, request: Json) -> None:
@@ -98,7 +112,7 @@ def _prompt(message: Any) -> str:
 def _spoken(response: list[Json]) -> Iterator[str]:
     for item in response:
         match item:
-            case {"kind": "markdownContent", "content": {"value": str(text)}}:
+            case {"kind": "markdownContent" | "markdownVuln", "content": {"value": str(text)}}:
                 yield text
             case {"kind": "inlineReference", "inlineReference": {"name": str(name)}}:
                 yield f"`{name}`"

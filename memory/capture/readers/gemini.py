@@ -69,7 +69,7 @@ def _apply(record: Json, header: Json, messages: dict[str, Json]) -> None:
 def _message(transcript: Transcript, message: Json) -> None:
     at = moment(message.get("timestamp"))
     if message["type"] == "user":
-        transcript.hear(at, _user_parts(message["content"]))
+        transcript.hear(at, _user_parts(message.get("displayContent") or message["content"]))
     elif message["type"] == "gemini":
         turn = transcript.reply(at)
         turn.model = string(message.get("model"))

@@ -1,4 +1,7 @@
-"""OpenCode: a SQLite database of sessions, their messages, and the messages' parts."""
+"""OpenCode: a SQLite database of sessions, their messages, and the messages' parts.
+
+`opencode export` writes the same records as one document, and before 1.2 each was a file.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,7 +11,7 @@ from killick.conversation import Json, Text, Voice
 from killick.speech import read_user_text
 from memory.capture.readers.base import Reader
 from memory.capture.readers.places import Places
-from memory.capture.readers.records import database, moment, parse, string
+from memory.capture.readers.records import database, document, moment, parse, side_document, string
 from memory.capture.transcript import Source, Transcript
 
 _STAMPS = """
@@ -25,45 +28,78 @@ class OpenCodeReader(Reader):
     agent = "opencode"
     label = "OpenCode"
     patterns = ("opencode*.db",)
-    names = ("*.db",)
+    names = ("*.db", "*.json")
 
     def roots(self, places: Places) -> list[Path]:
         return [places.folder("XDG_DATA_HOME", places.home / ".local" / "share") / "opencode"]
 
     def sources(self, path: Path) -> Iterator[Source]:
-        with database(path) as connection:
-            for session, updated, parts in connection.execute(_STAMPS):
-                yield Source(self.agent, path, f"{updated} {parts}", session)
+        if path.suffix != ".json":
+            with database(path) as connection:
+                for session, updated, parts in connection.execute(_STAMPS):
+                    yield Source(self.agent, path, f"{updated} {parts}", session)
+        elif "storage" not in path.parts[-4:] or path.parent.parent.name == "session":
+            yield from super().sources(path)
 
     def fill(self, transcript: Transcript) -> None:
-        session = transcript.source.key
-        with database(transcript.source.path) as connection:
-            parent, directory, title, created = connection.execute(_SESSION, (session,)).fetchone()
-            messages = connection.execute(_MESSAGES, (session,)).fetchall()
-            parts = defaultdict[str, list[Json]](list)
-            for name, message, data in connection.execute(_PARTS, (session,)):
-                with transcript.record(f"part {name}"):
-                    if (part := parse(data))["type"] in ("text", "reasoning"):
-                        parts[message].append(part)
-        transcript.session, transcript.thread = (parent, session) if parent else (session, "")
-        transcript.directory, transcript.started = string(directory), moment(created)
-        transcript.title = "" if string(title).startswith("New session - ") else string(title)
+        session = _from_database(transcript) if transcript.source.key else _from_files(transcript)
+        info, messages = session["info"], session["messages"]
+        name, parent = string(info["id"]), string(info.get("parentID"))
+        transcript.session, transcript.thread = (parent, name) if parent else (name, "")
+        transcript.directory, transcript.started = string(info.get("directory")), _created(info)
+        title = string(info.get("title"))
+        transcript.title = "" if title.startswith("New session - ") else title
         transcript.blank = not messages
-        for name, created, data in messages:
+        for number, message in enumerate(messages, 1):
+            with transcript.record(f"message {number}"):
+                _message(transcript, message["info"], message["parts"])
+
+
+def _from_database(transcript: Transcript) -> Json:
+    """The session as an export has it."""
+    session, messages, parts = transcript.source.key, [], defaultdict[str, list[Json]](list)
+    with database(transcript.source.path) as connection:
+        parent, directory, title, created = connection.execute(_SESSION, (session,)).fetchone()
+        for name, message, data in connection.execute(_PARTS, (session,)):
+            with transcript.record(f"part {name}"):
+                if (part := parse(data))["type"] in ("text", "reasoning"):
+                    parts[message].append(part)
+        for name, at, data in connection.execute(_MESSAGES, (session,)):
             with transcript.record(f"message {name}"):
-                _message(transcript, moment(created), parse(data), parts[name])
+                info = {"time": {"created": at}} | parse(data)
+                messages.append({"info": info, "parts": parts[name]})
+    info = {"id": session, "parentID": parent, "directory": directory, "title": title}
+    return {"info": info | {"time": {"created": created}}, "messages": messages}
 
 
-def _message(transcript: Transcript, at: float, message: Json, parts: list[Json]) -> None:
+def _from_files(transcript: Transcript) -> Json:
+    session: Json = document(transcript.source.path)
+    if "messages" in session:
+        return session
+    storage = transcript.source.path.parent.parent.parent
+    files = sorted((storage / "message" / transcript.source.path.stem).glob("*.json"))
+    parts = (sorted((storage / "part" / file.stem).glob("*.json")) for file in files)
+    messages = [
+        {"info": side_document(file), "parts": list(map(side_document, its_parts))}
+        for file, its_parts in zip(files, parts, strict=True)
+    ]
+    return {"info": session, "messages": messages}
+
+
+def _created(info: Json) -> float:
+    return moment((info.get("time") or {}).get("created"))
+
+
+def _message(transcript: Transcript, info: Json, parts: list[Json]) -> None:
     texts = [part for part in parts if part["type"] == "text"]
-    if message["role"] == "user":
-        transcript.hear(at, map(_user_text, texts))
+    if info["role"] == "user":
+        transcript.hear(_created(info), map(_user_text, texts))
         return
-    turn = transcript.reply(at)
-    voice = Voice.SUMMARY if message.get("summary") else Voice.OWN
+    turn = transcript.reply(_created(info))
+    voice = Voice.SUMMARY if info.get("summary") else Voice.OWN
     turn.parts += [Text(string(part["text"]), voice) for part in texts]
     turn.thinking = "\n".join(string(p["text"]) for p in parts if p["type"] == "reasoning")
-    turn.model = string(message.get("modelID"))
+    turn.model = string(info.get("modelID"))
 
 
 def _user_text(part: Json) -> Text:

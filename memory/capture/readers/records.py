@@ -1,6 +1,7 @@
 """Reading other programs' files and databases, without ever writing to them."""
 
 import codecs
+import io
 import json
 import re
 import sqlite3
@@ -8,7 +9,7 @@ from collections.abc import Callable, Container, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
 
@@ -53,18 +54,14 @@ def side_document(path: Path) -> Any:
 def records(transcript: Transcript) -> Iterator[tuple[str, Any]]:
     """Each record of a JSON Lines file with its place, or the one record of a JSON file."""
     path = transcript.source.path
-    if path.suffix == ".json" and path.stat().st_size:
-        yield "the document", document(path)
-        return
-    for number, line in enumerate(_lines(path), 1):
-        if number == 1 and line.strip() == b"{":
-            yield "the document", document(path)
-            return
-        if not line.strip():
-            continue
+    lines = ((number, line) for number, line in enumerate(_lines(path), 1) if line.strip())
+    for count, (number, line) in enumerate(lines):
         try:
             record = parse(line)
         except ValueError:
+            if not count and (path.suffix == ".json" or line.strip() == b"{"):
+                yield "the document", document(path)
+                return
             if line.endswith((b"\n", b"\r")):  # or else the agent is still writing it
                 transcript.problems.append(f"line {number}: not valid JSON")
         else:
@@ -84,11 +81,24 @@ def read_log(
 
 def _lines(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
+        if path.suffix == ".zst":
+            yield from _decompressed_lines(file, path)
+            return
         if file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             yield from read_text(path).encode().splitlines(keepends=True)
             return
         for line in file:
             yield from line.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
+
+
+def _decompressed_lines(file: BinaryIO, path: Path) -> Iterator[bytes]:
+    import zstandard
+
+    try:
+        stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+        yield from io.BufferedReader(stream)
+    except zstandard.ZstdError as error:
+        raise KillickError(f"cannot read {path}: {error}") from error
 
 
 @contextmanager
