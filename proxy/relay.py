@@ -2,11 +2,9 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 import aiohttp
 from aiohttp import web
@@ -22,10 +20,9 @@ from proxy.pipeline import Pipeline
 from proxy.recorder import Received
 from proxy.refusals import read_refusal
 from proxy.routing import Arrival
+from proxy.runtime import Workers
 from proxy.sse import encode_events
 from proxy.upstream import HOP_BY_HOP, Upstream, is_loopback
-
-T = TypeVar("T")
 
 BOOKKEEPING_SECONDS = 1.0
 UPSTREAM_ERRORS = (aiohttp.ClientError, OSError, TimeoutError)
@@ -39,17 +36,24 @@ class Relay:
         self.pipeline = pipeline
         self.override = upstream_override
         self.upstream = Upstream(pipeline.intake.settings.last_good.server.silence_seconds)
-        self._workers = ThreadPoolExecutor(32, "planning")
+        self.workers = Workers()
+        self._under_way = 0
+        self._last_ended = time.monotonic()
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
-        return await Exchange(self, request).run()
+        self._under_way += 1
+        try:
+            return await Exchange(self, request).run()
+        finally:
+            self._under_way -= 1
+            self._last_ended = time.monotonic()
 
-    async def in_worker(self, work: Callable[..., T], *arguments: object) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._workers, work, *arguments)
+    def idle_seconds(self) -> float:
+        return 0 if self._under_way else time.monotonic() - self._last_ended
 
     async def close(self) -> None:
         await self.upstream.close()
-        self._workers.shutdown(wait=False, cancel_futures=True)
+        self.workers.close()
 
 
 class Exchange:
@@ -109,7 +113,7 @@ class Exchange:
             return body
         limit = self.settings.server.max_body_mb << 20
         try:
-            return await self.relay.in_worker(encodings.decode, body, encoding, limit)
+            return await self.relay.workers.run(encodings.decode, body, encoding, limit)
         except encodings.UndecodableError:
             return None
 
@@ -117,7 +121,7 @@ class Exchange:
         pipeline, late = self.relay.pipeline, threading.Event()
         try:
             async with asyncio.timeout(self.settings.server.planning_seconds):
-                return await self.relay.in_worker(
+                return await self.relay.workers.run(
                     pipeline.prepare, dialect, self.arrival, body, late
                 )
         except TimeoutError:
@@ -174,7 +178,8 @@ class Exchange:
             return False
         refusal = read_refusal(body)
         return bool(
-            refusal and await self.relay.in_worker(self.relay.pipeline.repair, self.flight, refusal)
+            refusal
+            and await self.relay.workers.run(self.relay.pipeline.repair, self.flight, refusal)
         )
 
     async def _stream(self, reply: aiohttp.ClientResponse, already: bytes) -> web.StreamResponse:

@@ -3,7 +3,6 @@
 import asyncio
 import errno
 import os
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -16,7 +15,7 @@ from yarl import URL
 from killick.errors import KillickError
 from killick.home import home_id
 from killick.settings import Settings
-from proxy import dashboard
+from proxy import dashboard, runtime
 from proxy.boundary import fail_open
 from proxy.dialects import MESSAGES
 from proxy.pipeline import Pipeline
@@ -28,9 +27,6 @@ from proxy.upstream import is_loopback
 HOST = "127.0.0.1"
 SHUTDOWN_SECONDS = 3
 FIRST_UPKEEP_SECONDS = 600
-# The event loop needs the GIL back after every socket call. At the usual 5 ms, one busy planning
-# thread would hold up a hundred streams for a second.
-SWITCH_INTERVAL = 0.0002
 
 
 @asynccontextmanager
@@ -38,7 +34,6 @@ async def serving(
     home: Path, settings: Settings, *, port: int | None = None, upstream: str | None = None
 ) -> AsyncIterator[int]:
     """Run the proxy, and yield its port. `upstream` serves every dialect."""
-    sys.setswitchinterval(SWITCH_INTERVAL)
     pipeline = Pipeline(home, settings)
     relay = Relay(home, pipeline, upstream)
     app = web.Application(middlewares=[_refuse_foreigners])
@@ -56,13 +51,15 @@ async def serving(
         shutdown_timeout=SHUTDOWN_SECONDS,
     )
     await runner.setup()
-    upkeep = asyncio.create_task(_keep_up(home, pipeline))
+    chores = [_keep_up(home, pipeline), runtime.collect_in_lulls(relay.idle_seconds)]
+    tasks = list(map(asyncio.create_task, chores))
     try:
         await _listen(runner, settings.server.port if port is None else port)
         pipeline.recorder.start()
         yield runner.addresses[0][1]
     finally:
-        upkeep.cancel()
+        for task in tasks:
+            task.cancel()
         await runner.cleanup()
         await relay.close()
         await asyncio.to_thread(pipeline.recorder.stop)
