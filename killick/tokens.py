@@ -65,6 +65,8 @@ def _load() -> "Encoding":
         raise KillickError(f"{VOCABULARY} is damaged. Reinstall Killick.")
     tokens = map(binascii.a2b_base64, table.split()[::2])  # the file lists them in rank order
     ranks = {token: rank for rank, token in enumerate(tokens)}
-    return Encoding(
+    loaded = Encoding(
         "o200k_base", pat_str="|".join(_PIECES), mergeable_ranks=ranks, special_tokens={}
     )
+    ranks.clear()  # tiktoken counts with a copy, and keeps these 30 MB only for pickling
+    return loaded
