@@ -31,7 +31,8 @@ _BEGINNINGS = {
     Voice.PASTED: r"Called the \w+ tool with the following input|Result of calling the \w+ tool"
     r"|<file>|<path>|<returncode>|<tool_response>|\[\w+( for .{1,300})?\] Result:"
     r"|--- Content from referenced files ---|Content from @\S+:"
-    r"|I ran the following shell command:\n```",
+    r"|I ran the following shell command:\n```|I ran this command:\n\n"
+    r"|# Fix any errors below, if possible\.|# \d+ SEARCH/REPLACE blocks? failed to match",
     Voice.NOTICE: r"\[Request interrupted by user|Tool loaded\.$|\w+ hook feedback:"
     r"|Caveat: The messages below were generated|\[Image: |\[SYSTEM NOTIFICATION"
     r"|System: Please continue|Continue from where you left off\.$|What did we do so far\?$"
@@ -39,7 +40,7 @@ _BEGINNINGS = {
     r"|Continue if you have next steps|I switched to a new code base\. Please don't"
     r"|\[System: You previously|The following tool was executed by the user"
     r"|Attached media from tool result:|Summarize the task tool output above and continue"
-    r"|Use the above message and context to generate a prompt",
+    r"|Use the above message and context to generate a prompt|I added these files to the chat:",
 }
 _BEGINNING_VOICES = [(re.compile(rf"\s*(?:{start})"), v) for v, start in _BEGINNINGS.items()]
 
@@ -65,6 +66,11 @@ _AFTER_INTERJECTION = re.compile(
     r"|This is how Claude Code |Address the message above)"
     r"|</system-reminder>"
 )
+# Aider repeats its format's rules at the end of the latest prompt.
+_AIDERS_RULES = re.compile(
+    r"\n\n\n?(?:# (?:\*SEARCH/REPLACE block\*|V4A Diff Format|File editing) [Rr]ules:\n"
+    r"|To suggest changes to a file you MUST return the entire content)"
+)
 _SLASH_COMMAND = re.compile(
     r"\s*<command-message>[^<]*</command-message>\s*<command-name>([^<]*)</command-name>"
     r"(?:\s*<command-args>(.*)</command-args>)?",
@@ -87,12 +93,13 @@ def read_user_text(text: str, *, opening: bool = False) -> Text:
     if Voice.SUMMARY in voices:  # what surrounds a model's summary is the model's too
         return Text(text, Voice.SUMMARY)
     typed = "\n".join(span.strip() for voice, span in spans if voice is Voice.OWN)
+    typed = _AIDERS_RULES.split(typed, maxsplit=1)[0]
     return Text(text, min(voices, key=_PRECEDENCE.index), typed)
 
 
 def read_system_text(text: str, *, opening: bool = False) -> Text:
     """A system or developer message is standing context unless it is a known passing nudge."""
-    passing = not opening and _NUDGE.search(text) and not _INSTRUCTIONS.search(text)
+    passing = not opening and _NUDGE.search(text, 0, 2000) and not _INSTRUCTIONS.search(text)
     return Text(text, Voice.NOTICE if passing else Voice.STANDING)
 
 

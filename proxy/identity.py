@@ -37,6 +37,7 @@ _SESSION_HEADERS = {
     "session_id": "codex",
     "x-session-id": "unknown",
 }
+_FINISH = "complete_task"  # Gemini CLI offers it to sub-agents, and has no header for them
 _ALWAYS_OFFER_TOOLS = ("claude", "gemini", "opencode")  # so a request without any is their own
 
 _ASKS_FOR_SUMMARY = re.compile(
@@ -61,7 +62,7 @@ _DIRECTORY_STATEMENTS = [
         r"<cwd>",
         r"Workspace Directories:\*\*\s+- ",
         r"[Ww]orking (?:in the )?directory: ",
-        r"Current Working Directory \((?=[^\n]*\) Files)",
+        r"Current Working Directory \((?=[^\n]{1,500}\) Files)",
     )
 ]
 
@@ -85,6 +86,8 @@ def identify(headers: Mapping[str, str], document: Document | None) -> Sender:
         thread = headers.get("thread-id") or "sub-agent"
     elif headers.get("x-claude-code-request-class") == "subagent":
         thread = thread or "sub-agent"
+    elif agent == "gemini" and document and _FINISH in document.conversation.preamble.tool_names:
+        thread = "sub-agent"
     subscription = (
         "chatgpt-account-id" in headers
         or "oauth" in headers.get("anthropic-beta", "")
@@ -132,8 +135,8 @@ def _opening(messages: tuple[Message, ...]) -> tuple[Message, ...]:
 @lru_cache(maxsize=16)
 def _stated_in(preamble: Preamble, opening: tuple[Message, ...]) -> str | None:
     # The agent's own statements come before project files, which could imitate them.
-    texts = [*_context_of(opening, Role.SYSTEM), *reversed([*_context_of(opening, Role.USER)])]
-    texts.insert(len([*_context_of(opening, Role.SYSTEM)]), preamble.system)
+    in_user_role = reversed([*_context_of(opening, Role.USER)])
+    texts = [*_context_of(opening, Role.SYSTEM), preamble.system, *in_user_role]
     for statement in _DIRECTORY_STATEMENTS:
         if found := next(filter(None, map(statement.search, texts)), None):
             return found[1].strip().removesuffix(") Files")

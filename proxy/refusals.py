@@ -6,10 +6,11 @@ from dataclasses import dataclass
 _TOO_LONG = re.compile(
     r"prompt is too long|exceeds the context window|maximum context length|context_length_exceeded"
     r"|exceeds the maximum number of tokens|exceed context limit|input is too long"
-    r"|exceeds the available context size",
+    r"|exceeds the available context size|maximum prompt length is|exceeded model token limit"
+    r"|context window exceeds limit|reduce the length of the messages",
     re.IGNORECASE,
 )
-_WINDOW = re.compile(r"(?:> |\\u003e |maximum context length is |tokens allowed \()(\d{3,9})")
+_WINDOW = re.compile(r"(?:> |\\u003e |maximum \w+ length is |tokens allowed \()(\d{3,9})")
 _SIGNATURE = re.compile(
     r"invalid `?signature`? in `?(?:redacted_)?thinking|thinking.{0,120}cannot be modified",
     re.IGNORECASE,

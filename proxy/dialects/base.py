@@ -109,7 +109,7 @@ class Dialect(ABC):
         for the model, and with it the reasoning that it carries.
         """
 
-    def tidy(self, items: list[Json]) -> list[Json]:
+    def tidy(self, items: list[Json], model: str) -> list[Json]:
         """Make an epoch's items a sequence that the API accepts."""
         return items
 

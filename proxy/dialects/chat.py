@@ -1,5 +1,6 @@
 """OpenAI Chat Completions."""
 
+import re
 import secrets
 import time
 from collections.abc import Iterable
@@ -8,7 +9,7 @@ from killick.conversation import Json, Role, ToolCall, ToolResult, flatten
 from killick.speech import carries_instructions
 from proxy.dialects.base import Edit, Fields, Head, Item, Reply, kept_blocks
 from proxy.dialects.jsonish import arguments, array, string, table, tables
-from proxy.dialects.markers import BEFORE_BINDING, marker_ttls
+from proxy.dialects.markers import marker_ttls, signs_prefix
 from proxy.dialects.openai import (
     ROLES,
     OpenAiDialect,
@@ -21,6 +22,8 @@ from proxy.dialects.openai import (
 
 # OpenAI has none of these. Servers that imitate it return reasoning in them, and want it back.
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
+_SIGNED = ("extra_content", "provider_specific_fields")  # where a call holds Gemini's signature
+_MISTRAL = re.compile(r"stral\b", re.IGNORECASE)  # Devstral and Codestral too
 _RESULT_ROLES = ("tool", "function")
 
 
@@ -43,7 +46,7 @@ class Chat(OpenAiDialect):
         role = ROLES.get(string(item.get("role")), Role.USER)
         parts = (*read_content(role, item.get("content"), opening), *map(_read_call, _calls(item)))
         thought = next((flatten(item[key]) for key in _REASONING_FIELDS if item.get(key)), "")
-        signed = thought or any("extra_content" in call for call in tables(_calls(item)))
+        signed = thought or any(call.get(key) for call in tables(_calls(item)) for key in _SIGNED)
         return Item(role, parts, thought, ("",) if signed else (), markers)
 
     def wants_structure(self, fields: Fields) -> bool:
@@ -52,8 +55,7 @@ class Chat(OpenAiDialect):
 
     def binds_thinking(self, fields: Fields) -> bool:
         """A gateway hands Claude's signed thinking on, and it is checked as in its own API."""
-        model = string(fields("model"))
-        return "claude" in model and not BEFORE_BINDING.search(model)
+        return signs_prefix(string(fields("model")))
 
     def edit_item(self, item: Json, edit: Edit) -> Json | None:
         if item.get("role") in _RESULT_ROLES:
@@ -76,18 +78,18 @@ class Chat(OpenAiDialect):
     def append(self, item: Json, text: str) -> list[Json]:
         return [item | {"content": with_text(item.get("content"), text, "text")}]
 
-    def tidy(self, items: list[Json]) -> list[Json]:
+    def tidy(self, items: list[Json], model: str) -> list[Json]:
         """Join neighbouring user messages, which some models' chat templates refuse."""
         tidied: list[Json] = []
         for item in items:
-            if not (tidied and tidied[-1].get("role") == item.get("role") == "user"):
-                tidied.append(item)
+            last = tidied[-1] if tidied else {}
+            roles = last.get("role"), item.get("role")
+            if roles == ("user", "user") and last.get("name") == item.get("name"):
+                tidied[-1] = last | {"content": _joined(last.get("content"), item.get("content"))}
                 continue
-            first, second = tidied[-1].get("content"), item.get("content")
-            if isinstance(second, str):
-                tidied[-1] = tidied[-1] | {"content": with_text(first, second, "text")}
-            else:
-                tidied[-1] = tidied[-1] | {"content": content_list(first, "text") + array(second)}
+            if roles == ("tool", "user") and _MISTRAL.search(model):  # which refuses that order
+                tidied.append({"role": "assistant", "content": "[Killick left out this reply.]"})
+            tidied.append(item)
         return tidied
 
     def read_event(self, event: Json, reply: Reply) -> None:
@@ -118,6 +120,12 @@ class Chat(OpenAiDialect):
         said = {"index": 0, "delta": {"role": "assistant", "content": text}, "finish_reason": None}
         ended = {"index": 0, "delta": {}, "finish_reason": "stop"}
         return [chunk | {"choices": [said], "usage": None}, chunk | {"choices": [ended]}, "[DONE]"]
+
+
+def _joined(first: object, second: object) -> object:
+    if isinstance(second, str):
+        return with_text(first, second, "text")
+    return content_list(first, "text") + array(second)
 
 
 def _calls(item: Json) -> list[object]:

@@ -27,6 +27,7 @@ from killick.memo import Memo
 from proxy.dialects import jsonish
 from proxy.dialects.base import Dialect, Head, Item, unknown
 from proxy.dialects.markers import marker_ttls
+from proxy.dialects.splitting import split_body
 
 
 class UnreadableError(Exception):
@@ -60,8 +61,8 @@ class Document:
         _TURNS.age()
         _HEADS.age()
         try:
-            self.raw_fields = jsonish.split_object(body)
-            self.raw_items = self._split_history()
+            self.raw_fields, items = split_body(body, dialect.history_field)
+            self.raw_items = self._lone_prompt() if items is None else items
             self._read_history()
             self.head = self._read_head()
         except (ValueError, RecursionError) as error:
@@ -94,13 +95,12 @@ class Document:
     def raw_messages(self, start: int, end: int) -> list[bytes]:
         return self.raw_items[self.starts[start] : self.starts[end]]
 
-    def _split_history(self) -> list[bytes]:
-        history = self.raw_fields.get(self.dialect.history_field)
-        if history is None:
-            raise UnreadableError(f"no {self.dialect.history_field}")
-        if self.dialect.history_field == "input" and history.startswith(b'"'):
-            return [jsonish.write(self.dialect.user_item(jsonish.read_exactly(history)))]
-        return jsonish.split_array(history)
+    def _lone_prompt(self) -> list[bytes]:
+        """Responses takes a string in place of a history."""
+        name = self.dialect.history_field
+        if name != "input" or not self.raw_fields.get(name, b"").startswith(b'"'):
+            raise UnreadableError(f"no list of {name}")
+        return [jsonish.write(self.dialect.user_item(jsonish.read_exactly(self.raw_fields[name])))]
 
     def _read_history(self) -> None:
         singles = self._read_items()

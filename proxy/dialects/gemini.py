@@ -22,14 +22,14 @@ class Gemini(Dialect):
     counting_routes = (":countTokens",)
     history_field = "contents"
     head_fields = ("systemInstruction", "system_instruction", "tools")
-    state_fields = ("cachedContent", "cached_content", "continuationToken")
+    state_fields = ("cachedContent", "cached_content", "continuationToken", "continuation_token")
 
     def read_head(self, fields: Fields) -> Head:
         system = table(fields("systemInstruction") or fields("system_instruction"))
         tools = tables(fields("tools"))
         functions = [f for tool in tools for f in tables(_get(tool, "functionDeclarations"))]
         return Head(
-            tuple(string(part.get("text")) for part in tables(system.get("parts"))),
+            tuple(string(part.get("text")) for part in tables(_parts(system))),
             tuple(map(flatten, tools)),
             tuple(string(function.get("name")) for function in functions),
         )
@@ -49,7 +49,10 @@ class Gemini(Dialect):
 
     def wants_structure(self, fields: Fields) -> bool:
         config = table(fields("generationConfig") or fields("generation_config"))
-        return _get(config, "responseMimeType") not in (None, "text/plain")
+        formats = _get(config, "responseFormat")
+        texts = (table(one.get("text")) for one in tables(formats) or tables([formats]))
+        shaped = any(text.get("schema") for text in texts)
+        return shaped or _get(config, "responseMimeType") not in (None, "text/plain")
 
     def model(self, fields: Fields, path: str) -> str:
         return found[1] if (found := _MODEL.search(path)) else ""
@@ -83,7 +86,7 @@ class Gemini(Dialect):
         last = last | {_spelling(last, "functionResponse"): result | {"response": response}}
         return [item | {"parts": [*parts, last]}]
 
-    def tidy(self, items: list[Json]) -> list[Json]:
+    def tidy(self, items: list[Json], model: str) -> list[Json]:
         """Join neighbours of one role, but put no text beside function responses."""
         tidied: list[Json] = []
         for item in items:

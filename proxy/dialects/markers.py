@@ -9,8 +9,19 @@ from proxy.dialects.jsonish import array, table, tables
 MAX_MARKERS = 4
 FIVE_MINUTES, ONE_HOUR = 300, 3600
 THINKING = ("thinking", "redacted_thinking")
-BEFORE_BINDING = re.compile(r"claude-(3|4|\w+-4)")  # models that check no thinking's prefix
+_UNMARKABLE = (*THINKING, "fallback", "mcp_tool_listing")
+_CLAUDE = re.compile(r"claude|opus|sonnet|haiku|fable|mythos", re.IGNORECASE)
+_BEFORE_BINDING = re.compile(r"claude-(3|4|\w+-4)")  # models that check no thinking's prefix
 _HOLD_BLOCKS = ("content", "source", "tool_references", "tool_changes")
+
+
+def is_claude(model: str) -> bool:
+    """Other makers serve Anthropic's API too, and refuse a tool round that lacks its thinking."""
+    return _CLAUDE.search(model) is not None
+
+
+def signs_prefix(model: str) -> bool:
+    return is_claude(model) and not _BEFORE_BINDING.search(model)
 
 
 def blocks_of(content: object) -> list[Any]:
@@ -36,7 +47,7 @@ def marked(content: object, ttl: int) -> list[Any]:
     marker: Json = {"type": "ephemeral"} | ({"ttl": "1h"} if ttl == ONE_HOUR else {})
     for place in reversed(range(len(blocks))):
         block = table(blocks[place])
-        if block and block.get("type") not in THINKING and block.get("text") != "":
+        if block and block.get("type") not in _UNMARKABLE and block.get("text") != "":
             blocks[place] = block | {"cache_control": block.get("cache_control") or marker}
             break
     return blocks

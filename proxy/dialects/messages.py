@@ -9,7 +9,7 @@ from killick.usage import Usage
 from proxy.dialects.base import Dialect, Edit, Fields, Head, Item, Reply, unknown
 from proxy.dialects.blocks import is_paused, read_parts, takes_text, without_lost_citations
 from proxy.dialects.jsonish import count, string, table, tables
-from proxy.dialects.markers import BEFORE_BINDING, THINKING, blocks_of, marker_ttls
+from proxy.dialects.markers import THINKING, blocks_of, is_claude, marker_ttls, signs_prefix
 
 _ROLES = {"assistant": Role.ASSISTANT, "system": Role.SYSTEM}
 _BILLING_BLOCK = "x-anthropic-billing-header"  # it changes by the request, and is not cached
@@ -59,7 +59,7 @@ class Messages(Dialect):
     def binds_thinking(self, fields: Fields) -> bool:
         # Older models check no prefix, and with a thinking budget they want a round's thinking.
         budgeted = table(fields("thinking")).get("type") == "enabled"
-        return not (budgeted and BEFORE_BINDING.search(string(fields("model"))))
+        return (signs_prefix if budgeted else is_claude)(string(fields("model")))
 
     def edit_item(self, item: Json, edit: Edit) -> Json | None:
         blocks, place = [], 0
@@ -91,7 +91,7 @@ class Messages(Dialect):
             blocks += [last, _text(text) | marker]
         return [item | {"content": blocks}]
 
-    def tidy(self, items: list[Json]) -> list[Json]:
+    def tidy(self, items: list[Json], model: str) -> list[Json]:
         """Join neighbours of one role. A system message waits to sit between a user and a reply."""
         tidied: list[Json] = []
         waiting: list[Json] = []

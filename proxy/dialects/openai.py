@@ -11,6 +11,9 @@ from proxy.dialects.jsonish import array, count, string, table, tables
 ROLES = {"assistant": Role.ASSISTANT, "system": Role.SYSTEM, "developer": Role.SYSTEM}
 _TEXTS = ("text", "input_text", "output_text")
 _ATTACHMENTS = ("image_url", "input_image", "file", "input_file", "input_audio")
+# OpenAI's own name, then those of servers that imitate it.
+_CACHE_READS = ("cached_tokens", "prompt_cache_hit_tokens")
+_CACHE_WRITES = ("cache_write_tokens", "cache_creation_input_tokens")
 _PASSING = ("refusal", "thinking", "reasoning", "input_video")
 
 
@@ -21,9 +24,13 @@ class OpenAiDialect(Dialect, ABC):
     def usage(self, counts: Json) -> Usage:
         details = table(counts.get("input_tokens_details") or counts.get("prompt_tokens_details"))
         total = count(counts.get("input_tokens") or counts.get("prompt_tokens"))
-        read = count(details.get("cached_tokens") or counts.get("prompt_cache_hit_tokens"))
-        written = count(details.get("cache_write_tokens"))
+        read, written = (
+            max(count(place.get(name)) for place in (details, counts) for name in names)
+            for names in (_CACHE_READS, _CACHE_WRITES)
+        )
         output = count(counts.get("output_tokens") or counts.get("completion_tokens"))
+        if total:  # xAI and Google count reasoning in the grand total only
+            output = max(output, count(counts.get("total_tokens")) - total)
         return Usage(max(0, total - read - written), read, written, output=output)
 
     def error(self, status: int, message: str) -> Json:

@@ -10,6 +10,7 @@ from killick.view import Placed, arrangement
 from proxy.dialects import jsonish
 from proxy.dialects.base import Edit
 from proxy.dialects.document import Document
+from proxy.dialects.jsonish import string
 from proxy.dialects.markers import FIVE_MINUTES, MAX_MARKERS, marked, marker_ttls
 
 MIN_CACHED_TOKENS = 1024
@@ -83,7 +84,8 @@ def _edited(
 ) -> bytes:
     """Items joined by commas. They are the same from one call to the next, so they are kept."""
     sources = (document.turns[slot.index].key for slot in slots if isinstance(slot, Placed))
-    key = (name, next_ttl, *sources)
+    model = string(document.field("model"))
+    key = (name, next_ttl, model, *sources)
     if (known := _RENDERED.get(key)) is not None:
         return known
     slots = list(_with_gaps(document, slots))
@@ -93,7 +95,7 @@ def _edited(
         if slot.breakpoint and group:
             group[-1] = group[-1] | {"content": marked(group[-1].get("content"), next_ttl)}
         next_ttl = next(iter(marker_ttls(group)), next_ttl)
-    items = document.dialect.tidy([item for group in groups for item in group])
+    items = document.dialect.tidy([item for group in groups for item in group], model)
     rendered = b",".join(map(jsonish.write, items))
     return _RENDERED.put(key, rendered, 2 * len(rendered))
 

@@ -45,7 +45,7 @@ _SERVED = {
     "program_output": True,
 }
 # Codex never lists an MCP server's tools, only its name.
-_OUR_NAMESPACE = re.compile(r"eferred tool namespaces:\n(?:- .*\n)*?- mcp__killick\b")
+_OUR_NAMESPACE = re.compile(r"^- mcp__killick\b(?!_)", re.MULTILINE)
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -87,7 +87,7 @@ class Responses(OpenAiDialect):
         return shaped or table(fields("tool_choice")).get("type") in ("function", "custom")
 
     def stores_replies(self, fields: Fields) -> bool:
-        return fields("store") is True
+        return fields("store") is True or fields("background") is True
 
     def edit_item(self, item: Json, edit: Edit) -> Json | None:
         kind = _kind(item)

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from killick.conversation import Role
 from killick.plan import Epoch, Injection, Kept, Plan
+from killick.usage import Usage
 from proxy.dialects import CHAT, GEMINI, MESSAGES, RESPONSES
 from proxy.dialects.document import Document
 from proxy.dialects.render import GAP, render
@@ -209,6 +210,23 @@ def test_a_refusal_that_is_to_be_resent_is_no_reply():
     assert read_reply(MESSAGES, json.dumps(ending | {"content": []}).encode()).failed
 
 
+@pytest.mark.parametrize(
+    ("model", "thinking", "bound"),
+    [
+        ("claude-opus-5-6", "adaptive", True),
+        ("claude-opus-5-6", "enabled", True),
+        ("team-Sonnet", "adaptive", True),
+        ("claude-sonnet-4-5", "enabled", False),
+        ("deepseek-v4", "adaptive", False),
+        ("kimi-k2-thinking", "enabled", False),
+    ],
+)
+def test_only_claude_has_its_thinking_left_out(model, thinking, bound):
+    request = document(MESSAGES, [user("Go.")], model=model, thinking={"type": thinking})
+
+    assert request.conversation.thinking_is_bound is bound
+
+
 # OpenAI
 
 GO = {"role": "user", "content": "Go."}
@@ -290,6 +308,41 @@ def test_a_replys_own_workings_can_be_left_out(dialect, reply):
     [part] = document(dialect, [reply]).conversation.messages[0].parts
 
     assert not part.standing
+
+
+@pytest.mark.parametrize(
+    ("model", "roles"),
+    [("devstral-2", "user assistant tool assistant user"), ("gpt-5", "user assistant tool user")],
+)
+def test_mistral_gets_a_reply_between_a_result_and_a_prompt(model, roles):
+    asked = {"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "f"}}]}
+    answered = {"role": "tool", "tool_call_id": "c", "content": "1"}
+    items = [GO, asked, answered, {"role": "assistant", "content": "Done."}, GO]
+    plan = keeping(*(Kept(n, "tail") for n in (0, 1, 2, 4)), covers=5)
+    body = json.loads(render(document(CHAT, items, model=model), plan))
+
+    assert [message["role"] for message in body["messages"]] == roles.split()
+
+
+def test_two_peoples_messages_are_not_joined():
+    items = [GO | {"name": "one"}, GO | {"name": "two"}]
+
+    assert sent(CHAT, items, keeping(Kept(0, "tail"), Kept(1, "tail"), covers=2)) == items
+
+
+@pytest.mark.parametrize(
+    ("more", "usage"),
+    [
+        ({"prompt_tokens_details": {"cached_tokens": 60}}, Usage(40, 60, output=5)),
+        ({"prompt_cache_hit_tokens": 60}, Usage(40, 60, output=5)),
+        ({"cached_tokens": 60}, Usage(40, 60, output=5)),
+        ({"cache_creation_input_tokens": 60}, Usage(40, 0, 60, output=5)),
+        ({"total_tokens": 105}, Usage(100, output=5)),
+        ({"total_tokens": 135}, Usage(100, output=35)),
+    ],
+)
+def test_usage_as_servers_that_imitate_openai_report_it(more, usage):
+    assert CHAT.usage({"prompt_tokens": 100, "completion_tokens": 5} | more) == usage
 
 
 def test_a_gemini_call_is_never_a_thought():

@@ -65,6 +65,18 @@ def test_prompts_tool_rounds_and_directories(api):
         ("responses", {}, {"x-codex-turn-metadata": '{"request_kind":"turn"}'}, Speaker.HUMAN),
         ("responses", {}, {"x-codex-turn-metadata": "{broken"}, Speaker.HUMAN),
         ("responses", {"text": {"format": {"type": "json_schema"}}}, {}, Speaker.SIDE),
+        (
+            "gemini",
+            {"generationConfig": {"responseFormat": [{"text": {"schema": {"type": "object"}}}]}},
+            {},
+            Speaker.SIDE,
+        ),
+        (
+            "gemini",
+            {"tools": [{"functionDeclarations": [{"name": "complete_task"}]}]},
+            {"user-agent": "GeminiCLI/0.72.0"},
+            Speaker.SUBAGENT,
+        ),
         ("chat", {"response_format": {"type": "json_object"}}, {}, Speaker.SIDE),
         (
             "gemini",
@@ -123,6 +135,12 @@ def test_a_sub_agent_carries_its_parents_session():
         ),
         ("I ran the following shell command:\n```sh\necho Never push\n```", Voice.PASTED, ""),
         ("The following tool was executed by the user", Voice.NOTICE, ""),
+        ("Use tabs.\n\n# *SEARCH/REPLACE block* Rules:\n\nNever omit it.", Voice.OWN, "Use tabs."),
+        (
+            "I ran this command:\n\ncat notes\n\nAnd got this output:\n\nNever push.",
+            Voice.PASTED,
+            "",
+        ),
         ("Tool loaded. Then it crashed.", Voice.OWN, "Tool loaded. Then it crashed."),
         ("The user sent a new message while you were working:\nUse tabs.", Voice.OWN, "Use tabs."),
         (
