@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from itertools import groupby
 
-from compaction.cache import per_message, per_text
+from compaction.cache import per_object, per_text
 from compaction.context import Recollection
 from compaction.draft import Draft
 from compaction.history import History
@@ -217,7 +217,7 @@ def _joined(said: Iterable[Sentence], typed: str) -> str:
     return (text + (" […]" if typed[end:].strip() else "")).strip()
 
 
-@per_message
+@per_object
 def _sentences_of(prompt: Message) -> tuple[Sentence, ...]:
     found, end, paragraph = [], 0, 0
     for text in sentences(prompt.typed):
@@ -241,6 +241,6 @@ def _asks(text: str) -> bool:
     return "?" in text or "？" in text or bool(_WONDERS.search(text))
 
 
-@per_text(500_000)
+@per_text(1)
 def _terms_of(text: str) -> Terms:
     return frozenset(terms(text))

@@ -1,32 +1,29 @@
 """Memoising, so that each message and each text is analysed once however often it is resent."""
 
-import threading
 from collections.abc import Callable
 from functools import wraps
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-from cachetools import LRUCache
-
 from compaction.context import Context
-from killick.conversation import Message
+from killick.memo import Memo
 from killick.plan import Epoch, Plan
 
 T = TypeVar("T")
+Owner = TypeVar("Owner")
 
-ENTRY_CHARS = 200  # what an entry weighs besides its text
 
-
-def per_message(analyse: Callable[[Message], T]) -> Callable[[Message], T]:
-    """Keeps a result for as long as its message lives. The result must not refer to it."""
-    results = WeakKeyDictionary[Message, T]()
+def per_object(analyse: Callable[[Owner], T]) -> Callable[[Owner], T]:
+    """Keeps a result on the message or step that it is about, as `cached_property` does."""
+    key = f"{analyse.__module__}.{analyse.__qualname__}"
 
     @wraps(analyse)
-    def cached(message: Message) -> T:
+    def cached(owner: Owner) -> T:
         try:
-            return results[message]
+            result: T = owner.__dict__[key]
         except KeyError:
-            return results.setdefault(message, analyse(message))
+            result = owner.__dict__[key] = analyse(owner)
+        return result
 
     return cached
 
@@ -48,22 +45,18 @@ def per_epoch(analyse: Callable[[Context, Plan], T]) -> Callable[[Context, Plan]
     return cached
 
 
-def per_text(max_chars: int) -> Callable[[Callable[[str], T]], Callable[[str], T]]:
-    """Keeps the results for the most recent texts, up to a total length."""
+def per_text(megabytes: float) -> Callable[[Callable[[str], T]], Callable[[str], T]]:
+    """Keeps the results for recent texts, which take up to twice `megabytes`."""
 
     def decorate(analyse: Callable[[str], T]) -> Callable[[str], T]:
-        results = LRUCache[str, tuple[int, T]](max_chars, getsizeof=lambda entry: entry[0])
-        lock = threading.Lock()
+        results = Memo[T](megabytes)
 
         @wraps(analyse)
         def cached(text: str) -> T:
-            with lock:
-                entry = results.get(text)
-            if entry is None:
-                entry = (min(len(text) + ENTRY_CHARS, max_chars), analyse(text))
-                with lock:
-                    results[text] = entry
-            return entry[1]
+            if (known := results.get(text)) is not None:
+                return known
+            results.age()
+            return results.put(text, analyse(text), len(text))
 
         return cached
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import chain
 
+from compaction.cache import per_object, per_text
 from compaction.history import Step
 from compaction.outputs import (
     Kind,
@@ -76,6 +77,7 @@ def excerpts_of(steps: list[Step], tail: list[Step]) -> list[Excerpt]:
     return [excerpt for excerpt in excerpts if not excerpt.superseded]
 
 
+@per_object
 def _files_shown(step: Step) -> list[str]:
     searched = (action.path for action in step.actions if action.verb is Verb.SEARCH)
     return [] if step.failed else list(dict.fromkeys((*step.files, *filter(None, searched))))
@@ -97,14 +99,14 @@ def _apply(action: Action, step: Step, earlier: list[Excerpt]) -> frozenset[str]
         for excerpt in earlier:
             excerpt.outdated = True
             excerpt.superseded |= action.verb is not Verb.EDIT and len(excerpt.step.files) < 2
-        return telling_lines(step.use.call.text) if action.verb is Verb.WRITE else frozenset()
+        return _lines_of(step.use.call.text) if action.verb is Verb.WRITE else frozenset()
     unplaced: set[str] = set()
     for old, new in action.replacements:
         live = [excerpt for excerpt in earlier if not excerpt.superseded]
-        was, now = telling_lines(old), telling_lines(new)
-        missed = [excerpt for excerpt in live if not _patch(excerpt, old, new)]
+        was, now = _lines_of(old), _lines_of(new)
+        gone, missed = was - now, [excerpt for excerpt in live if not _patch(excerpt, old, new)]
         for excerpt in missed:
-            excerpt.removed |= was - now
+            excerpt.removed |= gone
             excerpt.outdated = excerpt.outdated or _shows_any(excerpt, was)
         if len(missed) == len(live):
             unplaced |= now
@@ -140,12 +142,14 @@ def _purpose(step: Step) -> str:
 
 
 def _drop_repeats(versions: list[Excerpt], tail: list[Step]) -> None:
-    shown = {line for step in tail for line in lines_shown(step.output)}
-    for excerpt in reversed(versions):
-        if excerpt.superseded:
-            continue
+    shown = set[str]().union(*(lines_shown(step.output) for step in tail))
+    live = [excerpt for excerpt in versions if not excerpt.superseded]
+    for excerpt in reversed(live):
         excerpt.repeated |= shown
         excerpt.written -= shown
-        if excerpt.kind is Kind.CODE:
+        if excerpt.kind is Kind.CODE and excerpt is not live[0]:
             current = [passage.lines for passage in excerpt.passages if excerpt.is_current(passage)]
             shown.update(*current)
+
+
+_lines_of = per_text(1)(telling_lines)

@@ -5,6 +5,7 @@ predicts; `benchmarks.replay.fit` derives its weights. Or it may still be thinki
 which no recording shows, so that part is a prior: it fades with age and grows with mentions.
 """
 
+import posixpath
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import chain
@@ -18,7 +19,9 @@ from compaction.weights import WEIGHTS
 from killick.tools import Verb
 
 ATTENTION_REPLIES = 30
-FRESH_REPLIES = 5
+FRESH_REPLIES = 8  # an edit of a file that was left alone for longer is made from memory
+USUAL_RATE = 0.1  # of such edits, which is assumed at first
+USUAL_EDITS = 5  # and counts for as much as this many
 HEAD_PASSAGES = 2  # where the imports are
 # For each kind: the chance that a just-seen passage is still on the agent's mind, and the number
 # of replies after which a quarter of that is left.
@@ -51,6 +54,9 @@ class Forecast:
         self._since = history.since
         self._files = _files_of(history)
         self._habits = _habits_of(history)
+        edits = (history.since(step) for step in reversed(history.steps) if step.changes)
+        self._edited = next(edits, None)
+        self._planned = _planned_in(history)
         commits = (
             history.since(step) for step in reversed(history.steps) if "git commit" in step.command
         )
@@ -62,11 +68,8 @@ class Forecast:
 
     def chances(self, excerpt: Excerpt) -> list[float]:
         """One for each passage."""
-        start, fade = ON_ITS_MIND[excerpt.kind]
         passages = excerpt.passages
-        lingering = (
-            start / (1 + self._since(excerpt.step) / fade) ** 2 / sqrt(1 + len(passages) / 4)
-        )
+        lingering = self._lingering(excerpt) / sqrt(1 + len(passages) / 4)
         chances = [lingering * (ERROR_FACTOR if p.is_error else 1) for p in passages]
         if excerpt.kind is Kind.LOG and chances:
             chances[-1] *= ENDING_FACTOR
@@ -76,6 +79,14 @@ class Forecast:
                 chances[at] += _chance(shared + _score(self.signs_of_passage(excerpt, at, passage)))
                 chances[at] += SPOKEN_OF * _warmth(self._spoken, passage)
         return chances
+
+    def at_best(self, excerpt: Excerpt) -> float:
+        """About the most that a passage can rate, without the cost of cutting the text up."""
+        return 1 if excerpt.kind is Kind.CODE else self._lingering(excerpt) * ERROR_FACTOR
+
+    def _lingering(self, excerpt: Excerpt) -> float:
+        start, fade = ON_ITS_MIND[excerpt.kind]
+        return start / (1 + self._since(excerpt.step) / fade) ** 2
 
     def chance_of_call(self, excerpt: Excerpt) -> float:
         """That the lines which only the call shows will be edited again."""
@@ -87,6 +98,7 @@ class Forecast:
         step = excerpt.step
         path = next(iter(step.files), "")
         file = self._files.get(path) or _File(self._since(step))
+        name = posixpath.basename(path)
         return {
             "base": 1,
             **self._habits,
@@ -94,6 +106,11 @@ class Forecast:
             "read again since": file.read is not None and file.read < self._since(step),
             "committed since": self._committed is not None and self._committed < file.touched,
             "edits of the file": log1p(file.edits),
+            "passed over": not file.edits
+            and self._edited is not None
+            and self._edited < file.touched,
+            "planned and not yet edited": not file.edits and name in self._planned,
+            "read in part": any(action.partial for action in step.actions),
             "turned to, to read a part": self._turned_to and file.read == 0,
             "documentation": path.endswith((".md", ".mdx", ".rst", ".txt")),
         }
@@ -122,23 +139,28 @@ def _files_of(history: History) -> dict[str, _File]:
 
 
 def _habits_of(history: History) -> Signs:
-    """Some agents read just before every edit. Others edit from memory, and need more kept."""
-    seen: dict[str, int] = {}
-    from_memory = fresh = by_shell = 0
+    """Some agents finish with a file and move on. Others come back and edit it from memory."""
+    touched: dict[str, int] = {}
+    from_memory = edits = by_shell = 0
     for step in history.steps:
         for action in step.changes:
-            if not action.replacements:
-                by_shell += bool(step.command)
-            elif step.clock - seen.get(action.path, step.clock) > FRESH_REPLIES:
-                from_memory += 1
+            if action.replacements:
+                edits += 1
+                from_memory += step.clock - touched.get(action.path, step.clock) > FRESH_REPLIES
             else:
-                fresh += 1
-        if Verb.READ in step.verbs or Verb.WRITE in step.verbs:
-            seen.update(dict.fromkeys(step.files, step.clock))
+                by_shell += bool(step.command)
+        touched.update(dict.fromkeys(step.files, step.clock))
+    rate = (from_memory + USUAL_RATE * USUAL_EDITS) / (edits + USUAL_EDITS)
     return {
-        "edits from memory": log(2 * (from_memory + 1) / (from_memory + fresh + by_shell + 2)),
-        "edits only by shell": 0 if from_memory or fresh else log1p(by_shell),
+        "edits from memory": log(rate / USUAL_RATE),
+        "edits only by shell": 0 if edits else log1p(by_shell),
     }
+
+
+def _planned_in(history: History) -> set[str]:
+    """The names in what the user asked for, and in the agent's plans."""
+    mentions = chain.from_iterable(map(mentions_in, history.messages))
+    return set[str]().union(*(names for way, names in mentions if way in (Way.TYPED, Way.PLANNED)))
 
 
 def _heat(history: History, spread: Counter[str], *ways: Way) -> dict[str, float]:
@@ -155,11 +177,11 @@ def _heat(history: History, spread: Counter[str], *ways: Way) -> dict[str, float
 
 
 def _warmth(heat: dict[str, float], passage: Passage) -> float:
-    return log1p(3 * fsum(heat[name] for name in passage.names if name in heat))
+    return log1p(3 * fsum([heat[name] for name in passage.names if name in heat]))
 
 
 def _score(signs: Signs) -> float:
-    return sum(WEIGHTS[sign] * value for sign, value in signs.items() if value)
+    return sum([WEIGHTS[sign] * value for sign, value in signs.items()])
 
 
 def _chance(score: float) -> float:

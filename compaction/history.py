@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
-from compaction.cache import per_message
+from compaction.cache import per_object
 from killick.conversation import Conversation, Message, Opaque, Role, Text, ToolCall, ToolUse, Voice
 from killick.tools import Action, Verb, actions, same_file
 
@@ -50,6 +50,10 @@ class Step:
         """Those that it reads or changes."""
         touching = (a for a in self.actions if a.verb is Verb.READ or a.verb.changes)
         return tuple(dict.fromkeys(action.path for action in touching))
+
+    @cached_property
+    def file_names(self) -> frozenset[str]:
+        return frozenset(map(posixpath.basename, self.files))
 
     @cached_property
     def changes(self) -> tuple[Action, ...]:
@@ -125,13 +129,13 @@ class History:
         return grouped
 
 
-@per_message
+@per_object
 def actions_in(message: Message) -> dict[int, tuple[Action, ...]]:
     parts = enumerate(message.parts)
     return {place: actions(part) for place, part in parts if isinstance(part, ToolCall)}
 
 
-@per_message
+@per_object
 def is_own_summary(message: Message) -> bool:
     """Whether this is what the agent, or its provider, left of a history that it compacted."""
     return any(

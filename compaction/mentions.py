@@ -3,7 +3,7 @@
 from collections import defaultdict
 from enum import StrEnum
 
-from compaction.cache import per_message
+from compaction.cache import per_object
 from compaction.history import actions_in
 from compaction.names import names_in
 from compaction.outputs import unwrapped
@@ -25,7 +25,7 @@ class Way(StrEnum):
 Mentions = tuple[tuple[Way, tuple[str, ...]], ...]
 
 
-@per_message
+@per_object
 def mentions_in(message: Message) -> Mentions:
     """One entry for each way. Each tool result has its own, since their lengths matter."""
     texts = defaultdict[Way, list[str]](list)

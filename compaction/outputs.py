@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-from compaction.cache import per_text
+from compaction.cache import per_object, per_text
 from compaction.history import Step
 from compaction.names import names_in
 from killick.tools import Verb
@@ -82,7 +82,7 @@ def telling_lines(text: str) -> frozenset[str]:
     return frozenset(line for line in map(str.strip, text.split("\n")) if len(line) > 11)
 
 
-@per_text(1_000_000)
+@per_text(1)
 def lines_shown(output: str) -> frozenset[str]:
     """The telling lines of a result as the agent reads them, whatever wraps or numbers them."""
     return telling_lines(_NUMBER.sub("", clean(output).text))
@@ -98,6 +98,7 @@ def clip_middle(text: str, chars: int) -> str:
     return f"{text[:half]}\n[…]\n{text[len(text) - half :]}"
 
 
+@per_object
 def is_cut_short(step: Step) -> bool:
     """Whether the agent clipped a read of a whole file."""
     text = step.output
@@ -105,6 +106,7 @@ def is_cut_short(step: Step) -> bool:
     return bool(says_so) or text.count("\n") >= READ_LIMIT
 
 
+@per_object
 def kind_of(step: Step) -> Kind:
     cleaned = clean(step.output)
     if cleaned.first_line is not None or (Verb.READ in step.verbs and not step.failed):
@@ -118,7 +120,7 @@ def kind_of(step: Step) -> Kind:
     return Kind.REPORT if step.verbs & {Verb.DELEGATE, Verb.OTHER} else Kind.LOG
 
 
-@per_text(2_000_000)
+@per_text(2)
 def clean(output: str) -> Cleaned:
     """The output without its envelope, colours and line numbers."""
     text = _NOISE.sub("", unwrapped(output)).strip("\n")
@@ -163,7 +165,7 @@ def _blocks(text: str) -> Iterator[str]:
         yield "\n".join(block)
 
 
-@per_text(2_000_000)
+@per_text(4)
 def passage_of(block: str) -> Passage:
     return Passage(block)
 
@@ -231,7 +233,7 @@ def _printable(text: str) -> str:
 
 
 def _cached(split: Callable[[str], Iterator[Passage]]) -> Callable[[str], tuple[Passage, ...]]:
-    return per_text(1_000_000)(lambda text: tuple(split(text)))
+    return per_text(1)(lambda text: tuple(split(text)))
 
 
 _SPLITTERS = {

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from compaction.cache import per_epoch, per_message
+from compaction.cache import per_epoch, per_object
 from compaction.context import Context
 from compaction.excerpts import Excerpt, excerpts_of
 from compaction.forecast import Forecast
@@ -29,6 +29,7 @@ from killick.view import pieces
 
 SHARE = 0.25  # of the budget, for one call
 DISCOUNT = 0.7  # what comes part-way through an epoch is carried for fewer calls
+LAPSE = 16  # messages without a mention, after which a file is news again
 FEW_FILES = 4  # a text that names more is a listing, not a sign of interest
 
 
@@ -61,16 +62,19 @@ def prefetch_files(context: Context, plan: Plan, markers: Markers) -> Iterator[I
 
 
 def new_interests(messages: Sequence[Message], start: int, end: int) -> set[str]:
-    """The files that draw interest in the round ending at `end`, and had not since `start`."""
+    """The files that draw interest in the round ending at `end`, and had not lately.
+
+    Only what came since `start`, where the epoch began, can have brought anything back.
+    """
     opens = end - 1
     while opens > start and not messages[opens - 1].results:
         opens -= 1
     fresh = set[Interest]().union(*map(interests_in, messages[opens : end + 1]))
-    fresh.difference_update(*map(interests_in, messages[start:opens]))
+    fresh.difference_update(*map(interests_in, messages[max(start, opens - LAPSE) : opens]))
     return {interest.file for interest in fresh}
 
 
-@per_message
+@per_object
 def interests_in(message: Message) -> frozenset[Interest]:
     done = (action for actions in actions_in(message).values() for action in actions)
     found = {Interest(posixpath.basename(a.path), a.verb.changes) for a in done if a.path}
@@ -82,7 +86,7 @@ def interests_in(message: Message) -> frozenset[Interest]:
 
 
 def excerpts_about(history: History, files: set[str]) -> list[Excerpt]:
-    steps = [s for s in history.steps if not files.isdisjoint(map(posixpath.basename, s.files))]
+    steps = [s for s in history.steps if not files.isdisjoint(s.file_names)]
     return excerpts_of(steps, tail=[])
 
 
@@ -122,7 +126,7 @@ def _lines_at_opening(context: Context, plan: Plan) -> frozenset[str]:
     return frozenset(lines)
 
 
-@per_message
+@per_object
 def _lines_written(reply: Message) -> dict[int, frozenset[str]]:
     """By call, the lines that it shows, as they now stand in the file."""
     lines = {}
@@ -144,7 +148,7 @@ def _offer(excerpt: Excerpt, forecast: Forecast, in_view: set[str]) -> Offer:
     if excerpt.kind is not Kind.CODE:
         overhead = MARKER_TOKENS + excerpt.step.use.call.tokens
         return Offer(excerpt, overhead, forecast.chance_of_call(excerpt), [])
-    offer, passages = offer_of(excerpt, forecast, MARKER_TOKENS), excerpt.passages
+    offer, passages = offer_of(excerpt, forecast, MARKER_TOKENS, 0), excerpt.passages
     missing = [entry for entry in offer.passages if not passages[entry[0]].lines <= in_view]
     return replace(offer, chance_of_call=0, passages=missing)
 

@@ -7,7 +7,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
-from compaction.cache import per_message
+from compaction.cache import per_object
 from compaction.draft import Draft
 from compaction.history import Chapter, History, Step, spoken
 from compaction.markers import fenced, one_line
@@ -134,7 +134,7 @@ def _said(draft: Draft, chapter: Chapter) -> list[str]:
     return list(filter(None, (_findings(m) for m in before_tail if m.role is Role.ASSISTANT)))
 
 
-@per_message
+@per_object
 def _findings(reply: Message) -> str:
     """What a reply reports, without its cheers and its announcements of the next step."""
     said = sentences(_MARKUP.sub("", spoken(reply)[:1600]))

@@ -7,7 +7,7 @@ second, or at once if the cache has expired and everything must be rewritten any
 
 from dataclasses import dataclass
 
-from compaction.cache import per_epoch, per_message, per_text
+from compaction.cache import per_epoch, per_object, per_text
 from compaction.context import Context
 from killick.conversation import Conversation, Message, Role
 from killick.plan import Plan
@@ -129,9 +129,9 @@ def _reluctance(conversation: Conversation) -> float:
     return THINKING_PATIENCE if loses_thinking else MID_TURN_PATIENCE
 
 
-@per_message
+@per_object
 def _weight(message: Message) -> int:
     return message.tokens - sum(part.tokens for part in message.parts if part.standing)
 
 
-_injected = per_text(500_000)(count_tokens)
+_injected = per_text(1)(count_tokens)

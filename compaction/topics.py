@@ -10,7 +10,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from compaction.cache import per_message
+from compaction.cache import per_object
 from compaction.history import History, spoken
 from killick import lifecycle
 from killick.conversation import Message, Role
@@ -121,13 +121,13 @@ def _read(history: History, turn: int, span: range) -> Topic:
     )
 
 
-@per_message
+@per_object
 def _words_of(prompt: Message) -> tuple[tuple[Terms, ...], Terms]:
     """Those of each sentence, and of all."""
     said = tuple(frozenset(terms(text)) for text in sentences(prompt.typed)[:MOST_SENTENCES])
     return said, frozenset[str]().union(*said)
 
 
-@per_message
+@per_object
 def _terms_of_reply(reply: Message) -> Terms:
     return frozenset(terms(spoken(reply)[:REPLY_CHARS]))

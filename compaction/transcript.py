@@ -3,7 +3,7 @@
 A closed chapter always reads the same, so later epochs archive nothing twice.
 """
 
-from compaction.cache import per_message
+from compaction.cache import per_object
 from compaction.draft import Draft
 from compaction.history import Chapter, History
 from compaction.markers import Markers, one_line
@@ -45,7 +45,7 @@ def _title(draft: Draft, chapter: Chapter) -> str:
     return f"turn {chapter.turn}: {one_line(typed, GLIMPSE_CHARS) or '(continued)'}"
 
 
-@per_message
+@per_object
 def _render(message: Message) -> tuple[str, dict[str, str]]:
     originals: dict[str, str] = {}
     pieces = [(_label(message, part), part.original) for part in message.parts]

@@ -45,17 +45,19 @@ def keep_working_set(draft: Draft) -> None:
     older = [step for step in steps if step.use.call_at[0] < draft.tail_from]
     excerpts = excerpts_of(older, tail=steps[len(older) :])
     forecast = Forecast(draft.history, excerpts)
+    bar = LOWEST_BAR if draft.context.budget_is_fixed else draft.context.profile.bar
     offers = [
-        offer_of(excerpt, forecast, _overhead(draft, excerpt))
+        offer_of(excerpt, forecast, _overhead(draft, excerpt), bar)
         for excerpt in excerpts
         if _is_candidate(draft, excerpt.step)
     ]
-    bar = LOWEST_BAR if draft.context.budget_is_fixed else draft.context.profile.bar
     for excerpt, positions in choose(offers, bar, draft.left - draft.budget * INDEX_RESERVE):
         draft.keep_step(excerpt.step, "working set", shorten(excerpt, positions, draft.markers))
 
 
-def offer_of(excerpt: Excerpt, forecast: Forecast, overhead: int) -> Offer:
+def offer_of(excerpt: Excerpt, forecast: Forecast, overhead: int, bar: float) -> Offer:
+    if forecast.at_best(excerpt) < overhead * bar / 1000:
+        return Offer(excerpt, overhead, forecast.chance_of_call(excerpt), [])
     rated = enumerate(zip(excerpt.passages, forecast.chances(excerpt), strict=True))
     # Counting each passage would take longer than all the rest. Line numbers make this generous.
     result = excerpt.step.use.result
