@@ -12,18 +12,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.agents.job import write_repo
+from benchmarks.agents.mock import Mock
 
 MOCK_PORT, PROXY_PORT, INTERCEPT_PORT = 18080, 7357, 7358  # always free in the namespace
 MOCK = f"http://127.0.0.1:{MOCK_PORT}"
 
+Checks = dict[str, bool]
 
-def enter_namespaces() -> None:
-    """Run this program again inside them, and exit with its code. Returns only inside."""
-    if os.environ.get("INSIDE_SANDBOX") != "1":
-        unshare = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-        unshare += ["--map-root-user"] if os.geteuid() else []
-        variables = {"PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin", "INSIDE_SANDBOX": "1"}
-        sys.exit(subprocess.call([*unshare, sys.executable, *sys.orig_argv[1:]], env=variables))
+
+def in_namespaces(command: list[str]) -> int:
+    """Run it with no network but its own loopback. Whatever it starts ends with it."""
+    unshare = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    unshare += ["--map-root-user"] if os.geteuid() else []
+    variables = {"PATH": f"{os.environ['PATH']}:/usr/sbin:/sbin"}
+    return subprocess.call([*unshare, *command], env=variables)
+
+
+def raise_loopback() -> None:
     if os.getpid() != 1:
         sys.exit("not inside a private namespace")
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
@@ -37,7 +42,8 @@ class Ran:
 
 
 class Sandbox:
-    def __init__(self, root: Path, bin_dir: Path) -> None:
+    def __init__(self, root: Path, bin_dir: Path, mock: Mock) -> None:
+        self.mock = mock
         self.home, self.repo = root / "home", root / "repo"
         self.killick_home = root / "killick's home"  # so that quoting is put to the test
         for folder in (self.home, self.repo, root / "tmp"):
@@ -50,6 +56,7 @@ class Sandbox:
             "TMPDIR": str(root / "tmp"),
             "KILLICK_HOME": str(self.killick_home),
             "KILLICK_EMBEDDINGS__ENABLED": "false",
+            "KILLICK_COMPACTION__BUDGET_TOKENS": "2500",
         }
         for api in ("ANTHROPIC", "OPENAI", "CHATGPT", "GEMINI"):
             self.variables[f"KILLICK_UPSTREAMS__{api}"] = MOCK

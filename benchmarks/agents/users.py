@@ -15,6 +15,9 @@ def sign_in(agent: str, box: Sandbox) -> None:
     box.variables[key] = "dummy"
     if agent == "claude":
         box.variables["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+    elif agent == "aider":
+        box.variables |= dict.fromkeys(("OPENAI_API_KEY", "GEMINI_API_KEY"), "dummy")
+        box.variables["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
     elif agent == "gemini":
         box.variables["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
         box.write_json(".gemini/settings.json", {"privacy": {"usageStatisticsEnabled": False}})
@@ -51,7 +54,7 @@ def subscribe(agent: str, box: Sandbox) -> None:
     if agent == "claude":
         del box.variables["ANTHROPIC_API_KEY"]
         box.variables["CLAUDE_CODE_OAUTH_TOKEN"] = "sk-ant-oat01-dummy"
-    elif agent == "codex":
+    else:
         del box.variables["CODEX_API_KEY"]
         box.variables["KILLICK_UPSTREAMS__OPENAI"] = NOWHERE
         account = {"chatgpt_account_id": "dummy", "chatgpt_plan_type": "plus"}
@@ -63,5 +66,17 @@ def subscribe(agent: str, box: Sandbox) -> None:
             "last_refresh": datetime.now(UTC).isoformat(),
         }
         box.write_json(".codex/auth.json", login | {"auth_mode": "chatgpt"})
+
+
+def skip_onboarding(agent: str, box: Sandbox) -> None:
+    if agent == "claude":
+        state = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": ["dummy"]},
+            "projects": {str(box.repo): {"hasTrustDialogAccepted": True}},
+        }
+        box.write_json(".claude.json", state)
     else:
-        raise SystemExit("the subscription route drives claude and codex only")
+        box.write_json(".codex/auth.json", {"auth_mode": "apikey", "OPENAI_API_KEY": "dummy"})
+        trust = f'[projects.{json.dumps(str(box.repo))}]\ntrust_level = "trusted"\n'
+        (box.home / ".codex/config.toml").write_text(trust)
