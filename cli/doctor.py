@@ -9,7 +9,7 @@ import click
 
 from cli.checks import Finding, routing, storage
 from cli.output import json_option, print_json, printable
-from cli.proxies import Port
+from cli.ports import Port
 from killick.errors import KillickError
 from killick.home import find_home
 from killick.project import current_project

@@ -12,7 +12,7 @@ import click
 from cli.agents.sdk import sdk_variables
 from cli.agents.wiring import Wiring, loopback_exemption
 from cli.output import json_option, print_json
-from cli.proxies import Port, fixed_port
+from cli.ports import Port, fixed_port
 from killick.home import find_home
 from killick.settings import Settings
 from killick.settings.load import load_settings

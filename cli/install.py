@@ -5,7 +5,7 @@ import click
 from cli.agents import AGENTS
 from cli.agents.wiring import Wiring
 from cli.edits.journal import Journal
-from cli.proxies import Port, fixed_port
+from cli.ports import Port, fixed_port
 from killick.errors import KillickError
 from killick.home import find_home
 from killick.settings.load import load_settings

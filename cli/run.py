@@ -18,7 +18,8 @@ from cli.agents.agent import Invocation
 from cli.agents.sdk import sdk_variables
 from cli.agents.wiring import Wiring, loopback_exemption
 from cli.foreground import run_in_foreground
-from cli.proxies import Port, leased_proxy, running
+from cli.ports import Port
+from cli.proxies import leased_proxy, running
 from killick.errors import KillickError
 from killick.home import find_home
 from killick.launches import Launch, prune_launches

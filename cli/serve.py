@@ -68,7 +68,8 @@ async def _serve(
 ) -> None:
     import asyncio
 
-    from cli.proxies import Port
+    from cli.ports import Port
+    from cli.proxies import close_if_unused
     from proxy.server import serving
 
     avoid_own_interception(settings)
@@ -89,7 +90,7 @@ async def _serve(
         click.echo("\n  ".join([f"Killick is listening on {base}", *variables]), err=True)
         signalled = asyncio.create_task(until_signalled())
         while for_launches and not signalled.done():
-            if port.close_if_unused():
+            if close_if_unused(port):
                 return
             await asyncio.wait([signalled], timeout=0.5)
         await signalled

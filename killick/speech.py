@@ -40,7 +40,8 @@ _BEGINNINGS = {
     r"|Continue if you have next steps|I switched to a new code base\. Please don't"
     r"|\[System: You previously|The following tool was executed by the user"
     r"|Attached media from tool result:|Summarize the task tool output above and continue"
-    r"|Use the above message and context to generate a prompt|I added these files to the chat:",
+    r"|Use the above message and context to generate a prompt|I added these files to the chat:"
+    r"|<image(?: [^>\n]{0,500})?>$|</image>$",
 }
 _BEGINNING_VOICES = [(re.compile(rf"\s*(?:{start})"), v) for v, start in _BEGINNINGS.items()]
 
@@ -66,6 +67,9 @@ _AFTER_INTERJECTION = re.compile(
     r"|This is how Claude Code |Address the message above)"
     r"|</system-reminder>"
 )
+# In an editor, Codex puts open files and the selection ahead of the prompt.
+_EDITORS_CONTEXT = re.compile(r"\s*# (?:Context from my IDE setup|Files mentioned by the user):")
+_EDITORS_PROMPT = re.compile(r"\n## My request(?: for Codex)?:\n")
 # Aider repeats its format's rules at the end of the latest prompt.
 _AIDERS_RULES = re.compile(
     r"\n\n\n?(?:# (?:\*SEARCH/REPLACE block\*|V4A Diff Format|File editing) [Rr]ules:\n"
@@ -88,6 +92,10 @@ def read_user_text(text: str, *, opening: bool = False) -> Text:
         return Text(text, Voice.OWN, words.strip())
     if command := _SLASH_COMMAND.match(text):
         return Text(text, Voice.OWN, f"{command[1]} {command[2] or ''}".strip())
+    if _EDITORS_CONTEXT.match(text):
+        _, *after = _EDITORS_PROMPT.split(text)
+        words = after[-1].strip() if after else ""
+        return Text(text, Voice.OWN if words else Voice.PASTED, words)
     spans = [(voice, span) for voice, span in _spans(text, opening) if span.strip()]
     voices = {voice for voice, _ in spans} or {Voice.NOTICE}
     if Voice.SUMMARY in voices:  # what surrounds a model's summary is the model's too

@@ -16,13 +16,13 @@ async def drive(agent: str, route: str, box: Sandbox) -> Checks:
     checks = {}
     for model in MODELS:
         job.write_repo(box.repo)
-        box.mock.requests.clear()
+        earlier = len(box.mock.requests)
         options = ["--model", model, "--edit-format=diff", "--yes-always", "--no-auto-commits"]
         command = ["killick", "run", agent, *options, *_OFFLINE, "calc.py"]
         ran = await box.run(*command, "--message", job.TURNS[0][0])
         edited = tools.NEW in (box.repo / "calc.py").read_text()
         checks[f"file edited by {model}"] = edited and headless.RECEIPT in ran.err
-        checks[f"memory recalled to {model}"] = box.mock.saw("MEMORY-7")
+        checks[f"memory recalled to {model}"] = "MEMORY-7" in "".join(box.mock.requests[earlier:])
         if not edited:
             print(ran.out[-2000:], ran.err[-2000:])
     memories = json.loads((await box.run("killick", "memory", "list", "--json")).out)

@@ -23,9 +23,6 @@ class Mock:
     requests: list[str] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
 
-    def saw(self, text: str) -> bool:
-        return any(text in request for request in self.requests)
-
     async def start(self, port: int) -> web.AppRunner:
         app = web.Application(client_max_size=1 << 28)
         app.router.add_route("*", "/{path:.*}", self._handle)

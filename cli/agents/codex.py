@@ -12,7 +12,7 @@ from cli.agents.agent import Agent, Invocation, option, take_option
 from cli.agents.wiring import Wiring
 from cli.edits.formats import Table, lookup, read_settings
 from cli.edits.journal import Change, applied
-from cli.proxies import setting_variables
+from cli.ports import setting_variables
 from killick.errors import KillickError
 from killick.settings.load import merged
 

@@ -12,7 +12,7 @@ from cli.agents.agent import Agent, Invocation, is_on, option
 from cli.agents.wiring import Wiring
 from cli.edits.formats import JSON, Table, lookup, read_settings
 from cli.edits.journal import Change, applied
-from cli.proxies import KILLICK
+from cli.ports import KILLICK
 from killick.errors import KillickError
 from killick.project import project_at
 from killick.settings.load import merged

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import getproxies
 
-from cli.proxies import KILLICK, Port
+from cli.ports import KILLICK, Port
 from killick.errors import KillickError
 from killick.launches import Launch, find_launch, register_launch
 

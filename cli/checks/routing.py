@@ -15,7 +15,7 @@ from cli.agents.agent import Agent
 from cli.agents.wiring import LOOPBACK, Wiring
 from cli.checks import Finding
 from cli.edits.journal import Journal
-from cli.proxies import Port
+from cli.ports import Port
 from killick.database import DatabaseError
 from killick.errors import KillickError
 from killick.home import home_id

@@ -13,7 +13,8 @@ import threading
 
 import pytest
 
-from cli.proxies import KILLICK, Port, leased_proxy
+from cli.ports import KILLICK, Port
+from cli.proxies import leased_proxy
 from killick.settings.load import load_settings
 from tests.support.fixtures import wait_until
 

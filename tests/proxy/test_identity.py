@@ -141,6 +141,10 @@ def test_a_sub_agent_carries_its_parents_session():
             Voice.PASTED,
             "",
         ),
+        ("# Context from my IDE setup:\n\nx = 1\n## My request for Codex:\nGo.", Voice.OWN, "Go."),
+        ("# Files mentioned by the user:\n\n## a: /a\n\n## My request:\n", Voice.PASTED, ""),
+        ("<image name=[Image #1]>", Voice.NOTICE, ""),
+        ("</image>", Voice.NOTICE, ""),
         ("Tool loaded. Then it crashed.", Voice.OWN, "Tool loaded. Then it crashed."),
         ("The user sent a new message while you were working:\nUse tabs.", Voice.OWN, "Use tabs."),
         (
