@@ -16,6 +16,7 @@ from killick.words import terms, words
 from memory.capture.search import literal
 from memory.capture.spacing import unspaced
 from memory.capture.store import CaptureStore
+from memory.knowledge.routine import ROUTINE
 
 MIN_COVERAGE = 0.7  # of the prompt's distinctive words, weighted by their rarity
 MAX_FAMILIAR = 0.34  # the share of them that the conversation may have used lately
@@ -28,17 +29,6 @@ READ_CHARACTERS = 6000  # of one message
 COMMON = 2000  # a word's messages are counted no further
 BACKGROUND = 200  # imagined messages, without which no word of a small store would look rare
 
-# The words of every working day. A prompt made of these is not about any one exchange.
-ROUTINE = frozenset(
-    terms(
-        """add ago agree ahead back branch build change check code comment commit continue create
-        decide discuss done earlier error explain fail figure file find fix give go good great
-        happen help implement issue keep last lint look main make merge need new next one open plan
-        pr previous problem pull push read recall remember remind remove request review right run
-        say see session show start status still suite take test time today try update use way week
-        work write yesterday"""
-    )
-)
 _LOOKS_BACK = re.compile(
     r"(?i)\b(?:yesterday|last (?:time|week|month)|(?:days?|weeks?) ago|the other day|remind me"
     r"|(?:earlier|previous|last|another|other) (?:session|chat|conversation))\b"

@@ -70,6 +70,10 @@ class Documents:
         )
         return [Passage(*row) for row in rows]
 
+    def paths_of(self, keys: Sequence[int]) -> dict[int, str]:
+        sql = f"SELECT key, path FROM {_CHUNKS} WHERE key IN (SELECT value FROM json_each(?))"
+        return dict(map(tuple, self._db.query(sql, (json.dumps(list(keys)),))))
+
     def revision(self) -> tuple[int, ...]:
         """Empty if there are no documents."""
         sql = "SELECT count(*), max(id) FROM documents WHERE project = ?"

@@ -1,5 +1,6 @@
 """Finding the passages that answer a prompt, or deciding that none does."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 
@@ -9,15 +10,20 @@ from memory.embedder import Embedder
 from memory.index import QUERY_CHARACTERS, Match
 from memory.keywords import keyword_floor
 from memory.knowledge.documents import Documents, Passage
+from memory.knowledge.routine import ROUTINE
 from memory.live import LiveIndex
-from memory.prompts import is_searchable
+from memory.prompts import is_question, is_searchable
 
 HITS = 3
-DOUBT = 0.08  # this near the least cosine, on either side, more evidence decides
-COVERAGE = 0.5  # of the prompt's keyword weight: what convinces in doubt, or with no cosine
+DOUBT = 0.1  # the further cosine that is asked for, for each sign of a chance likeness
+DOUBTFUL_SIZE = 150  # passages. With fewer, a chance likeness is less likely.
+COVERAGE = 0.5  # of the prompt's keyword weight: what convinces where there is no cosine
+DATED_WEIGHT = 0.7
 WINDOW_CHARACTERS = 220
 WINDOWS = 6  # embedded while the agent waits
 
+_RELEASE_NOTES = re.compile(r"(?i)change[-_]?log|release[-_]?notes|(^|/)(changes|history|news)\.")
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w+")
 _LINK_TARGET = re.compile(r"(?<=\])(\([^()\s]*\)|\[[^\[\]]*\])")
 _MARKUP = str.maketrans("", "", "`*[]")
 
@@ -41,20 +47,27 @@ class DocumentSearch:
 
         That is judged once, as the answer is often not the passage that looks closest.
         """
-        if not is_searchable(prompt):
+        if not is_searchable(prompt) or _is_routine(prompt):
             return []
         results = self.index.search(prompt)
         floor = keyword_floor(results.size)
-        near = [match for match in results.matches[:HITS] if _is_near(match, min_cosine, floor)]
+        near = [m for m in self._leading(results.matches) if _is_near(m, min_cosine, floor)]
         hits = [hit for match in near if (hit := self._hit(match))]
-        coverage = max((hit.coverage for hit in hits), default=0)
         if all(hit.cosine is None for hit in hits):
-            return hits if coverage >= COVERAGE else []
-        needed = min_cosine + (0 if coverage >= COVERAGE else DOUBT)
+            return hits if any(hit.coverage >= COVERAGE for hit in hits) else []
+        needed = min_cosine + _doubt(prompt, hits, results.size)
         closest = max(match.cosine or 0 for match in results.matches)
         if closest >= needed:
             return hits
         return self._on_a_closer_look(hits, prompt, needed) if closest >= min_cosine - DOUBT else []
+
+    def _leading(self, matches: list[Match]) -> list[Match]:
+        """Release notes mention everything once, and describe what may no longer hold."""
+        leading = matches[: HITS * 4]
+        paths = self._documents.paths_of([match.key for match in leading])
+        dated = {key for key, path in paths.items() if _RELEASE_NOTES.search(path)}
+        leading.sort(key=lambda match: -match.score * (DATED_WEIGHT if match.key in dated else 1))
+        return leading[:HITS]
 
     def _hit(self, match: Match) -> Hit | None:
         document = self._documents.document_of(match.key)  # empty if it has just been replaced
@@ -74,6 +87,21 @@ class DocumentSearch:
             ):
                 return [replace(hit, cosine=cosine) if other is hit else other for other in hits]
         return []
+
+
+def _is_routine(prompt: str) -> bool:
+    """Such as "go ahead and push the branch", which only resembles a guide for contributors."""
+    return ROUTINE.issuperset(terms(prompt[:QUERY_CHARACTERS])) and not is_question(prompt)
+
+
+def _doubt(prompt: str, hits: list[Hit], size: int) -> float:
+    """The signs: keywords that the passages lack, and a name that their documents never use."""
+    lacking = 1 - max(hit.coverage for hit in hits)
+    names = [name.lower() for name in _NAME.findall(prompt[:QUERY_CHARACTERS])]
+    passages = (passage for hit in hits if names for passage in hit.document)
+    text = "\n".join(f"{passage.breadcrumb} {passage.text}" for passage in passages).lower()
+    is_elsewhere = bool(names) and not any(name.removesuffix("s") in text for name in names)
+    return DOUBT * (lacking + is_elsewhere) * min(1, math.log(size, DOUBTFUL_SIZE))
 
 
 def _is_near(match: Match, min_cosine: float, floor: float) -> bool:

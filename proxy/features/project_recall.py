@@ -9,15 +9,17 @@ from killick.plan import Injection, Plan
 from killick.project import Project
 from killick.settings import Settings
 from memory.embedder import shared_embedder
+from memory.fence import CHARACTERS_PER_TOKEN
 from memory.knowledge import cards, excerpts
 from memory.knowledge.documents import Documents
 from memory.knowledge.links import Links
 from memory.knowledge.search import DocumentSearch
 from memory.knowledge.store import KnowledgeStore
-from memory.prompts import is_searchable
+from memory.prompts import is_question, is_searchable
 from memory.store import MemoryStore
 
 KEPT_INDEXES = 8
+BUDGETS_FOR_TASKS = 2  # once an epoch has had so much of documents, only questions get more
 
 
 class ProjectRecall:
@@ -39,7 +41,7 @@ class ProjectRecall:
         is_first = not any(injection.kind == "decisions" for injection in plan.injections)
         sections = {
             "decisions": self._cards(call, project, shown, is_first),
-            "documents": self._excerpts(call, project, shown),
+            "documents": self._excerpts(call, project, plan, shown),
         }
         for kind, (text, items) in sections.items():
             if text:
@@ -59,13 +61,17 @@ class ProjectRecall:
         return cards.render(dealt, call.settings.knowledge.decisions_tokens)
 
     def _excerpts(
-        self, call: Call, project: Project, shown: Collection[str]
+        self, call: Call, project: Project, plan: Plan, shown: Collection[str]
     ) -> tuple[str, tuple[str, ...]]:
         settings, documents = call.settings.knowledge, Documents(self._store, project)
         if not settings.documents_tokens or not documents.revision():
             return "", ()
+        earlier = (len(each.text) for each in plan.injections if each.kind == "documents")
+        spent, budget = sum(earlier) // CHARACTERS_PER_TOKEN, settings.documents_tokens
+        if spent >= BUDGETS_FOR_TASKS * budget and not is_question(call.prompt):
+            return "", ()
         hits = self._search(project, documents).best(call.prompt, settings.documents_min_cosine)
-        return excerpts.render(hits, project.root, shown, settings.documents_tokens)
+        return excerpts.render(hits, project.root, shown, budget, spent)
 
     def _search(self, project: Project, documents: Documents) -> DocumentSearch:
         with self._lock:

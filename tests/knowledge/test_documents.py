@@ -63,6 +63,26 @@ def test_a_passage_shows_once_an_epoch(agent, write, ingest):
     assert claude.say("Remind me how to deploy to staging").text.count("heron") == 1
 
 
+def test_release_notes_give_way_to_the_guide(agent, write, ingest):
+    write("docs/release-notes.md", "".join(f"# 1.{n}\n\nDeploy to staging.\n" for n in range(3)))
+    write("docs/ops.md", GUIDE)
+    ingest()
+    assert "[Operations > Deploying] (cosine" in documents_in(agent().say(ASK))
+
+
+def test_a_long_session_gets_less_and_less_of_the_documents(proxy, agent, write, ingest):
+    proxy.configure(knowledge={"documents_tokens": 400})
+    birds = ["heron", "egret", "stork", "crane", "raven", "finch", "robin", "swift"]
+    for bird in birds:
+        write(f"docs/{bird}.md", f"# T\n\nFirst.\n\n## {bird}\n\n{f'{bird} cache ' * 80}")
+    ingest()
+    claude = agent()
+    seen = [claude.say(f"Resize the {bird} cache").text for bird in birds[:-1]]
+    assert "(context)" in seen[0] and seen[-1].count("(context)") == 1
+    assert seen[-1].count("--- END KILLICK DOCUMENTS") == 3
+    assert claude.say("How big is the swift cache?").text.count("--- END KILLICK DOCUMENTS") == 4
+
+
 def test_other_prompts_and_other_projects_get_nothing(agent, write, ingest, tmp_path):
     write("docs/ops.md", GUIDE)
     ingest()
@@ -164,10 +184,14 @@ class FixedModel:
     ("prompt", "passage", "sentences", "recalled"),
     [
         (ASK, 0.41, 0, True),
+        (ASK.replace("staging", "staging on Kubernetes"), 0.43, 0.43, False),
+        (ASK.replace("staging", "staging with Heron"), 0.43, 0.43, True),
+        ("Go ahead and push the branch", 0.9, 0.9, False),
+        ("How do I run the tests?", 0.9, 0.9, True),
         (ASK, 0.39, 0.39, False),
         (ASK, 0.35, 0.45, True),
         (ASK, 0.25, 0.9, False),
-        ("Shipping a preview build", 0.45, 0.45, False),
+        ("Shipping a preview build", 0.42, 0.42, False),
         ("Shipping a preview build", 0.5, 0, True),
     ],
 )
