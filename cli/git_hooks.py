@@ -37,7 +37,7 @@ def uninstall() -> None:
 
 @git_hooks.command("post-commit", hidden=True)
 def post_commit() -> None:
-    from memory.knowledge.causes import note_commit
+    from memory.knowledge.commits import note_commit
     from memory.knowledge.links import Links
     from memory.knowledge.store import KnowledgeStore
     from memory.store import MemoryStore

@@ -2,8 +2,6 @@
 
 import getpass
 import os
-import subprocess
-from contextlib import suppress
 from dataclasses import asdict
 
 import click
@@ -14,6 +12,7 @@ from killick.home import find_home
 from killick.project import Project, current_project
 from memory.capture import share as sharing
 from memory.capture.share import Changes
+from memory.knowledge.git import git
 
 
 @click.command()
@@ -62,9 +61,4 @@ def _report(changes: Changes, advice: str, as_json: bool) -> None:
 
 
 def _author(project: Project) -> str:
-    command = ["git", "-C", str(project.root), "config", "user.name"]
-    with suppress(OSError):
-        answer = subprocess.run(command, capture_output=True, check=False)
-        if name := answer.stdout.decode(errors="replace").strip():
-            return name
-    return getpass.getuser()
+    return git(project.root, "config", "user.name").strip() or getpass.getuser()

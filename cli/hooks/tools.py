@@ -18,7 +18,7 @@ from killick.errors import KillickError
 from killick.project import project_at
 from killick.tools import Action, Verb, actions
 from memory.knowledge import failures
-from memory.knowledge.activity import Activity, Thread, digest
+from memory.knowledge.activity import Activity, Thread, companions_id, digest
 from memory.knowledge.paths import in_project
 from memory.knowledge.store import KnowledgeStore
 
@@ -143,10 +143,10 @@ class _Hook:
             with _failing_open(), self._thread.changing() as activity:
                 activity.hooked = True
         named = (self._path(action) for action in self._actions if action.verb in verbs)
-        paths = list(dict.fromkeys(filter(None, named)))
+        paths = [path for path in dict.fromkeys(named) if path and self._may_have_news(path)]
         if not paths or not self._settings.briefing_seconds:
             return ""
-        from memory.knowledge.briefing import Briefer, companions_id, render
+        from memory.knowledge.briefing import Briefer, render
         from memory.knowledge.companions import History
 
         items = Briefer(
@@ -161,6 +161,13 @@ class _Hook:
             items = [item for item in items if item.id not in activity.shown]
             activity.show([*render(items)[1], *map(companions_id, paths)])  # git is asked once
         return render(items)[0]
+
+    def _may_have_news(self, path: str) -> bool:
+        """Most writes are to a file that git was asked about, and that has no decision."""
+        with _failing_open():
+            if self._store.knows_file(self._project.id, path, self._activity.injected):
+                return True
+        return companions_id(path) not in self._activity.shown
 
     def _file(self, action: Action) -> Path:
         return Path(self._folder, action.path)

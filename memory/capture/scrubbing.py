@@ -18,11 +18,12 @@ _ANY_HOME = re.compile(
     r"(?:[\w-]+ [\w-]+(?=\\)|[\w@-]+(?:\.[\w@-]+)*)"
 )
 _TAGGED = re.compile(
-    r"<(system-reminder|task-notification|(?:local-)?command-\w+)>.*?</\1>", re.DOTALL
+    r"<(system-reminder|task-notification|(?:local-)?command-\w+)>(?:(?!<\1>).)*?</\1>",
+    re.DOTALL,
 )
 _NOISY_LINE = re.compile(
     r"^(?:\[Request interrupted by user.*|API Error\b.*|You've hit your .*limit.*"
-    r"|(?:Claude AI usage|Rate) limit (?:reached|exceeded).*|.*/tmp/\S+\.output\b.*)$\n?",
+    r"|(?:Claude AI usage|Rate) limit (?:reached|exceeded).*|.*/tmp/\S{1,300}\.output\b.*)$\n?",
     re.MULTILINE,
 )
 _BARE_COMMAND = re.compile(r"/[\w:-]+|(?:clear|exit|quit|continue)\W*", re.IGNORECASE)

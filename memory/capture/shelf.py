@@ -124,7 +124,7 @@ def _parse(path: Path) -> Item:
     text = found[2].strip()
     if not isinstance(head, dict) or not text:
         raise KillickError(f"{path} needs `name: value` front matter, and text after it")
-    if re.search(r"^<{7} .*^={7}$.*^>{7} ", text, re.DOTALL | re.MULTILINE):
+    if {"<<<<<<< ", "=======", ">>>>>>> "} <= {line[:8] for line in text.split("\n")}:
         raise KillickError(f"{path} holds an unresolved merge conflict")
     fields = {k: v.encode(errors="replace").decode() for k, v in head.items() if isinstance(v, str)}
     tags = head.get("tags") if isinstance(head.get("tags"), list) else []

@@ -93,5 +93,9 @@ class Thread:
                 db.execute("DELETE FROM threads WHERE seen_at < ?", (now - KEPT_SECONDS,))
 
 
+def companions_id(path: str) -> str:
+    return f"companions:{digest(path)}"
+
+
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]

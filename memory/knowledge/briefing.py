@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 from killick.errors import KillickError
 from killick.project import Project
 from memory.fence import fence, fitting, one_line, room
-from memory.knowledge.activity import digest
+from memory.knowledge.activity import companions_id
 from memory.knowledge.companions import History
 from memory.knowledge.links import Link, Links
 from memory.knowledge.questions import Questions
@@ -115,10 +115,6 @@ def render(items: Sequence[Item]) -> tuple[str, tuple[str, ...]]:
 
 def decision_id(memory_id: str) -> str:
     return f"decision:{memory_id}"
-
-
-def companions_id(path: str) -> str:
-    return f"companions:{digest(path)}"
 
 
 def tag(memory: "Memory") -> str:

@@ -1,8 +1,6 @@
-"""Why a file changed: which memories an edit or a commit follows from."""
+"""Why a file changed: which memories an edit follows from."""
 
-import re
-import time
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -11,14 +9,12 @@ from killick.conversation import Conversation, Message, Role, Text
 from killick.project import Project
 from killick.tools import actions, same_file
 from killick.words import containment, named_paths, terms
-from memory.knowledge.companions import MAX_FILES
 from memory.knowledge.failures import Ending, ending_of
-from memory.knowledge.git import git
-from memory.knowledge.links import Commit, Links
+from memory.knowledge.links import Links
 from memory.knowledge.paths import in_project
 from memory.knowledge.store import KnowledgeStore
 from memory.records import FADING_KINDS, KINDS, Memory
-from memory.store import MemoryStore, clean
+from memory.store import MemoryStore
 
 CANDIDATES = 200
 LEAD_UP_PROMPTS = 3
@@ -26,9 +22,7 @@ LEAD_UP_MESSAGES = 400
 STATED_SHARE = 0.7  # of a memory's terms, found in one message
 BEARING_SHARE = 0.3  # of a memory's terms, found in a change
 READ_CHARACTERS = 4000  # of a message or a change
-RECENT_SECONDS = 24 * 3600
 
-_ID = re.compile(r"\w+(?:-\w+)+")  # a plain word or number could match an id by accident
 _GO_AHEAD = frozenset(
     terms(
         "go ahead proceed continue carry start implement apply make change update code fix work "
@@ -86,12 +80,22 @@ def lead_up(conversation: Conversation) -> list[frozenset[str]]:
     return said
 
 
+@dataclass(frozen=True)
+class _Turn:
+    """What one turn's edits may follow from."""
+
+    key: Hashable
+    prompt: frozenset[str]
+    stated: list[Candidate]  # the decisions in its prompt, or in the talk that led up to that
+
+
 class EditLinker:
     """Ties the edits that the proxy sees to the memories behind them."""
 
     def __init__(self, store: KnowledgeStore, memories: MemoryStore) -> None:
         self._store = store
         self._memories = memories
+        self._turn: _Turn | None = None  # the latest, as one turn makes many edits
         self._candidates = lru_cache(maxsize=8)(
             lambda project, revision: candidates(memories, project)
         )
@@ -100,53 +104,38 @@ class EditLinker:
         """Link the newest edits, and return the decisions that this very turn has stated."""
         if not (edits := _newest_edits(call.conversation, project)):
             return []
-        known = self._candidates(project.id, self._memories.revision(project.id))
-        said = lead_up(call.conversation) if known else []
-        stated = [
-            c
-            for c in known
-            if c.memory.kind == "decision"
-            # Earlier talk of another session's decision is a question or a quotation.
-            and c.is_stated_in(said if c.memory.session == call.session else said[:1])
-        ]
+        known = self._candidates(project.id, revision := self._memories.revision(project.id))
+        if not known:
+            return []
+        key = (project.id, revision, call.session, call.thread, _prompt_of(call.conversation))
+        turn = self._turn
+        if turn is None or turn.key != key:
+            turn = self._turn = _read_turn(key, call, known)
         in_mind = [c for c in known if c.memory.id in recalled or c.memory.session == call.session]
-        for path, text in edits.items():
-            change = terms_of(text) if in_mind or stated else frozenset()
-            causes = [c for c in stated if c.is_carried_out_by(said[0], change)]
+        for path, text in edits.items() if in_mind or turn.stated else ():
+            change = terms_of(text)
+            causes = [c for c in turn.stated if c.is_carried_out_by(turn.prompt, change)]
             if causes := causes + [c for c in in_mind if c.bears_on(path, change)]:
                 ids = {cause.memory.id for cause in causes}
                 Links(self._store, project.id).add_edit(path, sorted(ids), call.session, call.at)
-        return [candidate.memory.id for candidate in stated]
+        return [candidate.memory.id for candidate in turn.stated]
 
 
-def note_commit(project: Project, links: Links, memories: MemoryStore) -> None:
-    """Record the commit just made. It is tied to the memories it cites or evidently follows."""
-    described = git(project.root, "log", "-1", "--format=%H%x00%at%x00%s%x00%B")
-    if not described:
-        return
-    commit_hash, authored_at, subject, message = described.split("\0", 3)
-    commit = Commit(commit_hash, clean(subject), int(authored_at))
-    show = ("show", "--format=", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
-    paths = git(project.root, *show, "--name-only", "-z").split("\0")[:-1]
-    earlier = [
-        line.split() for line in git(project.root, "log", "-99", "--format=%H %ct").splitlines()
-    ]
-    links.follow_rewrite(commit, paths, {found for found, _ in earlier})
+def _prompt_of(conversation: Conversation) -> Hashable:
+    at = conversation.latest_prompt
+    return None if at is None else (at, conversation.messages[at].digest)
 
-    cited = memories.find(project.id, _ID.findall(message))
-    since = (int(earlier[1][1]) if earlier[1:] else time.time()) - RECENT_SECONDS
-    recent = [
+
+def _read_turn(key: Hashable, call: Call, known: list[Candidate]) -> _Turn:
+    said = lead_up(call.conversation)
+    stated = [
         candidate
-        for candidate in candidates(memories, project.id)
-        if candidate.memory.kind == "decision" and (candidate.memory.created_at or 0) >= since
+        for candidate in known
+        if candidate.memory.kind == "decision"
+        # Earlier talk of another session's decision is a question or a quotation.
+        and candidate.is_stated_in(said if candidate.memory.session == call.session else said[:1])
     ]
-    causes = {path: list(cited) for path in paths}
-    for path in paths if recent and len(paths) <= MAX_FILES else ():
-        diff = git(project.root, *show, "--unified=0", "--", path)
-        added = "\n".join(line for line in diff.splitlines() if line.startswith("+"))
-        change = terms_of(f"{message}\n{added}")
-        causes[path] += (c.memory.id for c in recent if c.bears_on(path, change))
-    links.add_commit(commit, causes, time.time())
+    return _Turn(key, said[0] if said else frozenset(), stated)
 
 
 def _newest_edits(conversation: Conversation, project: Project) -> dict[str, str]:

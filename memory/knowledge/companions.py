@@ -86,8 +86,8 @@ class Histories:
         self._readings: dict[Path, _Reading] = {}
         self._lock = threading.Lock()
 
-    def prepare(self, root: Path) -> bool:
-        """Begin to read it if that is due, and say whether there is or may be a history."""
+    def prepare(self, root: Path) -> None:
+        """Begin to read it, if that is due."""
         with self._lock:
             reading = self._readings.get(root)
             if reading is None or time.monotonic() - reading.started > FRESH_SECONDS:
@@ -99,7 +99,6 @@ class Histories:
                     threading.Thread(target=_read, args=(root, reading), daemon=True).start()
                 else:
                     reading.done.set()
-        return reading.history is not None or not reading.done.is_set()
 
     def get(self, root: Path, seconds: float) -> History | None:
         """Time counts from the start of the reading, so a slow one delays a single call."""

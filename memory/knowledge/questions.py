@@ -1,7 +1,7 @@
 """Open questions. Anyone may ask one, and only a person settles it."""
 
 import json
-import secrets
+import os
 import sqlite3
 import time
 from collections.abc import Collection
@@ -42,7 +42,7 @@ class Questions:
             raise KillickError("the question is empty")
         with self._db.transaction() as db:
             same = self._find("AND status = 'open' AND text = ?", text)
-            question_id = same[0].id if same else f"OQ-{secrets.token_hex(5)}"
+            question_id = same[0].id if same else f"OQ-{os.urandom(5).hex()}"
             if not same:
                 db.execute(
                     "INSERT INTO questions (id, project, text, opened_at) VALUES (?, ?, ?, ?)",

@@ -70,15 +70,6 @@ class KnowledgeStore:
     def __init__(self, home: Path, *, wait_seconds: float = 10) -> None:
         self.db = Database(home / "knowledge.db", MIGRATIONS, wait_seconds=wait_seconds)
 
-    def knows_files_of(self, project_id: str) -> bool:
-        """Whether any file of the project has a link or could have an open question."""
-        found = self.db.first(
-            "SELECT 1 WHERE EXISTS (SELECT 1 FROM links WHERE project = :project) "
-            "OR EXISTS (SELECT 1 FROM questions WHERE project = :project AND status = 'open')",
-            {"project": project_id},
-        )
-        return found is not None
-
     def knows_file(self, project_id: str, path: str, recalled: Collection[str]) -> bool:
         """Whether the file has a link, or a question is open on it or on a recalled memory."""
         found = self.db.first(

@@ -29,13 +29,10 @@ class ToolRounds:
         project, seconds = call.project, call.settings.knowledge.briefing_seconds
         if project is None or not seconds:
             return
-        has_history = self._histories.prepare(project.root)  # the first prompt starts this
-        if not has_history and not self._store.knows_files_of(project.id):
+        self._histories.prepare(project.root)  # the first prompt starts this
+        if not (reads := _reads(call, project)):
             return
-        if (
-            not (reads := _reads(call, project))
-            or (activity := Thread.of(self._store, call).read()).hooked
-        ):
+        if (activity := Thread.of(self._store, call).read()).hooked:
             return
         briefer = briefing.Briefer(
             project,

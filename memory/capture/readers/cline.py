@@ -19,7 +19,7 @@ TASK_FILE = "api_conversation_history.json"
 _TYPED = re.compile(
     r"<(task|feedback|answer|user_message|user_input)\b[^<>]*>((?:(?!<\1\b).)*?)</\1>", re.DOTALL
 )
-_RESULT = re.compile(r"\[(\w+)\b.*\] Result:")
+_RESULT = re.compile(r"\A\[(\w++).*\] Result:")
 _ASKS_THE_USER = ("attempt_completion", "ask_followup_question", "plan_mode_respond")
 _FEEDBACK = re.compile(r"The user (denied this operation|provided|has provided)[^<]*<feedback>")
 _DIRECTORY = re.compile(r"Current Working Directory \((.{1,1000})\) Files|Working Directory: (.+)")

@@ -16,7 +16,7 @@ from memory.capture.readers.records import moment, parse, read_log, string
 from memory.capture.transcript import Transcript, Turn
 
 BOOKKEEPING = ("session_meta", "turn_context", "world_state", "event_msg")
-_CWD = re.compile(r"<environment_context>.*?<cwd>([^<]+)</cwd>", re.DOTALL)
+_CWD = re.compile(r"\A<environment_context>.*?<cwd>([^<]+)</cwd>", re.DOTALL)
 
 
 class CodexReader(Reader):
