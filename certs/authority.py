@@ -49,9 +49,12 @@ class Authority:
 
     def rotate(self, hosts: Sequence[str]) -> None:
         with self._lock():
+            old = self.certificate_file.read_bytes() if self.certificate_file.exists() else b""
             write_private(self.key_file, _create(hosts))
-            self.bundle_file.unlink(missing_ok=True)
-            self._publish(self.check(hosts))
+            self._publish(certificate := self.check(hosts))
+            if self.bundle_file.exists():  # shells still name it, and need its other roots
+                others = self.bundle_file.read_bytes().replace(old, b"")
+                write_private(self.bundle_file, _pem(certificate) + others)
 
     def remove(self) -> None:
         shutil.rmtree(self.folder)

@@ -29,7 +29,11 @@ from killick.settings.load import load_settings
 
 
 class CannotRun(click.ClickException):
-    exit_code = 127  # as a shell answers
+    exit_code = 126  # as a shell answers
+
+
+class NotFound(click.ClickException):
+    exit_code = 127
 
 
 def _complete_agent(ctx: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
@@ -95,12 +99,12 @@ def _locate(program: str) -> str:
     if executable := shutil.which(program):
         return executable
     if program in AGENTS:
-        raise CannotRun(f"{program} is not on your PATH. To get it: {AGENTS[program].package}")
+        raise NotFound(f"{program} is not on your PATH. To get it: {AGENTS[program].package}")
     if Path(program).is_file():
         raise CannotRun(f"{program} is not an executable on your PATH. Name its interpreter first.")
     close = get_close_matches(program, AGENTS, n=1)
-    raise CannotRun(
-        f"there is no command {program}." + (f" Did you mean {close[0]}?" if close else "")
+    raise NotFound(
+        f"there is no command {program!r}." + (f" Did you mean {close[0]}?" if close else "")
     )
 
 

@@ -45,6 +45,15 @@ _BEGINNINGS = {
 }
 _BEGINNING_VOICES = [(re.compile(rf"\s*(?:{start})"), v) for v, start in _BEGINNINGS.items()]
 
+_ASKS_FOR_SUMMARY = re.compile(
+    r"Your task is to create a detailed summary of (?:the|this) (?:conversation|RECENT)"
+    r"|\A\s*CRITICAL: Respond with TEXT ONLY|You are performing a CONTEXT CHECKPOINT COMPACTION"
+    r"|generate the <state_snapshot>|prompt for continuing our conversation above"
+)
+_SIDE_PROMPT = re.compile(
+    r"\s*(?:<system-reminder>\s*)?(?:\[SUGGESTION MODE|This is a side question from the user"
+    r"|The user stepped away and is coming back|Generate a title for this conversation)"
+)
 _INSTRUCTIONS = re.compile(
     r"Contents of \S.{0,300}\.md\b|\b(CLAUDE|AGENTS|GEMINI)\.md\b|^# Environment\b"
     r"|\b(tools|skills|agent types)\b.{0,30}\bavailable|\bplan mode\b|\bauto mode\b"
@@ -101,6 +110,8 @@ def read_user_text(text: str, *, opening: bool = False) -> Text:
     if Voice.SUMMARY in voices:  # what surrounds a model's summary is the model's too
         return Text(text, Voice.SUMMARY)
     typed = "\n".join(span.strip() for voice, span in spans if voice is Voice.OWN)
+    if typed and (asks_for_summary(typed) or is_side_prompt(typed)):
+        return Text(text, Voice.NOTICE)
     typed = _AIDERS_RULES.split(typed, maxsplit=1)[0]
     return Text(text, min(voices, key=_PRECEDENCE.index), typed)
 
@@ -133,6 +144,15 @@ def carries_instructions(tool_output: str) -> bool:
         return True
     closing = _closing_reminders(tool_output)
     return any(_INTERJECTION.match(inside) or _is_instruction(inside) for inside in closing)
+
+
+def asks_for_summary(text: str) -> bool:
+    """Whether this is the prompt with which an agent compacts its own history."""
+    return _ASKS_FOR_SUMMARY.search(text, 0, 1500) is not None
+
+
+def is_side_prompt(text: str) -> bool:
+    return _SIDE_PROMPT.match(text) is not None
 
 
 def restates_context(text: str) -> bool:

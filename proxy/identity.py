@@ -18,6 +18,7 @@ from killick.conversation import (
     Text,
     Voice,
 )
+from killick.speech import asks_for_summary, is_side_prompt
 from proxy.dialects import jsonish
 from proxy.dialects.document import Document
 from proxy.dialects.jsonish import string, table
@@ -40,15 +41,6 @@ _SESSION_HEADERS = {
 _FINISH = "complete_task"  # Gemini CLI offers it to sub-agents, and has no header for them
 _ALWAYS_OFFER_TOOLS = ("claude", "gemini", "opencode")  # so a request without any is their own
 
-_ASKS_FOR_SUMMARY = re.compile(
-    r"Your task is to create a detailed summary of (?:the|this) (?:conversation|RECENT)"
-    r"|\A\s*CRITICAL: Respond with TEXT ONLY|You are performing a CONTEXT CHECKPOINT COMPACTION"
-    r"|generate the <state_snapshot>|prompt for continuing our conversation above"
-)
-_SIDE_PROMPT = re.compile(
-    r"\s*(?:<system-reminder>\s*)?(?:\[SUGGESTION MODE|This is a side question from the user"
-    r"|The user stepped away and is coming back|Generate a title for this conversation)"
-)
 _SIDE_SYSTEM = re.compile(
     r"You are a title generator|generates concise, one-line Git commit messages"
     r"|\*Briefly\* summarize this partial conversation"
@@ -180,9 +172,9 @@ def _evident_purpose(newest: list[Part]) -> Speaker | None:
         if isinstance(part, Opaque) and part.kind == "compaction_trigger":
             return Speaker.SELF_COMPACTION
         if isinstance(part, Text) and not part.standing:
-            if _ASKS_FOR_SUMMARY.search(part.text, 0, 1500):
+            if asks_for_summary(part.text):
                 return Speaker.SELF_COMPACTION
-            if _SIDE_PROMPT.match(part.text):
+            if is_side_prompt(part.text):
                 return Speaker.SIDE
     return None
 

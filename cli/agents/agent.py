@@ -19,6 +19,7 @@ class Invocation:
 class Agent(ABC):
     name: str  # its command
     package: str  # the command that installs it
+    overridden_by = "a variable or a project's settings file"  # what beats an installed base URL
 
     @abstractmethod
     def launch(self, wiring: Wiring, arguments: Sequence[str], scratch: Path) -> Invocation:

@@ -72,10 +72,7 @@ def _changes(wiring: Wiring, layers: Sequence[Table]) -> list[Change]:
         "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1",  # says which requests are side requests
     }
     changes = [Change(("env", name), value) for name, value in variables.items()]
-    for event, name in _HOOKS.items():
-        hook = wiring.hook(name)
-        if not any(hook in (lookup(layer, "hooks", event) or ()) for layer in layers):
-            changes.append(Change(("hooks", event), hook, append=True))
+    changes += wiring.missing_hooks(_HOOKS, layers)
     changes += [Change(("permissions", "allow"), rule, append=True) for rule in _ALLOWED]
     if not any(layer.get("statusLine") for layer in layers):
         line = {"type": "command", "command": wiring.shell_command("statusline")}

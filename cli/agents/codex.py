@@ -89,12 +89,7 @@ def _server(wiring: Wiring) -> Change:
 
 
 def _hooks(wiring: Wiring, config: Table) -> list[Change]:
-    layers = (config, read_settings(_folder() / "hooks.json"))
-    return [
-        Change(("hooks", event), wiring.hook(name), append=True)
-        for event, name in _HOOKS.items()
-        if not any(wiring.hook(name) in (lookup(layer, "hooks", event) or ()) for layer in layers)
-    ]
+    return wiring.missing_hooks(_HOOKS, [config, read_settings(_folder() / "hooks.json")])
 
 
 def _parse_override(override: str) -> Table:

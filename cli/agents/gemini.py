@@ -19,6 +19,7 @@ _HOOKS = {"AfterAgent": "stop", "BeforeTool": "pre-tool-use", "AfterTool": "post
 class Gemini(Agent):
     name = "gemini"
     package = "npm install -g @google/gemini-cli"
+    overridden_by = "a variable, a nearer .env file, or a folder that Gemini CLI does not trust"
 
     def launch(self, wiring: Wiring, arguments: Sequence[str], scratch: Path) -> Invocation:
         if _uses_container(arguments):

@@ -3,12 +3,14 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import getproxies
 
+from cli.edits.formats import Table, lookup
+from cli.edits.journal import Change
 from cli.ports import KILLICK, Port
 from killick.errors import KillickError
 from killick.launches import Launch, find_launch, register_launch
@@ -69,6 +71,15 @@ class Wiring:
         command = self.shell_command("hook", name)
         return {"hooks": [{"type": "command", "command": command, "timeout": timeout}]}
 
+    def missing_hooks(self, names: Mapping[str, str], layers: Sequence[Table]) -> list[Change]:
+        """The hook for each event, unless `killick install` has put it in the settings."""
+        changes = []
+        for event, name in names.items():
+            lists = (lookup(layer, "hooks", event) for layer in layers)
+            if not any(isinstance(hooks, list) and self.hook(name) in hooks for hooks in lists):
+                changes.append(Change(("hooks", event), self.hook(name), append=True))
+        return changes
+
     def mcp_server(self) -> dict[str, object]:
         return {"command": KILLICK[0], "args": [*KILLICK[1:], "mcp"], "env": self.mcp_variables()}
 
@@ -103,4 +114,6 @@ def _checked(url: object) -> str:
             return parts.geturl().rstrip("/")
     except ValueError:
         pass
-    raise KillickError("the agent's own base URL is not a valid http:// or https:// URL")
+    holders = (name for name, value in os.environ.items() if value == url)
+    where = next(holders, "the base URL in the agent's settings")
+    raise KillickError(f"{where} is not a valid http:// or https:// URL")

@@ -87,8 +87,8 @@ def _routing(agent: Agent, wiring: Wiring, last_call: float | None) -> Finding:
     if installed and not routed:
         detail = "installed, but here its base URL does not lead to Killick"
         remedy = (
-            f"Repeat `killick install {name}`. If a variable or a project's file overrides the "
-            f"base URL, remove that or use `killick run {name}`."
+            f"The cause may be {agent.overridden_by}. Mend that, repeat `killick install {name}`, "
+            f"or use `killick run {name}`."
         )
         return Finding(name, "failure", detail, remedy)
     if installed and not Journal(wiring.home, name).is_from_this_install():

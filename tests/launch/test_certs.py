@@ -69,3 +69,13 @@ def test_the_bundle_keeps_the_public_roots_and_the_users_own(home, tmp_path):
     roots = ssl.create_default_context(cafile=bundle).get_ca_certs()
     assert sum("Killick" in str(root["subject"]) for root in roots) == 2
     assert len(roots) > 50 and b"PRIVATE" not in bundle.read_bytes()
+
+
+def test_a_shell_that_names_the_bundle_follows_a_rotation(home):
+    ours = Authority(home)
+    ours.ensure(["a.example"])
+    bundle, old = ours.write_bundle(), ours.certificate_file.read_bytes()
+    ours.rotate(["a.example"])
+    assert ours.certificate_file.read_bytes() in bundle.read_bytes()
+    assert old not in bundle.read_bytes()
+    assert len(ssl.create_default_context(cafile=bundle).get_ca_certs()) > 50

@@ -106,3 +106,19 @@ def test_agents_are_completed(cli, monkeypatch):
     monkeypatch.setenv("COMP_WORDS", "killick run c")
     monkeypatch.setenv("COMP_CWORD", "2")
     assert cli().stdout.split() == ["plain,claude", "plain,codex"]
+
+
+@pytest.mark.parametrize(
+    ("agent", "file"), [("claude", ".claude/settings.json"), ("codex", ".codex/hooks.json")]
+)
+def test_hooks_of_the_wrong_shape_are_named_and_left_alone(cli, port, write, agent, file):
+    write(file, '{"hooks": {"Stop": 3}}')
+    before = tree(Path.home())
+    assert "hooks.Stop should be a list" in cli("install", agent).stderr
+    assert tree(Path.home()) == before
+
+
+def test_a_bad_base_url_is_named_but_not_shown(cli, port, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "key@gateway.example")
+    message = cli("env").stderr
+    assert "OPENAI_BASE_URL is not a valid" in message and "key@" not in message

@@ -145,6 +145,7 @@ def test_a_sub_agent_carries_its_parents_session():
         ("# Files mentioned by the user:\n\n## a: /a\n\n## My request:\n", Voice.PASTED, ""),
         ("<image name=[Image #1]>", Voice.NOTICE, ""),
         ("</image>", Voice.NOTICE, ""),
+        ("CRITICAL: Respond with TEXT ONLY. Never call a tool.", Voice.NOTICE, ""),
         ("Tool loaded. Then it crashed.", Voice.OWN, "Tool loaded. Then it crashed."),
         ("The user sent a new message while you were working:\nUse tabs.", Voice.OWN, "Use tabs."),
         (
