@@ -9,7 +9,8 @@ from dataclasses import replace
 
 import click
 
-from cli.proxies import Port, leased_proxy
+from cli.ports import Port
+from cli.proxies import leased_proxy
 from killick.home import find_home
 from killick.settings.load import load_settings
 from proxy.dashboard.access import address

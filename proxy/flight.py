@@ -35,6 +35,7 @@ class Flight:
     observed_before: StoredPlan = field(default_factory=StoredPlan)
     retried: Step | None = None  # an attempt at this very request, which got no whole reply
     store_failed: bool = False
+    may_be_continued: bool = False  # so that caching it is worth the price
 
     # What is sent
     step: Step | None = None
@@ -49,6 +50,11 @@ class Flight:
     def is_planned(self) -> bool:
         """Whether this call may change the plan. The others only replay it."""
         return self.document is not None and not (self.call.speaker.is_side or self.call.partial)
+
+    @property
+    def needs_stored_reply(self) -> bool:
+        """Whether the client may name this reply to the provider, which cannot know one of ours."""
+        return self.document is not None and self.dialect.stores_replies(self.document.field)
 
     @property
     def project_id(self) -> str:

@@ -20,6 +20,7 @@ from proxy.store.plans import Plans
 from proxy.store.steps import Lookup, State, Steps, find_parent
 
 RETRY_SECONDS = 900
+MOST_STRAYS = 2
 USUAL_TOKEN_SCALE = {"anthropic": 1.15}  # until the provider has reported on this conversation
 
 
@@ -32,6 +33,7 @@ class Intake:
         self._steps = steps
         self._plans = plans
         self._last_sessions: dict[tuple[str, str], str] = {}
+        self._strays: dict[tuple[str, str, str], int] = {}
 
     def receive(self, dialect: Dialect, arrival: Arrival, body: bytes | None) -> Flight:
         flight = self.unread(dialect, arrival)
@@ -49,6 +51,7 @@ class Intake:
                 with fail_open("plan store"):
                     self._locate(flight, self._steps.remembered)
         self._name_session(flight)
+        self._note_habit(flight)
         return flight
 
     def unread(self, dialect: Dialect, arrival: Arrival) -> Flight:
@@ -77,7 +80,8 @@ class Intake:
             model += "[1m]"
         sender = identify(arrival.headers, document)
         flight.named = sender.session is not None
-        flight.call = replace(flight.call, model=model, session=sender.session or "")
+        session = sender.session or ""
+        flight.call = replace(flight.call, model=model, session=session, thread=sender.thread)
         if arrival.is_off or not document.turns:
             return
         speaker = speaker_of(document, arrival.headers, sender)
@@ -125,3 +129,15 @@ class Intake:
         session = (known and known.session) or beside or f"session-{secrets.token_hex(4)}"
         self._last_sessions[call.agent, call.run] = session
         flight.call = replace(call, session=session)
+
+    def _note_habit(self, flight: Flight) -> None:
+        """Some clients, such as few-shot programs, send many turns and never continue them."""
+        call = flight.call
+        if not flight.is_planned or not call.conversation.newest:
+            return
+        client = (call.agent, call.run, flight.project_id)
+        if flight.parent:
+            self._strays.pop(client, None)
+        elif not flight.retried:
+            self._strays[client] = self._strays.get(client, 0) + 1
+        flight.may_be_continued = self._strays.get(client, 0) <= MOST_STRAYS

@@ -110,7 +110,7 @@ class Pipeline:
                 seen = self.compactor.compact(call, flight.observed_before.plan, _situation(flight))
                 return replace(draft, observed=seen.plan, carried=seen.carried)
             return draft
-        if call.speaker is Speaker.HUMAN:
+        if call.speaker is Speaker.HUMAN and not flight.needs_stored_reply:
             with fail_open("short-circuit", flight.incidents):
                 flight.answer = next(filter(None, (f.answer(call) for f in self.features)), None)
         if flight.answer:
@@ -175,7 +175,7 @@ def _render(flight: Flight, plan: Plan) -> bytes | None:
     if flight.document is None or flight.call.partial:
         return None
     active = flight.call.settings.compaction.mode not in ("off", "observe")
-    flight.added_markers = active and flight.is_planned and lacks_markers(flight.document)
+    flight.added_markers = active and flight.may_be_continued and lacks_markers(flight.document)
     if plan.is_empty and not flight.added_markers:
         return None
     return render(flight.document, plan, add_markers=flight.added_markers)

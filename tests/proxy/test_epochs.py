@@ -273,6 +273,33 @@ def test_markers_are_added_where_a_client_sets_none(proxy, provider):
     ]
 
 
+def test_markers_stop_for_a_client_that_never_continues_and_resume_when_it_does(proxy, provider):
+    examples = [
+        {"role": "user", "content": source("big", 100)},
+        {"role": "assistant", "content": "Seen."},
+    ]
+
+    def is_marked(*turns):
+        later = ({"role": role, "content": text} for role, text in turns)
+        body = {"model": "claude-opus-5", "messages": [*examples, *later]}
+        proxy.client.post(f"{proxy.url}/v1/messages", json=body)
+        return b"cache_control" in provider.last.raw
+
+    assert [is_marked(("user", f"Case {n}")) for n in range(4)] == [True, True, False, False]
+    assert is_marked(("user", "Case 3"), ("assistant", "Done."), ("user", "Go on"))
+
+
+def test_a_reply_that_the_provider_must_store_is_never_killicks_own(agent, proxy, provider, cli):
+    proxy.configure(retrieval={"short_circuit": {"enabled": True, "min_confidence": 0.01}})
+    cli("memory", "add", FACT)
+
+    for store in (False, True):
+        client = agent("responses", session=f"store-{store}")
+        client.items += client.api.prompt(QUESTION)
+        client.post(client.body() | {"store": store})
+        assert len(provider.seen) == store
+
+
 def test_observe_forwards_untouched_and_says_so(agent, proxy, provider, cli):
     cli("memory", "add", FACT)
     proxy.configure(compaction={"mode": "observe", "budget_tokens": 2000})
