@@ -25,6 +25,7 @@ from proxy.sse import encode_events
 from proxy.upstream import HOP_BY_HOP, Upstream, is_loopback
 
 BOOKKEEPING_SECONDS = 1.0
+USUAL_BYTES = 4 << 20
 UPSTREAM_ERRORS = (aiohttp.ClientError, OSError, TimeoutError)
 
 
@@ -119,8 +120,10 @@ class Exchange:
 
     async def _plan(self, dialect: Dialect, body: bytes | None) -> Flight:
         pipeline, late = self.relay.pipeline, threading.Event()
+        # A huge history takes longer to read, and would be refused if it were sent as it is.
+        seconds = self.settings.server.planning_seconds * max(1, len(body or b"") / USUAL_BYTES)
         try:
-            async with asyncio.timeout(self.settings.server.planning_seconds):
+            async with asyncio.timeout(seconds):
                 return await self.relay.workers.run(
                     pipeline.prepare, dialect, self.arrival, body, late
                 )

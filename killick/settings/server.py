@@ -10,7 +10,10 @@ class ServerSettings:
     port: int = setting(7357, "The loopback port to listen on.", ge=0, le=65535)
     max_body_mb: int = setting(128, "A larger request, once decoded, gets a 413.", ge=1)
     planning_seconds: float = setting(
-        20.0, "How long planning may take before the last committed plan is sent.", gt=0
+        20.0,
+        "How long planning may take before the last committed plan is sent. A request over 4 MB "
+        "gets longer, in proportion.",
+        gt=0,
     )
     silence_seconds: float = setting(
         900.0, "How long an upstream may send nothing before the call is given up.", gt=0
