@@ -25,9 +25,10 @@ def inspect(session: str | None, full: bool, as_json: bool) -> None:
     home = find_home()
     here = None if session else current_context(home, project=current_project().id)
     context = here or current_context(home, session)
+    if context is None and session:
+        raise KillickError(f"there is no record of {session!r}. `killick sessions` lists them.")
     if context is None:
-        what = f"the session {session!r}" if session else "any session yet"
-        raise KillickError(f"Killick has no record of {what}. `killick sessions` lists them.")
+        raise KillickError("there is no session yet. Start one with `killick run claude`.")
     if as_json:
         print_json(asdict(context))
         return

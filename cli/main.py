@@ -80,6 +80,11 @@ class LazyGroup(click.Group):
             return super().invoke(ctx)
         except KillickError as error:
             raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise  # click ends quietly, as `killick … | head` should
+        except OSError as error:
+            cause = filter(None, (error.filename, error.strerror or error))
+            raise click.ClickException(": ".join(map(str, cause))) from error
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

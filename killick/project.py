@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
+from killick.errors import KillickError
+
 
 @dataclass(frozen=True)
 class Project:
@@ -17,7 +19,10 @@ class Project:
 
 def current_project() -> Project:
     """The project that a command works on."""
-    return project_at(os.environ.get("KILLICK_PROJECT_DIR") or Path.cwd())
+    try:
+        return project_at(os.environ.get("KILLICK_PROJECT_DIR") or Path.cwd())
+    except FileNotFoundError:
+        raise KillickError("the current directory has been deleted. Change to another.") from None
 
 
 def project_at(directory: str | Path) -> Project:

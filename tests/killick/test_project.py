@@ -37,3 +37,9 @@ def test_a_windows_directory_is_taken_as_it_is_stated():
 def test_tokens_are_counted_offline_even_in_a_long_unbroken_run():
     assert count_tokens("hello world <|endoftext|>") == 9
     assert 0 < count_tokens(" " * 1_000_000) < 10_000
+
+
+def test_a_deleted_working_directory_is_named_as_the_cause(cli, project_dir):
+    project_dir.rmdir()
+
+    assert "current directory has been deleted" in cli("memory", "list").stderr
