@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from cli import services
 from cli.output import json_option, print_json, printable
-from cli.proxies import KILLICK
+from cli.ports import KILLICK
 from cli.serve import port_option, upstream_option
 from killick.errors import KillickError
 from killick.home import find_home, private_folder

@@ -11,7 +11,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from cli.proxies import Port
+from cli.ports import Port
 from cli.serve import avoid_own_interception, until_signalled
 from killick.home import write_private
 from killick.settings import Settings

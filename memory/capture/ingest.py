@@ -1,31 +1,28 @@
 """Keeping the words of the sessions that have changed, and letting memory learn from them."""
 
 import os
-import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatch
 from functools import cache
-from pathlib import Path, PurePath, PureWindowsPath
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from killick.conversation import Role, digest_of
 from killick.errors import KillickError
 from killick.home import private_folder
-from killick.project import Project, project_at
+from killick.project import Project
 from killick.redact import redact
 from killick.settings import Settings
 from killick.settings.capture import AGENTS
 from memory.capture import inbox
+from memory.capture.keeping import is_excluded, project_of, said_in, title_of
 from memory.capture.lessons import learn_from_prompts
 from memory.capture.sources import READERS, Found, describe, find_sources, read_transcript
-from memory.capture.store import CaptureStore, Said, Session, shown
+from memory.capture.store import CaptureStore, Session, shown
 from memory.capture.transcript import Source, Transcript
 
-TITLE_CHARACTERS = 100
 Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and of how much
 
 
@@ -129,7 +126,7 @@ class _Pass:
         self._only, self._force = only, force
         self._store = CaptureStore(home)
         self._stamps = {} if force else self._store.stamps()
-        self._project_of = cache(_project_of)
+        self._project_of = cache(project_of)
         # A change to either of these changes what a source yields, so it is part of the stamp.
         choices = (settings.capture.exclude, settings.capture.thinking)
         self._choices = digest_of(ascii(choices).encode()).hex()[:8]
@@ -188,14 +185,14 @@ class _Pass:
         """The session to store, unless it is blank or must not be captured."""
         turns, source = transcript.turns, transcript.source
         patterns = self._settings.capture.exclude
-        if not turns or _is_excluded(patterns, transcript.directory, project):
+        if not turns or is_excluded(patterns, transcript.directory, project):
             return None
         opening = next((t.words for t in turns if t.role is Role.USER and t.words), "")
         started, ended = transcript.started, max(turn.at for turn in turns)
         seen_as = self._store.wire_ids(opening, started, ended) if source.agent == "gemini" else []
         if self._store.refuses([transcript.session, *seen_as], project, started):
             return None
-        title = "" if transcript.thread else _title(transcript.title or opening)
+        title = "" if transcript.thread else title_of(transcript.title or opening)
         wire_id = seen_as[0] if seen_as else transcript.session
         path = shown(source.path)
         return Session(
@@ -204,7 +201,7 @@ class _Pass:
 
     def _save(self, session: Session, transcript: Transcript) -> int:
         """Returns how many messages were new."""
-        said = list(_said(transcript, self._settings.capture.thinking))
+        said = list(said_in(transcript, self._settings.capture.thinking))
         known = self._store.digests(session.id)
         if not said and not known:
             return 0
@@ -214,50 +211,5 @@ class _Pass:
         return sum(s.digest not in known for s in said)
 
 
-def _said(transcript: Transcript, with_thinking: bool) -> Iterator[Said]:
-    """What is worth searching. Of a sub-agent that is its report: its prompts are a model's."""
-    said = []
-    for turn in transcript.turns:
-        if not turn.copied and turn.role is not Role.SYSTEM:
-            said.append(Said("thinking", turn.at, turn.thinking.strip() if with_thinking else ""))
-            said.append(Said(turn.role.value, turn.at, turn.words))
-    said = [item for item in said if item.text]
-    if transcript.thread:
-        said = [replace(s, role="sub-agent") for s in said if s.role == Role.ASSISTANT][-1:]
-    repeats = Counter[str]()
-    for position, item in enumerate(said):
-        content = f"{item.role} {item.at * transcript.dated} {item.text}"
-        repeats[content] += 1
-        digest = digest_of(f"{repeats[content]} {content}".encode())
-        yield replace(item, digest=digest, position=position)
-
-
-def _title(text: str) -> str:
-    return " ".join(redact(text).split())[:TITLE_CHARACTERS].rstrip()
-
-
 def _name(source: Source) -> bytes:
     return digest_of(os.fsencode(f"{source.agent}\0{source.path}\0{source.key}"))
-
-
-def _project_of(directory: str) -> str:
-    """A relative path would be taken for a folder below wherever this process happens to be."""
-    is_absolute = directory.startswith("/") or PureWindowsPath(directory).is_absolute()
-    try:
-        return shown(Path(project_at(directory).id)) if is_absolute else ""
-    except (OSError, ValueError, RuntimeError):
-        return ""
-
-
-def _is_excluded(patterns: Sequence[str], *directories: str) -> bool:
-    paths = [PurePath(directory) for directory in directories if directory]
-    folders = [folder for path in paths for folder in (path, *path.parents)]
-    for pattern in (Path(pattern).expanduser() for pattern in patterns):
-        if not pattern.is_absolute():
-            spellings = [str(pattern), f"*{os.sep}{pattern}"]
-        else:  # a folder's own name may hold characters that mean something in a pattern
-            plain = re.sub(r"[\[*?]", r"[\g<0>]", str(pattern.resolve()))
-            spellings = [str(pattern), plain]
-        if any(fnmatch(str(folder), spelling) for folder in folders for spelling in spellings):
-            return True
-    return False

@@ -1,5 +1,6 @@
 """Other versions and front ends of the agents, whose files differ from the usual ones."""
 
+import json
 import re
 import sqlite3
 from contextlib import closing
@@ -30,6 +31,19 @@ def test_codex_compresses_its_old_sessions():
 def test_json_lines_are_known_by_their_content_and_not_their_name(tmp_path):
     path = agents.gemini("/src/shop").rename(tmp_path / "session.json")
     assert words(read("gemini", path)) == list(TALK)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_lines_that_were_made_into_an_array_read_the_same(indent):
+    path = agents.claude("/src/shop")
+    path.write_text(json.dumps(list(map(json.loads, path.read_text().splitlines())), indent=indent))
+    assert words(read("claude")) == list(TALK)
+
+
+def test_codex_in_an_editor_frames_the_prompt():
+    framed = "# Context from my IDE setup:\n\n- a.py\n\n## My request for Codex:\nWhy?"
+    agents.codex("/src/shop", [framed])
+    assert words(read("codex")) == ["Why?"]
 
 
 def test_gemini_keeps_what_was_typed_beside_what_a_command_expanded_to():

@@ -15,7 +15,7 @@ def user_parts(content: Any, voice: Voice = Voice.OWN) -> Iterator[Part]:
     """`voice` is for text that the agent has itself marked as not the person's."""
     for block in _blocks(content):
         match block["type"]:
-            case "text":
+            case "text" | "input_text":
                 text = string(block["text"])
                 yield read_user_text(text) if voice is Voice.OWN else Text(text, voice)
             case "tool_result":
@@ -29,7 +29,7 @@ def user_parts(content: Any, voice: Voice = Voice.OWN) -> Iterator[Part]:
 def add_reply(turn: Turn, content: Any) -> None:
     for block in _blocks(content):
         match block["type"]:
-            case "text":
+            case "text" | "output_text":
                 turn.parts.append(Text(string(block["text"])))
             case "thinking" | "redacted_thinking":
                 turn.thinking += string(block.get("thinking"))

@@ -59,13 +59,21 @@ def records(transcript: Transcript) -> Iterator[tuple[str, Any]]:
         try:
             record = parse(line)
         except ValueError:
-            if not count and (path.suffix == ".json" or line.strip() == b"{"):
-                yield "the document", document(path)
+            if not count and (path.suffix == ".json" or line.strip() in (b"{", b"[")):
+                yield from _each("the document", document(path))
                 return
             if line.endswith((b"\n", b"\r")):  # or else the agent is still writing it
                 transcript.problems.append(f"line {number}: not valid JSON")
         else:
-            yield f"line {number}", record
+            yield from _each(f"line {number}", record)
+
+
+def _each(where: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """`jq -s` makes one array of the lines."""
+    if isinstance(value, list):
+        yield from ((f"{where}, record {n}", record) for n, record in enumerate(value, 1))
+    else:
+        yield where, value
 
 
 def read_log(
