@@ -54,7 +54,7 @@ def test_gc_erases_idle_sessions_and_keeps_all_that_a_fork_needs(agent, proxy, p
 def test_a_private_session_is_kept_for_a_day(agent, proxy, provider, home, cli):
     agent(session="private", headers={"x-killick": "private"}).work(7)
     proxy.settle()
-    assert "no record" in cli("inspect").stderr
+    assert "no session yet" in cli("inspect").stderr
     assert json.loads(cli("gc", "--json").stdout)["sessions"] == 0
 
     age(home, "private", 1.1)
