@@ -62,6 +62,11 @@ def terms(text: str) -> list[str]:
     return [term for run in runs for term in _terms_of(run)]
 
 
+def without_filler(text: str) -> str:
+    """The informative words as they were written, with a space between each."""
+    return " ".join(w for w in _WORD.findall(text) if w[1:] and w.lower() not in STOPWORDS)
+
+
 def jaccard(one: Set[str], other: Set[str]) -> float:
     shared = len(one & other)
     return shared / (len(one) + len(other) - shared) if shared else 0.0

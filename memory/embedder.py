@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from killick.errors import KillickError
 from killick.home import private_folder
 from killick.settings.memory import EmbeddingSettings
+from killick.words import without_filler
 
 Vector = NDArray[np.float32]
 
@@ -68,8 +69,10 @@ class Model:
         return self._run(ids[:-1][: TEXT_TOKENS - 1] + ids[-1:])
 
     def _embed_query(self, text: str) -> Vector:
-        """Of a long prompt, the opening and the end."""
+        """A long prompt loses its function words and punctuation, and then its middle."""
         ids, half = self._encode(text), QUERY_TOKENS // 2
+        if len(ids) > QUERY_TOKENS:
+            ids = self._encode(without_filler(text))
         return self._run(ids[:half] + ids[half:][-half:])
 
     def _encode(self, text: str) -> list[int]:

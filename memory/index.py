@@ -25,9 +25,12 @@ CANDIDATES = 50  # from each signal
 QUERY_CHARACTERS = 2000
 EXACT_ROWS = 2000  # the largest segment that is searched without narrowing
 NARROWED_ROWS = 400
-KEYWORD_SHARE = 0.4
+KEYWORD_SHARE = 0.35
 THREAD_KEYWORD_SHARE = 0.6  # a turn of a conversation means little alone, so it embeds poorly
 LABEL_BONUS = 0.3
+# Rocchio feedback: the query moves towards its best rows, which have the store's words for it.
+FEEDBACK_ROWS = 3
+FEEDBACK_WEIGHT = 0.75
 
 _LABEL = re.compile(r"([\w-]{2,30}): ")  # as in "billing: invoices are immutable"
 
@@ -143,8 +146,7 @@ class Index:
         found = (_best(scores.bm25, candidates), by_file, self._nearest(vector, candidates))
         rows = self._threads.widened(np.concatenate(found))
         cosines = self._cosines(vector, rows)
-        shares = np.where(self._threads.holds(rows), THREAD_KEYWORD_SHARE, KEYWORD_SHARE)
-        fused = self._threads.in_context(rows, _fuse(scores.bm25[rows], cosines, shares))
+        fused = self._threads.in_context(rows, self._fused(rows, scores.bm25[rows], vector))
         fused *= 1 + LABEL_BONUS * np.isin(rows, self._holding(f"{term}:" for term in wanted))
         fused /= max(float(fused.max(initial=0)), 1e-9)
         order = np.lexsort((self.keys[rows], -fused))
@@ -173,16 +175,33 @@ class Index:
         rows: Rows = np.sort(near[self._embedded[near]])
         return rows[_best(self._cosines(vector, rows) + 2, count)]
 
+    def _fused(self, rows: Rows, bm25: Floats, vector: Vector | None) -> Floats:
+        in_thread = self._threads.holds(rows)
+        shares = np.where(in_thread, THREAD_KEYWORD_SHARE, KEYWORD_SHARE)
+        first = _fuse(bm25, self._cosines(vector, rows), shares)
+        best = _best(first, FEEDBACK_ROWS)
+        examples = rows[best[self._embedded[rows[best]] & ~in_thread[best]]]
+        if vector is None or not len(examples):
+            return first
+        moved = vector + FEEDBACK_WEIGHT * self._vectors(examples).mean(axis=0)
+        return _fuse(bm25, self._cosines(moved, rows), shares)
+
     def _cosines(self, vector: Vector | None, rows: Rows) -> Floats:
         """In floating point, and NaN where there is no vector."""
         cosines = np.full(len(rows), np.nan, np.float32)
         if vector is not None:
-            for segment, start in zip(self.segments, self._offsets, strict=False):
-                mine = (rows >= start) & (rows < start + len(segment.keys)) & self._embedded[rows]
-                stored = segment.vectors[rows[mine] - start].astype(np.float32)
-                lengths = np.sqrt(np.einsum("ij,ij->i", stored, stored))
-                cosines[mine] = np.einsum("ij,j->i", stored, vector) / lengths
+            known = self._embedded[rows]
+            cosines[known] = np.einsum("ij,j->i", self._vectors(rows[known]), vector)
         return cosines
+
+    def _vectors(self, rows: Rows) -> Floats:
+        """Of unit length, for rows that are embedded."""
+        vectors = np.empty((len(rows), self.segments[0].vectors.shape[1]), np.float32)
+        for segment, start in zip(self.segments, self._offsets, strict=False):
+            mine = (rows >= start) & (rows < start + len(segment.keys))
+            vectors[mine] = segment.vectors[rows[mine] - start]
+        vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, np.newaxis]
+        return vectors
 
 
 def _fuse(bm25: Floats, cosines: Floats, keyword_shares: NDArray[np.float64]) -> Floats:

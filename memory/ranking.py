@@ -19,6 +19,7 @@ from memory.source import MemorySource
 from memory.store import MemoryStore
 
 OPEN_INDEXES = 8  # projects
+JUDGED = 10  # the gate looks at this many hits, however few are asked for
 # The shares of `min_cosine` that the lesser hits need, with and without a keyword match.
 WITH_KEYWORDS = 0.3
 ALONGSIDE = 0.7
@@ -72,12 +73,15 @@ class Searcher:
         results = self.index(project).search(query, max(CANDIDATES, settings.limit))
         gate = _Gate(settings.min_cosine, keyword_floor(results.size), _is_latin(query))
         matches = [match for match in results.matches if gate.admits(match)]
-        best = self._ranked(matches, query, session, settings.limit)
-        if not gate.opens(best):
+        ranked = self._ranked(matches, query, session, max(JUDGED, 2 * settings.limit))
+        if not gate.opens(ranked):
             return Ranking(complete=results.complete)
+        best = ranked[: settings.limit]
         withheld = [hit for hit in best if known(hit.memory)]
         rest = [hit for hit in best if hit not in withheld]
-        return Ranking(rest if gate.opens(rest) else [], withheld, results.complete)
+        if withheld and not gate.opens(rest):
+            rest = []
+        return Ranking(rest, withheld, results.complete)
 
     def related(self, project: str | None, text: str, session: str, limit: int) -> list[Memory]:
         """The memories that share most with a text, whatever their state, with no gate."""
@@ -99,23 +103,22 @@ class Searcher:
         for index in list(self._indexes.values()):
             index.stop()
 
-    def _ranked(self, matches: list[Match], query: str, session: str, limit: int) -> list[Hit]:
+    def _ranked(self, matches: list[Match], query: str, session: str, count: int) -> list[Hit]:
         """Read from the store, so that feedback and decay count without any rebuild."""
         paths = named_paths(query)
         matches = sorted(matches, key=lambda match: not match.names_file)
         hits: list[Hit] = []
-        step = 2 * limit
-        for at in range(0, len(matches), step):
-            batch = matches[at : at + step]
+        for at in range(0, len(matches), count):
+            batch = matches[at : at + count]
             memories = self.store.by_keys(match.key for match in batch)
             for match in batch:
                 if (memory := memories.get(match.key)) and memory.is_recallable(session):
                     names_path = match.names_file and _names_any(memory.text, paths)
                     hits.append(Hit(memory, match.score * _standing(memory), match, names_path))
-            if len(hits) >= step:
+            if len(hits) >= count:
                 break
         hits.sort(key=lambda hit: (not hit.names_path, -round(hit.score, 6), hit.memory.id))
-        return hits[:limit]
+        return hits[:count]
 
 
 @dataclass(frozen=True)
