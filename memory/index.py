@@ -137,7 +137,7 @@ class Index:
         """The best of each signal, best first. Whether any is good is for the caller to judge."""
         if not self.size:
             return []
-        query = _abridged(query)
+        query = abridged(query)
         wanted = terms(query)
         scores = self._keywords.score(wanted)
         vector = self.model.embed_query(query) if self.model and self._embedded.any() else None
@@ -224,9 +224,9 @@ def _best(scores: Floats, count: int) -> Rows:
     return places[np.argsort(-scores[places], kind="stable")[:count]]
 
 
-def _abridged(query: str) -> str:
+def abridged(query: str) -> str:
     """Its two ends, because the request comes before a long paste or after it."""
-    half = QUERY_CHARACTERS // 2
+    half = (QUERY_CHARACTERS - 1) // 2
     return query if len(query) <= QUERY_CHARACTERS else f"{query[:half]}\n{query[-half:]}"
 
 

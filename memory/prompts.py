@@ -35,17 +35,28 @@ _REQUESTING = re.compile(
     r"(?! (?:please )?(?:tell|remind|recall|remember|explain)\b)"
 )
 _DO_AS_QUESTION = re.compile(r"(?i)\W*(?:\w+\W+){0,3}do (?:we|i|you|they|our|the \w+s)\b")
+_ABOUT_THE_WORK = re.compile(
+    r"(?i)\b(?:(?:did|didn'?t|have|haven'?t|are|were) you|you(?:'ve| just| \w+ed| made| wrote| did)"
+    r"|your (?:\w+ )?(?:changes?|edits?|fix|plan|answer)|so far|just now|above|what's (?:next|left)"
+    r"|(?:this|these|those)\b(?! (?:project|repo|codebase|team|app|service)))\b"
+)
+
+
+def is_about_the_work(prompt: str) -> bool:
+    """Whether a follow-up asks what the assistant did, or points at what is on the screen."""
+    return bool(_ABOUT_THE_WORK.search(_ends(prompt)))
 
 
 def is_searchable(prompt: str) -> bool:
     """False for "thanks" and "fix it", which would match by accident or not at all."""
-    informative = len(set(terms(prompt[:2000])))
-    return informative > 1 or (informative == 1 and not words(prompt[:2000]) & _PRONOUNS)
+    said = _ends(prompt)
+    informative = len(set(terms(said)))
+    return informative > 1 or (informative == 1 and not words(said) & _PRONOUNS)
 
 
 def is_question(prompt: str) -> bool:
     """Whether the prompt asks something and orders nothing."""
-    said = sentences(prompt if len(prompt) < 8000 else f"{prompt[:2000]}\n{prompt[-2000:]}")
+    said = sentences(_ends(prompt))
     return any(map(_asks, said)) and not any(map(is_action, said))
 
 
@@ -65,6 +76,10 @@ def is_action(sentence: str) -> bool:
         return True
     first = _first_word(sentence)
     return first is None or (first in ACTION_VERBS and not _DO_AS_QUESTION.match(sentence))
+
+
+def _ends(prompt: str) -> str:
+    return prompt if len(prompt) < 4000 else f"{prompt[:2000]}\n{prompt[-2000:]}"
 
 
 def _asks(sentence: str) -> bool:

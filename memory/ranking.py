@@ -10,7 +10,7 @@ from killick.settings import Settings
 from killick.settings.memory import RetrievalSettings
 from killick.words import named_paths, terms
 from memory.embedder import shared_embedder
-from memory.index import CANDIDATES, Match
+from memory.index import CANDIDATES, Match, abridged
 from memory.keywords import keyword_floor
 from memory.live import LiveIndex
 from memory.prompts import is_searchable
@@ -70,6 +70,7 @@ class Searcher:
         """The best hits, or none. This never waits for the embedding model."""
         if not is_searchable(query):
             return Ranking()
+        query = abridged(query)
         results = self.index(project).search(query, max(CANDIDATES, settings.limit))
         gate = _Gate(settings.min_cosine, keyword_floor(results.size), _is_latin(query))
         matches = [match for match in results.matches if gate.admits(match)]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from killick.call import Call, Speaker
+from killick.call import Call
 from killick.conversation import Role, Text
 from killick.errors import KillickError
 from killick.lifecycle import touches
@@ -84,9 +84,7 @@ class Turns:
             cards.rule_section(rules, settings.rule_tokens, call.at),
             cards.memory_section(others, settings.memory_tokens, call.at),
         )
-        earlier = [hit.memory.id for hit in ranking.withheld if hit.memory.id in plan.shown]
-        mode = settings.banner if call.speaker is Speaker.HUMAN else "off"
-        banner = banners.banner(mode, call.prompt, ranking, any(s.ids for s in recalled), earlier)
+        banner = banners.banner(call, plan, ranking, shown=any(s.ids for s in recalled))
         sections = (standing, *recalled)
         text = "\n".join(filter(None, (*(section.text for section in sections), banner)))
         ids = tuple(id for section in sections for id in section.ids)
@@ -169,7 +167,7 @@ def _touched(related: list[Memory], call: Call) -> list[Memory]:
     if not related:
         return []
     rules = call.settings.memory.lifecycle
-    said = [(words(s), set(terms(s))) for s in sentences(call.prompt)[:40]]
+    said = [(words(s), set(terms(s))) for s in sentences(call.prompt[:4000])[:40]]
 
     def is_touched(memory: Memory) -> bool:
         its_words, its_terms = words(memory.text), set(terms(memory.text))

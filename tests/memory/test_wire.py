@@ -175,6 +175,20 @@ def test_banners(agent, proxy, load, mode, prompt, expected):
     assert (DECISION in seen) == ("orders" in prompt)
 
 
+@pytest.mark.parametrize(
+    ("prompt", "is_announced"),
+    [
+        ("What did you change?", False),
+        ("Why is this test slower?", False),
+        ("Which queue does this project use?", True),
+    ],
+)
+def test_a_question_about_the_work_in_hand_is_not_one_for_memory(agent, prompt, is_announced):
+    talk = agent()
+    talk.say("Tidy the parser.")
+    assert (NOTHING in talk.say(prompt).text) == is_announced
+
+
 def test_a_sub_agent_recalls_silently_and_teaches_nothing(agent, proxy, load, listed):
     load({"id": "db", "text": DECISION})
     helper = agent(headers={"x-claude-code-agent-id": "a1"})
