@@ -18,7 +18,7 @@ _FRAMING = frozenset(
     always never ever remember note mind forget record decided decision agreed settled chose chosen
     picked prefer preference use using used go going went stick switch move change migrate update
     keep turn set make instead rather longer anymore stop avoid forward today fyi correction one
-    enable disable allow forbid run listen live user project team scratch wait sorry
+    enable disable allow forbid run listen live user project team scratch wait sorry plan
     """)
 )
 # A service can use both Postgres and FastAPI, but it has one database. So a new value replaces an
@@ -26,7 +26,7 @@ _FRAMING = frozenset(
 _ROLES = """
     database db cache caching queue broker framework language manager runner linter formatter orm
     indentation branch region host hostname url endpoint bucket owner licence license editor shell
-    provider default format timezone name
+    ci provider default format timezone name
 """
 _RIVALS = """
     postgres mysql mariadb sqlite mongo dynamodb cockroachdb oracle
@@ -40,7 +40,13 @@ _RIVALS = """
     django flask fastapi
     webpack vite rollup parcel
     aws gcp azure
+    vercel netlify heroku fly
+    jenkins circleci buildkite
     tabs spaces
+    single double
+    dark light
+    snakecase camelcase kebabcase pascalcase
+    english german french spanish portuguese italian russian chinese japanese
     rest graphql grpc
     monday tuesday wednesday thursday friday saturday sunday
 """
@@ -66,9 +72,25 @@ _NEGATION = re.compile(
 )
 _CHANGE = re.compile(
     r"\b(?:(?<!^)now|actually|instead|switch\w*|changed?|moved|migrated|correction|updated?"
-    r"|no longer|anymore|going forward|scratch that)\b|改为|改成|改用|现在",
+    r"|no longer|anymore|going forward|scratch that)\b|改为|改成|改用",
     re.I,
 )
+# With "now" alone, "the frontend now uses Tailwind" need not replace anything.
+_REPLACING = re.compile(
+    r"\b(?:actually|instead|switch\w*|changed?|moved|migrated|correction|scratch that|is|are"
+    r"|lives?|listens?|runs?|deploys?|targets?)\b|改|是",
+    re.I,
+)
+_NOW = re.compile(r"现在|\b(?:jetzt|nun|ahora|agora|maintenant|adesso|теперь)\b", re.I)
+# Other ways of saying a thing, each with the usual one.
+_REWORDINGS = (
+    (re.compile(r"(?i)^(?:don'?t|do not) use ([^,;]+)[,;] use (.+)"), r"use \2 instead of \1"),
+    (re.compile(r"(?i)^(\w+) (?:now )?(?:owns|maintains) (.+)"), r"\2 owner is \1"),
+    (re.compile(r"(?i)\b(snake|kebab)[_ -]case"), r"\1case"),
+    (_NOW, ""),
+)
+# A version, an address or a path is one value.
+_JOINED = re.compile(r"(?<=\d)[.:](?=\d)|(?<=\w)/(?=\w)|-(?=\w+-\d)|(?<=[a-z])-(?=\d)")
 _ADDITION = re.compile(r"\b(?:also|too|as well|another|additionally)\b", re.I)
 
 
@@ -80,6 +102,7 @@ class _Claim:
     rejected: Terms
     negative: bool
     is_change: bool  # it says that something was otherwise before
+    is_replacing: bool  # and that the old value has gone
     is_addition: bool
     is_exclusive: bool  # there is room for one value only
 
@@ -95,7 +118,7 @@ def supersedes(newer: str, older: str) -> bool:
         return False
     if new.negative != old.negative:
         return _reverses(new, old)
-    return not new.negative and (_rejects(new, old) or _revalues(new, old))
+    return not new.negative and (_rejects(new, old) or _swaps(new, old) or _revalues(new, old))
 
 
 def restates(newer: str, older: str, similarity: float) -> bool:
@@ -127,22 +150,36 @@ def _rejects(new: _Claim, old: _Claim) -> bool:
     return new.rejected <= old.value and len(old.value - new.rejected - new.affirmed) <= 1
 
 
+def _swaps(new: _Claim, old: _Claim) -> bool:
+    """As in "we moved the ledger to MySQL", after "we use Postgres for the ledger"."""
+    gained, lost = new.affirmed - old.affirmed, old.affirmed - new.affirmed
+    if len(gained) != 1 or len(lost) != 1 or new.is_addition:
+        return False
+    if new.is_change and len(new.affirmed) > 1 and _are_numbers(gained | lost):
+        return not (gained & new.subject and lost & old.subject and new.value)  # "worker 2 is"
+    are_values = gained <= new.value and lost <= old.value
+    return are_values and any(gained | lost <= family for family in _RIVAL_TERMS)
+
+
 def _revalues(new: _Claim, old: _Claim) -> bool:
     """As in "the port is now 9000", after "the port is 8000"."""
     gained, lost = new.value - old.value, old.value - new.value
     about, was_about = new.subject | new.scope, old.subject | old.scope
-    if not gained or not lost:
+    if not gained or not lost or new.is_addition or len(lost) > 2:
         return False
-    if about == was_about and len(gained) == len(lost) == 1 and not new.is_addition:
-        numeric = all(term[0].isdigit() for term in gained | lost)
-        rivals = any(gained | lost <= family for family in _RIVAL_TERMS)
-        if rivals or (about and (numeric or (new.is_exclusive and old.is_exclusive))):
+    if about and about == was_about and len(gained) <= 2:
+        is_figure = len(gained) == len(lost) == 1 and _are_numbers(gained | lost)
+        if is_figure or (new.is_exclusive and old.is_exclusive):
             return True
-    if not new.is_change or new.is_addition or len(lost) > 2:
+    if not (new.is_change and new.is_replacing):
         return False
     if about or was_about:
-        return _nested(about, was_about) and jaccard(about, was_about) >= 0.5
-    return len(new.value & old.value) >= 2 and len(lost) == 1
+        return about <= old.affirmed and jaccard(about, was_about) >= 0.5
+    return bool(new.value & old.value) and len(lost) == len(gained) == 1
+
+
+def _are_numbers(values: Terms) -> bool:
+    return all(value[0].isdigit() for value in values)
 
 
 def _nested(one: Terms, other: Terms) -> bool:
@@ -153,6 +190,8 @@ def _nested(one: Terms, other: Terms) -> bool:
 def _claim(text: str) -> _Claim:
     text = " ".join(text.replace("’", "'").split()).rstrip(".!")
     said = _REASON.sub("", text)
+    for wording, usual in _REWORDINGS:
+        said = wording.sub(usual, said)
     preamble = _PREAMBLE.match(said)
     label, said = (preamble[0], said[preamble.end() :]) if preamble else ("", said)
     rejected = " ".join(_REJECTED.findall(said))
@@ -170,15 +209,16 @@ def _claim(text: str) -> _Claim:
         _content(" ".join(scope)),
         _content(rejected),
         negative=bool(_NEGATION.search(said)),
-        is_change=bool(_CHANGE.search(text)),
+        is_change=bool(_CHANGE.search(text) or _NOW.search(text)),
+        is_replacing=bool(_REPLACING.search(text)),
         is_addition=bool(_ADDITION.search(text)),
         is_exclusive=(prefers and bool(scope)) or bool(heads & _ROLE_TERMS),
     )
 
 
 def _content(text: str) -> Terms:
-    # A version or an address is one value, and C, R and Go are names.
-    whole = re.sub(r"(?<=\d)[.:](?=\d)", "", text)
+    whole = _JOINED.sub("", text)
+    # C, R and Go are names.
     names = re.findall(r"(?<![\w'])(?:[B-HJ-Z][+#]*|Go(?! with))(?![\w'])", text)
     found = (_SPELLINGS.get(term, term) for term in terms(whole.lower()))
     return frozenset(found).union(names) - _FRAMING

@@ -47,8 +47,7 @@ _ASSIGNED = re.compile(rf"""(?i)(?P<name>{_NAME})["']?(?:[ \t]*[:=]+>?[ \t]*){_V
 _TOLD = re.compile(
     rf"(?i)(?P<name>{_NAME}|\bkey|\bpin|密码|密钥|パスワード|contraseña|passwort|mot de passe"
     r"|пароль)(?:(?: (?:for|of|to|on)(?: [\w.-]+){1,4}?)? (?:is|are|was|to|es|ist|est)"
-    r"(?: now)?:? |[是は： ] ?)"
-    + _VALUE
+    r"(?: now)?:? |[是は： ] ?)" + _VALUE
 )
 _REFERENCE = re.compile(
     r"[$<{%\[~]|/(?![\w/+]{39}$)|[A-Z]+(?:_[A-Z]+)+$|[A-Za-z_.]+[(\[]|[a-z_]+(?:\.[A-Za-z_]+)+$"

@@ -15,9 +15,7 @@ _MACHINE = re.compile(
     | \s*(?:npm\s)?\[?(?:ERROR|ERR!|WARN(?:ING)?|INFO|DEBUG|FATAL|FAIL(?:ED)?|TRACE|Traceback)\b
     | \s*(?:[\w.]*(?:Error|Exception|Warning)|error|warning|hint|fatal|remote|panic)(?:\[\w+\])?:
     | \s*[\w./-]+:\d+(?::\d+)?:\s
-    | \s*(?:def|class|func|fn|const|let|var|import|return)\s.*[=({:;]
-      (?<!\w:)(?:.*[;{}()\]:])?\s*$
-    | .*(?:[{};]|\):)\s*$
+    | \s*(?:def|class|func|fn|const|let|var|import|return)\s(?=.*[=({;]).*[=;{}()\]:]$
     """
 )
 _LONGEST_LINE = 20_000  # beyond this it is minified code or data
@@ -55,7 +53,10 @@ def _prose_lines(text: str) -> Iterator[str]:
 
 def _is_prose(line: str) -> bool:
     indented = line.startswith(("    ", "\t")) and not BULLET.match(line)
-    return 0 < len(line) < _LONGEST_LINE and not indented and not _MACHINE.match(line)
+    line = line.rstrip()
+    if not 0 < len(line) < _LONGEST_LINE or indented or line.endswith(("{", "}", ";", "):")):
+        return False
+    return not _MACHINE.match(line)
 
 
 def _wraps(held: str, line: str) -> bool:

@@ -7,9 +7,11 @@ hedged, asked, meant for the moment, or means nothing outside its conversation.
 import re
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
-from killick import cues
+from killick.cues import english, others
+from killick.cues.english import OPENING
+from killick.cues.typos import corrected
 from killick.sentences import BULLET, sentences
 from killick.words import terms
 
@@ -38,23 +40,50 @@ class Statement:
 
 LONGEST = 400  # characters of a strong statement
 
-# The first cue that matches counts.
-_CUES = (
-    (cues.NOTE, Kind.NOTE, Strength.STRONG),
-    (cues.DECISION, Kind.DECISION, Strength.STRONG),
-    (cues.INSTRUCTION, Kind.INSTRUCTION, Strength.STRONG),
-    (cues.PREFERENCE, Kind.PREFERENCE, Strength.STRONG),
-    (cues.FACT, Kind.FACT, Strength.STRONG),
-    (cues.CONTEXT, Kind.CONTEXT, Strength.STRONG),
-    (cues.PLAIN_PREFERENCE, Kind.PREFERENCE, Strength.PLAIN),
-    (cues.PLAIN_DECISION, Kind.DECISION, Strength.PLAIN),
-    (cues.PLAIN_INSTRUCTION, Kind.INSTRUCTION, Strength.PLAIN),
-    (cues.FAINT, Kind.INSTRUCTION, Strength.FAINT),
-)
+
+class _Cue:
+    """A group of patterns, compiled when first needed because that is slow."""
+
+    def __init__(self, patterns: tuple[str, ...]) -> None:
+        self._patterns = patterns
+
+    def is_in(self, plain: str) -> bool:
+        opening, anywhere = self._compiled
+        return bool(opening.match(plain) or anywhere.search(plain))
+
+    @cached_property
+    def _compiled(self) -> tuple[re.Pattern[str], re.Pattern[str]]:
+        """Those that open a sentence are tried once, rather than at every character."""
+        openers = [p.removeprefix(OPENING) for p in self._patterns if p.startswith(OPENING)]
+        rest = [p for p in self._patterns if not p.startswith(OPENING)]
+        opening, anywhere = ("|".join(patterns) or "(?!)" for patterns in (openers, rest))
+        return re.compile(f"{OPENING}(?:{opening})"), re.compile(anywhere)
+
+
+_SITUATED = _Cue(english.SITUATED + others.SITUATED)
+_OUTRIGHT = {
+    Kind.NOTE: _Cue(english.NOTE + others.NOTE),
+    Kind.DECISION: _Cue(english.DECISION + others.DECISION),
+    Kind.INSTRUCTION: _Cue(english.INSTRUCTION + others.INSTRUCTION),
+    Kind.PREFERENCE: _Cue(english.PREFERENCE + others.PREFERENCE),
+    Kind.CONTEXT: _Cue(english.CONTEXT),
+}
+_IMPLIED = {
+    Kind.DECISION: _Cue(english.IMPLIED_DECISION + others.IMPLIED_DECISION),
+    Kind.INSTRUCTION: _Cue(english.IMPLIED_INSTRUCTION + others.IMPLIED_INSTRUCTION),
+    Kind.PREFERENCE: _Cue(english.IMPLIED_PREFERENCE),
+    Kind.FACT: _Cue(english.FACT + others.FACT),
+}
+_PLAIN = {
+    Kind.PREFERENCE: _Cue(english.PLAIN_PREFERENCE),
+    Kind.DECISION: _Cue(english.PLAIN_DECISION),
+    Kind.INSTRUCTION: _Cue(english.PLAIN_INSTRUCTION + others.PLAIN_INSTRUCTION),
+}
+_FAINT = {Kind.INSTRUCTION: _Cue(english.FAINT)}
 
 _HEDGED = re.compile(
     r"\b(?:maybe|perhaps|probably|might|i guess|i wonder|not sure|what if|suppose|i thought)\b"
-    r"|^\W*if\b"
+    r"|^\W*if (?!you )|^(?:write|create|add|draft|explain|fix)\b.{0,200} (?:that|where|why|saying) "
 )
 _PASSING = re.compile(
     r"\b(?:for now|right now|yet|this time|this once|just now|for the moment|temporarily"
@@ -69,17 +98,17 @@ _POINTING = re.compile(
     r"(?<!remember that)(?<!note that)"
 )
 _QUOTED = re.compile(r'"[^"]{25,}"|“[^”]{25,}”')
-_REQUEST = re.compile(rf"{cues.OPENING}(?:can|could|would|will) you (?:please )?")
+_REQUEST = re.compile(rf"{OPENING}(?:can|could|would|will) you (?:please )?")
 _POLITE = re.compile(rf"{_REQUEST.pattern}(?=always|never|remember that)")
 _REMEMBER_THAT = re.compile(
-    rf"{cues.OPENING}(?:remember (?:that|this|it)|keep (?:that|this) in mind)"
+    rf"{OPENING}(?:remember (?:that|this|it)|keep (?:that|this) in mind)"
     r"(?: for (?:later|next time|the future))?(?:,? please)?[.!]*$"
 )
 _HEADINGS = (
     (re.compile(r"\b(?:remember|keep in mind)(?: th\w+(?: following| things)?)?:"), Kind.NOTE),
-    (re.compile(r"(?:^|our |some |we(?:'ve| have)? )(?:decisions|decided|agreed):"), Kind.DECISION),
+    (re.compile(r"\b(?:decisions(?: \w+){0,3}|decided|agreed(?: on)?):"), Kind.DECISION),
     (re.compile(r"\b(?:my|our) preferences:"), Kind.PREFERENCE),
-    (re.compile(r"(?:(?:our|ground|house) (?:rules|conventions)|from now on):"), Kind.INSTRUCTION),
+    (re.compile(r"(?:(?:our|ground|house) rules|conventions|from now on):"), Kind.INSTRUCTION),
 )
 _READ = 2000  # characters of one sentence
 
@@ -108,21 +137,32 @@ def classify(sentence: str, announced: Kind | None = None) -> Statement | None:
     plain = _plain(sentence)
     if request := _POLITE.match(plain):
         plain = plain[request.end() :].rstrip("?")
-    cue = next((cue for cue in _CUES if cue[0].search(plain)), None)
-    if announced:
-        kind, strength = announced, Strength.STRONG
-    elif cue:
-        pattern, kind, strength = cue
-        if not pattern.search(_QUOTED.sub("…", plain)):  # they are someone else's words
-            strength = min(strength, Strength.PLAIN)
-    else:
+    cued = (announced, Strength.STRONG) if announced else _cued(plain)
+    if cued is None:
         return None
-    if plain.rstrip("!.)\"' ").endswith(("?", "？")):
+    kind, strength = cued
+    if plain.rstrip("!.)\"' ").endswith(("?", "？", "吗", "か。")):
         is_request = _REQUEST.match(plain)
         strength = min(strength, Strength.PLAIN if is_request else Strength.FAINT)
     elif strength is Strength.STRONG and not _stands_alone(plain, kind):
         strength = Strength.PLAIN
     return Statement(sentence, kind, strength)
+
+
+def _cued(plain: str) -> tuple[Kind, Strength] | None:
+    own = _QUOTED.sub("…", plain)  # the rest are someone else's words
+    if kind := _first(_OUTRIGHT, own):
+        return kind, Strength.STRONG
+    if kind := _first(_IMPLIED, own):
+        return kind, Strength.PLAIN if _SITUATED.is_in(own) else Strength.STRONG
+    quoted = _first(_OUTRIGHT, plain) if own != plain else None
+    if kind := quoted or _first(_PLAIN, plain):
+        return kind, Strength.PLAIN
+    return (kind, Strength.FAINT) if (kind := _first(_FAINT, plain)) else None
+
+
+def _first(cues: dict[Kind, _Cue], plain: str) -> Kind | None:
+    return next((kind for kind, cue in cues.items() if cue.is_in(plain)), None)
 
 
 def _announced(heading: str) -> Kind | None:
@@ -145,7 +185,7 @@ def _stands_alone(plain: str, kind: Kind) -> bool:
 
 
 def _plain(sentence: str) -> str:
-    """Lowercase, on one line, and of a very long sentence only the two ends."""
+    """Lowercase, on one line, without typos, and of a very long sentence only the two ends."""
     if len(sentence) > _READ:
         sentence = f"{sentence[: _READ // 2]} … {sentence[-_READ // 2 :]}"
-    return " ".join(sentence.lower().replace("’", "'").split())
+    return corrected(" ".join(sentence.lower().replace("’", "'").replace("**", "").split()))

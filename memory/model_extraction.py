@@ -12,8 +12,9 @@ from killick.redact import redact
 from killick.sentences import sentences
 from killick.statements import Kind
 from killick.words import containment, terms
-from memory.extraction import MOST, Exchange, agrees
+from memory.extraction import MOST, Exchange
 from memory.fence import clip, fence, one_line
+from memory.proposals import agrees
 from memory.records import Memory, Origin
 
 MAX_TOKENS = 600

@@ -27,6 +27,18 @@ from killick.statements import Kind, Strength, statements
         ("The port is now 9000.", Kind.FACT),
         ("The fixtures live in tests/data.", Kind.FACT),
         ("I'm working on the checkout redesign.", Kind.CONTEXT),
+        ("we ended up picking Tailwind over styled-components", Kind.DECISION),
+        ("We won't be using Redux.", Kind.DECISION),
+        ("Amounts must be stored as integer cents.", Kind.INSTRUCTION),
+        ("Every migration has to be reversible.", Kind.INSTRUCTION),
+        ("Don't mock the database in tests.", Kind.INSTRUCTION),
+        ("When adding a migration, include a down step.", Kind.INSTRUCTION),
+        ("alwyas run the linter before pushing", Kind.INSTRUCTION),
+        ("remeber: invoices use the customer's timezone", Kind.NOTE),
+        ("Our backend is written in Go.", Kind.FACT),
+        ("Ne jamais modifier les fichiers générés.", Kind.INSTRUCTION),
+        ("Мы используем Postgres для заказов.", Kind.FACT),
+        ("テストは常に pytest で書いてください。", Kind.INSTRUCTION),
     ],
 )
 def test_a_lasting_statement_is_strong_however_buried(text, kind):
@@ -67,6 +79,24 @@ def test_a_passing_or_hedged_one_is_found_but_not_strong(text):
 )
 def test_commands_code_logs_and_quotations_lay_nothing_down(text):
     assert statements(text) == ()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "we can't break the v1 endpoints",
+        "all dates in ISO format",
+        "wait for my ok before deploying",
+        "whatever you do, the migrations folder stays put",
+        "small commits pls",
+        "nicht auf main pushen",
+        "не трогай миграции",
+        "테스트는 수정하지 마세요",
+    ],
+)
+def test_a_casual_constraint_holds_for_its_conversation(text):
+    [found] = statements(text)
+    assert found.strength >= Strength.PLAIN
 
 
 def test_sentences_split_at_their_ends_only():
@@ -113,6 +143,14 @@ def test_every_sentence_is_verbatim(text):
         ("The default branch is main.", "The default branch is trunk."),
         ("Always use npm.", "Always use pnpm."),
         ("Releases happen on Tuesdays.", "Releases happen on Thursdays."),
+        ("The API runs on port 8080.", "We moved the API to port 9000."),
+        ("The fixtures live in tests/data.", "The fixtures now live in tests/fixtures."),
+        ("We decided to use Postgres.", "Change of plan: we're going with MySQL."),
+        ("Use snake_case for column names.", "Use camelCase for column names."),
+        ("Use npm.", "Don't use npm, use pnpm."),
+        ("Dana owns the billing service.", "Omar now owns the billing service."),
+        ("端口是 8000。", "端口现在是 9000。"),
+        ("Der Port ist 8000.", "Der Port ist jetzt 9000."),
         ("We target Python 3.11", "We now target Python 3.12"),
     ],
 )
@@ -130,6 +168,10 @@ def test_a_contradiction_supersedes_and_never_merges(older, newer):
         ("Use ruff for Python files.", "Use mypy for Python files."),
         ("We use Postgres for billing.", "Use SQLite instead of Postgres for the test suite."),
         ("Use Postgres for the orders service.", "Now use FastAPI for the orders service."),
+        ("Port is 8000", "The admin port is now 9000"),
+        ("Worker 1 listens on port 8001.", "Worker 2 now listens on port 8001."),
+        ("The frontend uses React.", "The frontend now uses Tailwind."),
+        ("Dana owns the billing service.", "Dana now owns the search service."),
         ("We use Postgres.", "We also use SQLite."),
         ("Backups run on Mondays.", "Releases happen on Fridays."),
         ("Never push to main.", "Never push to the release branch."),
@@ -168,6 +210,15 @@ def test_a_heading_or_a_following_request_makes_plain_sentences_strong():
         "we're going with your suggestion",
         "The timeout is 30s but the job takes 45s so it fails.",
         "I always forget how the router works.",
+        "Each row needs a delete button.",
+        "Something must be wrong with the config.",
+        "FYI I pushed the fix.",
+        "We switched to the feature branch.",
+        "I picked up the ticket.",
+        "In this project, find all TODO comments.",
+        "Create a README that says we use Postgres.",
+        "Siempre falla en el segundo intento.",
+        "这个测试总是失败。",
     ],
 )
 def test_chat_is_not_strong(text):

@@ -125,9 +125,19 @@ def test_a_model_s_words_do_not_retire_the_user_s(store):
 
 
 def test_the_rules_of_a_long_brief_are_not_learned_but_a_request_to_remember_is(store):
-    brief = "Never revert the dirty files. " + "Then do the next step. " * 80
+    brief = "Never revert the dirty files. " + "\n- Then do the next step. " * 80
     learn(store, said(f"{brief}Remember that releases happen on Tuesdays."))
     assert texts(store) == ["releases happen on Tuesdays."]
+
+
+def test_a_statement_is_learned_from_a_long_ramble_or_beside_a_long_log(store):
+    ramble, log = "I tried a few things this morning. " * 60, "ERROR no such table\n" * 900
+    learn(store, said(f"{ramble}Never edit the lockfile by hand. {ramble}"))
+    learn(store, said(f"{log}\n.env files must stay out of git."))
+    assert set(texts(store)) == {
+        "Never edit the lockfile by hand.",
+        ".env files must stay out of git.",
+    }
 
 
 def test_superseding_is_reversible_and_cannot_loop(store):

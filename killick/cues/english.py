@@ -1,0 +1,221 @@
+"""Cues in English."""
+
+_LEAD_IN = (
+    r"(?:(?:ok(?:ay)?|oh|ah|so|and|but|also|btw|by the way|please|pls|just|now|actually|well|hey"
+    r"|yes|yeah|yep|no|nah|right|then|again|one more thing|important|ps|fyi|fwiw|hm+|ugh|omf?g"
+    r"|dude|seriously|honestly|alright|anyway|basically|for context"
+    r"|personally)\b[\s,.!:-]{0,4}){0,5}"
+)
+OPENING = rf"^\W{{0,8}}{_LEAD_IN}"
+_CLAUSE = rf"(?:^\W{{0,8}}|[,;:(—–] ?| - |\b(?:and|but|so|please) ){_LEAD_IN}"
+_NOT = r"(?:don'?t|do not)"
+_WE = r"(?:we|i|(?:the )?team)(?:'ve|'re|'m|'ll| have| has| are| will| all| already| just| \w+ly)*"
+_VALUE = r"(?:v?\d|\S*\d\d|`|\w+://|\S*\w[/_.]\w|[~.]?/\w)"
+# Before a noun without an article, which names a tool or a whole class of things.
+_BARE = (
+    r"(?!(?:the|an?|my|your|his|her|its?|some\w*|this|that|th[eo]se|them|there|they|you|we|i|me"
+    r"|one|both|up|out|about|to|so|too|anything|nothing|what\w*|which|who|how|why|when|where)\b)"
+)
+_WORDS = r"(?:\S+ ){1,4}"
+_PLURAL = rf"{_BARE}(?:{_BARE}[\w-]+ ){{0,2}}[\w-]+[^\Wsu]s"
+_HERE = r"(?:in|for|on|across) (?:this|our|the whole) (?:project|repo(?:sitory)?|codebase|team)\b"
+_SHIPPING = r"(?:commit|push|merg|deploy|releas|open\w* (?:a )?(?:pr|pull))"
+_SHOULD = (
+    r"(?:should|shall|needs?|ha(?:s|ve) to|requires?) "
+    r"(?!\d|\w+ing\b|pass|work|be (?:green|gone|fixed|fine)|more)"
+)
+# "Every migration needs" is a rule of the craft, and "every row needs" is a feature request.
+_OF_CRAFT = (
+    r"(?=.*\b(?:commit|pr|pull request|branch|test|eval|function|method|class|module|component"
+    r"|endpoint|api|migration|import|dependenc|name|comment|doc|docstring|error|log|secret|date"
+    r"|timestamp|code|script|quer|release|feature|type|id)(?:e?s|y|ies)?\b)"
+)
+_SETTING = (
+    r"(?:port|url|host|hostname|endpoint|region|bucket|branch|version|limit|timeout|database|db"
+    r"|deadline|name|user(?:name)?|handle|email|org|editor|shell|timezone|os|stack|language|ci"
+    r"|staging|production|registry|manager|framework|runner|linter|formatter|provider|domain"
+    r"|licen[cs]e|prefix|target|budget|quota|cluster|queue|tracker|orm|backend|frontend)"
+)
+_PART = (
+    r"(?:project|repo|team|codebase|app|api|backend|frontend|server|service|site|cli|monorepo"
+    r"|staging|prod|production|ci|pipeline|database|workers?)"
+)
+_NOT_A_VALUE = (
+    r"(?!(?:not|still|too|very|so|an?|the|in|on|fine|ok|okay|good|bad|empty|null|missing|gone|up"
+    r"|behind|ahead|set|ready|green|full|different|correct|right|old|new|\w+(?:ing|ed))\b)"
+)
+
+NOTE = (
+    rf"{_CLAUSE}(?:remember(?! (?:when|how|what|why)\b|,? you)|memori[sz]e|(?:keep|bear) in mind"
+    rf"|{_NOT} forget(?! to)|make a (?:mental )?note|note (?:for later|to self))\b",
+    r"\bfor (?:the record|future (?:reference|sessions)|next time|(?:later|the future)(?=[:,]))",
+    r"\b(?:to|can you) remember(?: that|:)|\bworth (?:remembering|noting)\b",
+    r"\b(?:save|add|commit|store|put) (?:this |that |it )?(?:to|in) (?:your )?memory:",
+)
+DECISION = (
+    rf"\b{_WE} (?:decided(?! nothing| to (?:take|try|give|wait|check|look))|agreed (?:on|to|that)"
+    r"|(?:settled|landed) on|chose|chosen|opted|voted"
+    r"|standardi[sz]\w+|no longer (?:use|support)|made up (?:my|our) minds?)\b",
+    r"\bwe(?:'ll| will|'re going to| are going to|'re gonna) (?:use|be using|keep|store)\b",
+    r"\blet'?s (?:go with|stick (?:with|to)|standardi[sz]e|settle on)\b",
+    rf"{OPENING}(?:(?:final )?(?:decisions?|decided)\b"
+    r"|(?:change of plans?|correction|final (?:answer|call)|verdict|settled)[:,])",
+    r"\b(?:the|our|my) (?:final )?(?:decision|choice) (?:is|was)\b",
+    r"\bit(?: was|'s|'s been| has been| is) (?:decided|agreed|settled)\b",
+)
+INSTRUCTION = (
+    r"\b(?:from (?:now|here|today|this point) on|(?:going|moving) forward(?! with)|henceforth"
+    r"|in (?:the )?future,|as a (?:general )?rule|rule of thumb|at all times|off[ -]limits"
+    r"|under no circumstances?|only ever)\b",
+    r"\b(?:our|the|my|house|team) (?:\w+ )?(?:rule|convention|policy|standard|directive|principle"
+    r"|guideline)s?(?: here)?(?: is (?!not|\w+(?:ing|ed)\b)|:)",
+    rf"{OPENING}(?:\w+ )?(?:rule|convention|policy|invariant)s?:",
+    rf"{_CLAUSE}(?:always|never(?! ?mind)|{_NOT} ever),? "
+    r"(?!(?:\w+[^e]ed|(?!alias|focus)\w+[^s]s|been|seen|the|got|had|saw|thought|knew|heard)\b)",
+    r"\b(?:(?:you|we) (?:should|must|need to)|must|(?:sure|you) to|sure you) (?:always|n?ever)",
+    r"\b(?:should always|we (?:always|never) (?!\w+ed\b|had|got|did|saw))|, always\W*$",
+    rf"{_CLAUSE}{_NOT} (?:use|push|commit|touch|edit|modify|run|add|merge|deploy|delete) .{{0,200}}"
+    r"(?:\b(?:any|ever|directly|by hand|without|unless|because|belongs)\b|, (?:it|they)\b)",
+    r"\b(?:before|after|on|with) (?:every|each|any) (?:commit|push|merge|deploy|release|pr|change)",
+    rf"\bwe {_NOT} (?:use|allow|support)\b",
+)
+PREFERENCE = (
+    r"\b(?:i|we)(?: \w+ly| always| much| do)? (?:prefer|hate|dislike|can'?t stand|favou?r)\b"
+    r"(?! to (?:say|ask|admit|bother))",
+    r"\bmy (?:preferences?|preferred|favou?rite|go-to)\b|\bnot a (?:big )?fan of\b",
+    r"\bi (?:always|never|usually|generally|normally|tend to) (?:use|want|write|like|work)\b",
+    r"\bi like (?:my|to (?:keep|have|use))\b|\bi like .{0,100} (?:over|better)\b",
+)
+CONTEXT = (
+    rf"{OPENING}(?:today )?(?:i'?m|i am|we'?re|we are) (?:currently )?working on\b",
+    rf"{OPENING}(?:the|our|my) (?:goal|aim|objective)(?: \w+)? is (?:to|an?) ",
+)
+
+IMPLIED_DECISION = (
+    rf"(?:\b{_WE} |{OPENING})(?:(?:went|going) with|sticking (?:with|to)) (?!my|your|the \w+ to)",
+    rf"\b{_WE} (?:go with|stick (?:with|to)|picked(?! up)|ended up (?:with|picking|using|choosing"
+    r"|going)|adopt(?:ed|ing)|deprecated|retired|ditch(?:ed|ing)|(?:dropp|remov)\w+ support)\b",
+    rf"\b(?!i\b){_WE} (?:(?:switch|migrat)(?:ed|ing)|moved|moving(?! on)) (?!the file|it\b)"
+    rf"(?:\S+ ){{0,3}}(?:from|to|off) {_BARE}(?!main\b|master\b|\S*/)",
+    r"\bwe(?:'re| are) keeping (?!it|getting)|\bwe want to (?:keep|stay|avoid) ",
+    r"\bwe(?:'re not| are not| aren'?t| won'?t| will not) (?:going to |gonna |be )?"
+    r"(?:us(?:e|ing)|support|ship|adopt)",
+    rf"{OPENING}(?:let'?s |we should )?(?:use|switch to) (?!an? ).{{0,200}}"
+    r"(?:\binstead of\b|\brather than\b|, not?\b|\beverywhere\b|\bfor (?:all|every|any)\b)",
+    rf"{OPENING}(?:let'?s (?:just )?)?use {_BARE}(?:(?!to )\S+ ){{1,3}}(?:for|as|in|when) "
+    r"(?!\w+ing the\b|.{0,30} to \w+\W*$)\w",
+    rf"{OPENING}let'?s (?:switch|migrate) (?:from \S+ )?to {_BARE}(?!\w*[/-])(?!main|master)",
+    rf"{OPENING}let'?s (?:(?:keep|store|put) (?:all |{_PLURAL} )|(?:call|name) the )",
+    rf"{OPENING}(?:the plan is to (?:use|move|migrate|keep|store)|[\w.-]+ it is\b)",
+    r"\bno need (?:for|to keep) backwards?[ -]compat",
+)
+IMPLIED_INSTRUCTION = (
+    rf"{OPENING}{_OF_CRAFT}(?:(?:all|every|each|any|no) {_WORDS}|{_PLURAL} ){_SHOULD}",
+    rf"{OPENING}{_BARE}{_WORDS}must (?!have\b|be (?:an?|\w+ing)\b)",
+    rf"{OPENING}the {_WORDS}must (?:not|stay|remain)\b",
+    rf"{OPENING}{_PLURAL} (?:follow (?!below)|belong|go (?:in|into|under|through|next to)\b"
+    r"|(?:start|end) with|are .{1,60} everywhere)",
+    rf"{OPENING}{_BARE}{_WORDS}(?:is|are) (?:always|never) \w+(?:ed|en|t) (?:in|as|with|by|to) ",
+    rf"{OPENING}(?:for (?:all|every|each|any) (?:new )?{_OF_CRAFT}[^,]{{1,40}}, |only (?:use"
+    rf"|{_SHIPPING}\w*) )",
+    rf"{OPENING}write {_PLURAL} (?:in|as|with|first)\b",
+    rf"{OPENING}we (?:write|squash|rebase|review|format|lint|name|version|pin|store|keep|track)\b"
+    r"(?! (?:it|getting|\w+ing)\b)",
+    rf"{OPENING}to (?:run|build|deploy|release|test|start)\b[^,]{{0,40}}, (?:use|run) `",
+    rf"{OPENING}(?:{_NOT} (?!know|think|worry|see|understand|care|bother|get|be\b|do\b|have)\w+"
+    rf"|{_NOT} push to|avoid|(?:stop|quit) \w+ing) {_BARE}(?!any\w|yet|now)\w",
+    rf"{OPENING}{_NOT} (?:commit (?:the )?\S*[./]\w|{_WORDS}in (?:prod|{_PLURAL}\W*$))",
+    rf"{OPENING}(?:use|keep|put|only|no|{_NOT}) .{{0,200}}{_HERE}",
+    rf"{OPENING}{_HERE},? (?:we|use|keep|only|no|all|every|{_NOT}|{_PLURAL} )",
+    rf"{OPENING}no (?!worries|thanks){_PLURAL}(?: (?:in|on) (?:\w+ ?){{1,3}})?(?:!|,? (?:please"
+    r"|ever|allowed)\W*$)",
+    rf"{OPENING}(?:whenever|(?:every|any) ?time you|(?:when|if) (?:you )?(?:writ|add|creat|mak"
+    r"|commit))(?!\w* the\b)(?:[^,]{1,100}, (?!(?:it|the|i|there)\b)|.{1,100} (?:run|use|add"
+    r"|update|make sure|please) )",
+    rf"{OPENING}(?:before (?:you )?{_SHIPPING}\w*,? (?:run|make sure|update|check)"
+    rf"|(?:run|update) .{{1,80}} before (?:you )?{_SHIPPING}"
+    r"|(?:ask|check with|ping|tell)(?: me)?(?: first)? before (?:you |\w+ing))",
+    rf"{OPENING}(?:by default|in general|generally|you(?:'re| are) not allowed to)\b",
+    rf"{OPENING}keep (?:your )?{_PLURAL} (?:short|small|brief|concise|under|below|simple|focused)",
+    r"\b(?:i want|i'd like|i expect) (?:all|every) (?:new )?\w+ (?:\w+ )?to\b",
+    r"\bi want .{1,60} (?:everywhere|(?:on|in|for) (?:everything|every|all))\b",
+)
+IMPLIED_PREFERENCE = (
+    rf"{OPENING}(?:prefer |i (?:really )?(?:{_NOT} )?(?:like|love) {_BARE}\w)",
+    r"\bi'?d (?:rather (?:use |(?:have|see|get) .{1,100} than )|prefer (?:it if )?you use)",
+    rf"{OPENING}(?:i'?m an? \S+ (?:user|person|fan)\b|call me {_BARE}\w+\W*$)",
+    rf"{OPENING}(?:answer|reply|respond|talk|speak)(?: to me)? in \w+(?:ish|an|ch|ese)\b",
+)
+FACT = (
+    rf"{_CLAUSE}(?:note that|heads[ -]up)\b",
+    r"^(?:fyi|reminder|just so you know)\b|^(?:note|nb): ",
+    rf"{OPENING}(?:(?:my|our) (?:[\w-]+ ){{0,2}}|the (?:\w+ )?(?=database|db|framework|orm))"
+    rf"{_SETTING} is {_NOT_A_VALUE}(?:\S+ ){{0,4}}\S+$",
+    rf"{OPENING}(?:we|(?:(?:this|the) )?(?:\w+ )?{_PART}|our [\w-]+(?: [\w-]+)?) (?:now |only )?"
+    r"(?:(?:uses?|targets?|follows?|supports?) (?!it\b|too|an? lot|so |way|up|th[ia]|\d+ ?[gm%])"
+    r"|deploys? (?:to|on|with|via|from|every)|hosts? |runs? on (?!start|my)|talks to"
+    r"|releases? (?:on|every))",
+    rf"{OPENING}(?:i use \S+ (?:as my|for (?:all|every))|\w+ (?:owns|maintains) the )",
+    rf"{OPENING}the (?:deadline (?:for (?:\w+ ){{1,3}})?is |\w+ command is `)",
+    rf"{OPENING}we(?:'re| are) (?:(?:now )?using|an? \S+ shop|(?:now )?on \w+ v?\d)",
+    rf"{OPENING}we have (?:\S+ ){{1,4}}(?:endpoint|server|instance|mirror|registry) "
+    rf"(?:at |on (?:port )?|\(){_VALUE}",
+    rf"{OPENING}(?:[\w-]+ ){{1,5}}(?:listens on|lives? (?:in|at|under)|runs on (?:port )?{_VALUE}"
+    r"|(?:is|are) (?:now )?(?:hosted|deployed|stored|kept|owned|pinned|written|built|managed|run"
+    r"|maintained|generated) (?:on|in|at|to|by|with|from|via)\b)",
+    rf"{OPENING}(?:[\w-]+ ){{0,4}}{_SETTING} (?:(?:is|(?:has )?(?:changed|moved) to) "
+    rf"(?:now |actually )?(?:at |on )?(?:port )?{_VALUE}|is (?:called|named) )",
+    r"^[a-z][\w -]{2,30} (?:==|means) (?:[a-z]+ ){4}|^by \S+(?: \S+)? (?:we|i) mean\b",
+)
+# Signs that a sentence is about the moment: it points at something, reports, or complains.
+SITUATED = (
+    r"\b(?:this|these|those)\b(?! (?:project|repo|codebase|team))|\b(?:here|today|again|still)\b",
+    r"^(?:\S+ ){0,3}it\b(?! is\b)|\b(?:for|in|of|as|with|to|on) (?:it|that)\b|#\d|\bline \d",
+    r"\bi(?:'ve| have)? (?:just|think|ran|(?!picked|adopted|need)\w+ed)\b|\bwhy\b",
+    r"\b(?:fail(?:s|ed|ing)|crash(?:es|ed|ing)|broken?|wrong|seems?|looks|the (?:bug|error|problem"
+    r"|issue)|is (?:red|down|slow)|(?:n'?t|not) work\w*|no (?:errors|results|changes|tests)"
+    r"|returns \d+|for a (?:sec|second|minute|moment|bit))\b",
+)
+
+PLAIN_PREFERENCE = (
+    rf"\b(?:i|we)(?:'d| would) (?:\w+ )?(?:rather|prefer|appreciate)\b|\bi (?:{_NOT} )?like\b",
+    rf"\b(?:i|we) {_NOT} (?:want|need)\b|\bprefer(?:red|ably)\b|\bgo easy on\b|\bpet peeve\b",
+    r"^\W*[\w-]+(?: [\w-]+)?,? (?:not|over) [\w-]+\b|\b(?:annoys|bugs|drives) me\b",
+    r"\b(?:i|we) (?:want|need|expect) (?:everything|all|every|no)\b",
+)
+PLAIN_DECISION = (
+    rf"{_CLAUSE}(?:let'?s (?:not|use|keep|drop|switch)|use|go with|stick (?:with|to))\b",
+    r"\b(?:decided|agreed|the plan is|it is,? then|is the way to go|we(?:'re| are) not|we won'?t"
+    r"|out of scope|ruled out|off the table|no-go|freeze|going away|keeping)\b",
+)
+PLAIN_INSTRUCTION = (
+    rf"{_CLAUSE}(?:{_NOT}(?! (?:know|think|worry|see|understand|laugh))|avoid|(?:stop|quit) \w+ing"
+    r"|no more|make sure|be sure|ensure|only|keep(?! going)|leave|stay|hands off|treat|refrain"
+    r"|steer clear|(?:be )?careful|ask (?:me )?(?:before|first)|check with me|try (?:not|to "
+    r"(?:avoid|keep))|make no|not (?:a single|one)|without \w+ing|let'?s leave|follow"
+    r"|respect|preserve|mind (?:the|your)|watch (?:out|the)|beware|hold off|wait (?:for|until)"
+    r"|lay off|ignore|limit|restrict|let me (?:review|see|check|know|do)"
+    r"|skip the|spare me|no need|feel free|default to|be (?:concise|brief|terse|explicit|direct)"
+    r"|before (?:you|\w+ing)|when(?:ever)? you|(?:not|nothing|nobody|no one) \w+ without)\b",
+    r"(?<!\bi )\b(?:always|never)\b(?! (?:mind|seen|heard))",
+    r"\b(?:must(?:n'?t)?|not allowed|forbidden|banned|prohibited|deprecated|read-only|frozen|alone"
+    r"|at most|no (?:more|longer) than|without (?:asking|my|checking|telling)|shouldn'?t|sacred"
+    r"|(?:should|may|can) not|(?:you|we) (?:can'?t|cannot)|can(?:'?t|not) (?:change|break|be \w+ed)"
+    r"|whatever you do|stays|you(?:'re| are) not to|so no \w+|matters|(?:fine|ok|okay) to|nobody"
+    r"|no one|before you|myself|mandatory|non-negotiable|insists?|(?:has|have|needs?) to (?:stay"
+    r"|remain|work|keep)|(?:in|for|on) (?:all|every) \w+|everywhere|(?:important|essential|vital"
+    r"|critical|crucial) (?:that|to)|me (?:first|before)|untouched|as[ -]is|my (?:ok|approval"
+    r"|permission|sign-off|go-ahead)|belongs? to|(?:auto-?|is |are )generated)\b",
+    rf"{OPENING}no (?!(?:i|it|that|this|we|the|idea|worries|problem|luck|thanks)\b)"
+    r"\S+(?: \S+){0,7}$",
+    rf"^(?:anything|everything|nothing|nobody) .{{0,60}}\b(?:gets?|needs?|goes)\b|\b{_HERE}",
+    # Orders without a verb: "all dates in ISO format", "tests first", "British English please".
+    r"^(?:all|max(?:imum)?|under|\w+ first,) \w+|^(?:\w+ ){1,4}only\b|^one \w+ per\b",
+    r"^(?!(?:yes|yeah|ok|sure|do|go|try|fix)\b)\w+(?: \w+){1,2},? (?:please|pls)\W*$",
+)
+FAINT = (
+    r"\b(?:should|(?:needs?|has|have) to|instead|rather than|i want|required?|important|stays?"
+    r"|belongs?|owns|by design|on purpose|intentional(?:ly)?|deliberate(?:ly)?|fwiw|production"
+    r"|prod|policy|convention|legal|compliance|limit|last time|can'?t|cannot|won'?t|only|until"
+    r"|unless|no|without|every|each|by the way|btw|allowed|ours|theirs|team)\b",
+)
