@@ -10,12 +10,13 @@ RECEIPT = "Killick receipt"
 CLAUDE = ["--allowedTools=Read,Edit,Bash,Agent", "--permission-mode=acceptEdits"]
 # Codex does not wait for MCP servers, and the mock answers sooner than any model.
 CODEX = ["-s", "workspace-write", "-c", "mcp_optional_startup_grace_ms=30000"]
+GEMINI = ["--skip-trust", "--yolo", "-m", "pro"]
 
 # The first turn's arguments, what the second adds to resume, and what precedes the prompt.
 _ARGUMENTS = {
     "claude": (CLAUDE, ["--continue"], ["-p"]),
     "codex": (["exec", *CODEX], ["resume", "--last"], []),
-    "gemini": (["--skip-trust", "--yolo", "-m", "pro"], ["--resume", "latest"], ["-p"]),
+    "gemini": (GEMINI, ["--resume", "latest"], ["-p"]),
     "opencode": (["run", "--pure"], ["--continue"], []),
 }
 

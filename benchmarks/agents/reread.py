@@ -1,4 +1,4 @@
-"""Claude Code answers a second read with a stub, which points at a result that is gone."""
+"""Some versions of Claude Code answer a second read with a stub that points at the first."""
 
 from benchmarks.agents import headless, job, tools
 from benchmarks.agents.sandbox import Checks, Sandbox
@@ -17,8 +17,6 @@ async def drive(agent: str, route: str, box: Sandbox) -> Checks:
         return {"answered": False}
     before, after = (all(line in seen for line in LINES) for seen in script.requests[-2:])
     transcripts = (path.read_text() for path in box.home.glob(".claude/projects/*/*.jsonl"))
-    return {
-        "file compacted away": not before,
-        "the agent sent a stub": any("unchanged since" in text for text in transcripts),
-        "the model got the file": after,
-    }
+    stubbed = any("unchanged since" in text for text in transcripts)
+    how = "in place of a stub" if stubbed else "though this version sent no stub"
+    return {"file compacted away": not before, f"the model got the file {how}": after}

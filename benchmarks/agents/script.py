@@ -8,6 +8,7 @@ from benchmarks.agents.job import is_side
 from benchmarks.agents.replies import Call, Json, Reply
 
 SUMMARY = "The user wanted a bug fixed."
+_ASKS_FOR_SUMMARY = ("<summary> block", "compaction_trigger", "<state_snapshot>", "<template>")
 
 
 class Script:
@@ -24,9 +25,10 @@ class Script:
     def __call__(self, request: Json) -> Reply:
         history = request.get("messages") or request.get("input") or request["contents"]
         last = json.dumps(history[-1])
-        if "<summary> block" in last or "compaction_trigger" in last:
+        if any(sign in last for sign in _ASKS_FOR_SUMMARY):
             self.summarised = True
-            return Reply(f"<summary>{SUMMARY}</summary>")
+            tag = "state_snapshot" if "state_snapshot" in last else "summary"
+            return Reply(f"<{tag}>{SUMMARY}</{tag}>")
         if is_side(request) or "[SUGGESTION MODE" in last:
             return Reply("Side answer")
         self.requests.append(json.dumps(request))

@@ -76,7 +76,7 @@ def skip_onboarding(agent: str, box: Sandbox) -> None:
             "projects": {str(box.repo): {"hasTrustDialogAccepted": True}},
         }
         box.write_json(".claude.json", state)
-    else:
+    elif agent == "codex":
         box.write_json(".codex/auth.json", {"auth_mode": "apikey", "OPENAI_API_KEY": "dummy"})
         trust = f'[projects.{json.dumps(str(box.repo))}]\ntrust_level = "trusted"\n'
         (box.home / ".codex/config.toml").write_text(trust)
