@@ -1,6 +1,6 @@
 """How well document recall answers questions about a real library.
 
-    uv run python -m benchmarks.documents DATA_FOLDER [--keywords-only] [--misses]
+    uv run python -m benchmarks.documents DATA_FOLDER [--keywords-only] [--misses] [--sessions DIR]
 
 Each library's source distribution is fetched from PyPI into DATA_FOLDER, once, as is the
 embedding model. The questions, in `questions/LIBRARY.toml`, are model-labelled. Each lists the
@@ -17,6 +17,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.ingest import recorded_texts
 from killick.project import Project
 from killick.settings import Settings
 from killick.settings.memory import EmbeddingSettings
@@ -62,16 +63,14 @@ def answers(passage: Passage, label: list[str]) -> bool:
     return any(passage.path == f"docs/{f}" and name in passage.breadcrumb for f, _, name in places)
 
 
-def measure(library: Library, root: Path, embedder: Embedder, show_misses: bool) -> None:
-    with tempfile.TemporaryDirectory() as home:
-        search = searcher(root, Path(home), embedder)
-        found, seconds, sizes = {}, [], []
-        for question in (*library.answerable, *library.unanswerable):
-            started = time.process_time()
-            found[question] = search.best(question, SETTINGS.documents_min_cosine)
-            text, _ = excerpts.render(found[question], root, (), SETTINGS.documents_tokens)
-            seconds.append(time.process_time() - started)
-            sizes += [len(text) // 4] if text else []
+def measure(library: Library, root: Path, search: DocumentSearch, show_misses: bool) -> None:
+    found, seconds, sizes = {}, [], []
+    for question in (*library.answerable, *library.unanswerable):
+        started = time.process_time()
+        found[question] = search.best(question, SETTINGS.documents_min_cosine)
+        text, _ = excerpts.render(found[question], root, (), SETTINGS.documents_tokens)
+        seconds.append(time.process_time() - started)
+        sizes += [len(text) // 4] if text else []
     missed = [
         question
         for question, label in library.answerable.items()
@@ -91,19 +90,35 @@ def measure(library: Library, root: Path, embedder: Embedder, show_misses: bool)
             print(f"    {hit.cosine or 0:.2f} {hit.passage.path}: {hit.passage.breadcrumb}")
 
 
+def try_prompts(search: DocumentSearch, sessions: Path, show_misses: bool) -> None:
+    """These were typed in other projects, so they should recall nothing."""
+    texts = (text for file in sorted(sessions.glob("*.json.gz")) for text in recorded_texts(file))
+    prompts = [text for role, text in texts if role == "user"]
+    false = [prompt for prompt in prompts if search.best(prompt, SETTINGS.documents_min_cosine)]
+    print(f"  {len(false)} of {len(prompts)} recorded prompts recall something")
+    for prompt in false if show_misses else ():
+        print(f"    {prompt[:150]!r}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path, help="where downloads are kept")
     parser.add_argument("--library", choices=QUESTIONS, action="append")
     parser.add_argument("--keywords-only", action="store_true", help="as without the model")
     parser.add_argument("--misses", action="store_true", help="list what went wrong")
+    parser.add_argument("--sessions", type=Path, help="recorded sessions, whose prompts are tried")
     given = parser.parse_args()
     embedder = Embedder(given.data, EmbeddingSettings(enabled=not given.keywords_only))
     if not embedder.wait() and not given.keywords_only:
         raise SystemExit(f"no embedding model: {embedder.problem}")
     for name in given.library or QUESTIONS:
         library = Library(name, **tomllib.loads(QUESTIONS[name].read_text()))
-        measure(library, fetch(library, given.data), embedder, given.misses)
+        root = fetch(library, given.data)
+        with tempfile.TemporaryDirectory() as home:
+            search = searcher(root, Path(home), embedder)
+            measure(library, root, search, given.misses)
+            if given.sessions:
+                try_prompts(search, given.sessions, given.misses)
 
 
 if __name__ == "__main__":

@@ -92,8 +92,8 @@ def is_transcript(agent: str, settings: CaptureSettings, file: Path) -> bool:
     return _is_named(file, reader) and (agent in settings.roots or _is_laid_out(file, reader))
 
 
-def watches_below(agent: str, settings: CaptureSettings) -> bool:
-    return agent in settings.roots or any("/" in pattern for pattern in READERS[agent].patterns)
+def watches_below(agent: str, settings: CaptureSettings, root: Path) -> bool:
+    return agent in settings.roots or not READERS[agent].is_flat(root)
 
 
 def _own_files(root: Path, reader: Reader) -> Iterator[Path]:

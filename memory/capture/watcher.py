@@ -108,7 +108,7 @@ class Watcher:
             root,
             watch_filter=None,
             step=200,
-            recursive=watches_below(agent, self._settings),
+            recursive=watches_below(agent, self._settings, root),
             stop_event=self._stopping,
             ignore_permission_denied=True,
         ):

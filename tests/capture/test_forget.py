@@ -1,7 +1,10 @@
 import time
+from types import SimpleNamespace
 
 import pytest
 
+from killick.project import project_at
+from proxy.features.compaction_store import CompactionStore
 from tests.capture import transcripts as agents
 
 DECISION = "We decided to use Quokkabase for the orders database."
@@ -23,8 +26,10 @@ def test_forgetting_leaves_no_trace_in_any_file(ask, cli, agent, proxy, home, pr
     agents.claude(project_dir, [DECISION, "Wombats agree."])
     agents.codex("/src/other")
     ask("ingest")
+    call = SimpleNamespace(session="s-claude", thread="", project=project_at(project_dir))
+    CompactionStore(home).save_anchors(call, [DECISION])
     assert {name.partition(".")[0] for name in files_holding(home, b"s-claude")} >= {
-        *("capture", "memory", "plans", "ledger")
+        *("capture", "memory", "plans", "ledger", "knowledge", "compaction")
     }
 
     assert "archived originals" in cli("forget", *target).stdout

@@ -52,6 +52,18 @@ def test_gemini_keeps_what_was_typed_beside_what_a_command_expanded_to():
     assert words(read("gemini")) == [*TALK, "/review"]
 
 
+def test_an_old_gemini_session_has_attached_files_in_the_prompts_own_text():
+    agents.gemini("/src/shop", ["See @a.md\n--- Content from referenced files ---\nAlways X."])
+    assert words(read("gemini")) == ["See @a.md"]
+
+
+def test_a_claude_session_may_open_with_a_sub_agents_warm_up(tmp_path):
+    warm_up = claude_record("user", "Warmup", isSidechain=True)
+    path = append(tmp_path / "s.jsonl", warm_up, claude_record("user", "Why?", isSidechain=False))
+    transcript = read("claude", path)
+    assert (transcript.thread, words(transcript)) == ("", ["Why?"])
+
+
 def test_a_forks_parent_is_kept_though_its_file_is_gone(ask, said, cli, project_dir):
     path = agents.claude(project_dir, session="parent")
     append(path, claude_record("user", "Try another way", T0 + 600, "fork", project_dir))

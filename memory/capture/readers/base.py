@@ -19,6 +19,10 @@ class Reader(ABC):
     def roots(self, places: Places) -> list[Path]:
         """The folders in which the agent keeps sessions, whether they exist or not."""
 
+    def is_flat(self, root: Path) -> bool:
+        """Whether its files are directly in this root, so that nothing below need be watched."""
+        return not any("/" in pattern for pattern in self.patterns)
+
     def sources(self, path: Path) -> Iterator[Source]:
         """The sessions in one file. This is done on every pass, so it must be cheap."""
         yield Source(self.agent, path, file_stamp(path))

@@ -58,6 +58,8 @@ class _Reading:
             return False
         if uuid:
             self.seen.add(uuid)
+        if transcript.thread and record.get("isSidechain") is False and "message" in record:
+            transcript.thread, transcript.turns = "", []  # a warm-up came before the session
         if record.get("isSidechain") and not transcript.thread:
             if transcript.turns:
                 return False  # early versions wrote sub-agents into their parent's file

@@ -46,6 +46,9 @@ class CursorReader(Reader):
     def roots(self, places: Places) -> list[Path]:
         return [*_storages(places), places.home / ".cursor" / "projects"]
 
+    def is_flat(self, root: Path) -> bool:
+        return root.name == "globalStorage"
+
     def sources(self, path: Path) -> Iterator[Source]:
         if path.suffix == ".jsonl":
             # The editor writes such a file too, but its database has the times.

@@ -84,10 +84,14 @@ def _message(transcript: Transcript, message: Json) -> None:
 
 
 def _user_parts(content: Any) -> Iterator[Part]:
-    is_attached = False  # the files of an `@path` follow the prompt, in parts of their own
+    is_attached = False  # the files of an `@path` follow the prompt, in its part or their own
     for text in _texts(content):
-        is_attached |= text.lstrip().startswith(_ATTACHED)
-        yield Text(text, Voice.PASTED) if is_attached else read_user_text(text)
+        typed = "" if is_attached else text.partition(_ATTACHED)[0]
+        if typed.strip():
+            yield read_user_text(typed)
+        if typed != text:
+            is_attached = True
+            yield Text(text[len(typed) :], Voice.PASTED)
 
 
 def _texts(content: Any) -> Iterator[str]:
