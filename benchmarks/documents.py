@@ -92,9 +92,10 @@ def measure(library: Library, root: Path, search: DocumentSearch, show_misses: b
 
 def try_prompts(search: DocumentSearch, sessions: Path, show_misses: bool) -> None:
     """These were typed in other projects, so they should recall nothing."""
-    texts = (text for file in sorted(sessions.glob("*.json.gz")) for text in recorded_texts(file))
-    prompts = [text for role, text in texts if role == "user"]
-    false = [prompt for prompt in prompts if search.best(prompt, SETTINGS.documents_min_cosine)]
+    talks = map(recorded_texts, sorted(sessions.glob("*.json.gz")))
+    prompts = [(n, text) for talk in talks for n, (role, text) in enumerate(talk) if role == "user"]
+    least = SETTINGS.documents_min_cosine
+    false = [text for n, text in prompts if search.best(text, least, follows_up=n > 0)]
     print(f"  {len(false)} of {len(prompts)} recorded prompts recall something")
     for prompt in false if show_misses else ():
         print(f"    {prompt[:150]!r}")

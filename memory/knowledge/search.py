@@ -15,9 +15,10 @@ from memory.live import LiveIndex
 from memory.prompts import is_question, is_searchable
 
 HITS = 3
-DOUBT = 0.1  # the further cosine that is asked for, for each sign of a chance likeness
+DOUBT = 0.08  # the further cosine that is asked for, for each sign of a chance likeness
 DOUBTFUL_SIZE = 150  # passages. With fewer, a chance likeness is less likely.
 COVERAGE = 0.5  # of the prompt's keyword weight: what convinces where there is no cosine
+NEAR = 0.1  # a miss by less than this gets a closer look
 DATED_WEIGHT = 0.7
 WINDOW_CHARACTERS = 220
 WINDOWS = 6  # embedded while the agent waits
@@ -42,7 +43,7 @@ class DocumentSearch:
         self._documents = documents
         self._embedder = embedder
 
-    def best(self, prompt: str, min_cosine: float) -> list[Hit]:
+    def best(self, prompt: str, min_cosine: float, *, follows_up: bool = False) -> list[Hit]:
         """The top three by fused score, if the documents cover the prompt at all.
 
         That is judged once, as the answer is often not the passage that looks closest.
@@ -55,11 +56,13 @@ class DocumentSearch:
         hits = [hit for match in near if (hit := self._hit(match))]
         if all(hit.cosine is None for hit in hits):
             return hits if any(hit.coverage >= COVERAGE for hit in hits) else []
-        needed = min_cosine + _doubt(prompt, hits, results.size)
+        is_remark = follows_up and not is_question(prompt)
+        needed = min_cosine + _doubt(prompt, hits, results.size, is_remark)
         closest = max(match.cosine or 0 for match in results.matches)
         if closest >= needed:
             return hits
-        return self._on_a_closer_look(hits, prompt, needed) if closest >= min_cosine - DOUBT else []
+        is_near_miss = closest >= min_cosine - NEAR and not is_remark
+        return self._on_a_closer_look(hits, prompt, needed) if is_near_miss else []
 
     def _leading(self, matches: list[Match]) -> list[Match]:
         """Release notes mention everything once, and describe what may no longer hold."""
@@ -94,20 +97,24 @@ def _is_routine(prompt: str) -> bool:
     return ROUTINE.issuperset(terms(prompt[:QUERY_CHARACTERS])) and not is_question(prompt)
 
 
-def _doubt(prompt: str, hits: list[Hit], size: int) -> float:
-    """The signs: keywords that the passages lack, and a name that their documents never use."""
+def _doubt(prompt: str, hits: list[Hit], size: int, is_remark: bool) -> float:
+    """How much more cosine to ask for.
+
+    The signs of a chance likeness are keywords that the passages lack, a name that their
+    documents never use, and a prompt that is a remark on the work in hand.
+    """
     lacking = 1 - max(hit.coverage for hit in hits)
     names = [name.lower() for name in _NAME.findall(prompt[:QUERY_CHARACTERS])]
     passages = (passage for hit in hits if names for passage in hit.document)
     text = "\n".join(f"{passage.breadcrumb} {passage.text}" for passage in passages).lower()
     is_elsewhere = bool(names) and not any(name.removesuffix("s") in text for name in names)
-    return DOUBT * (lacking + is_elsewhere) * min(1, math.log(size, DOUBTFUL_SIZE))
+    return DOUBT * (lacking + is_elsewhere + is_remark) * min(1, math.log(size, DOUBTFUL_SIZE))
 
 
 def _is_near(match: Match, min_cosine: float, floor: float) -> bool:
     if match.cosine is None:
         return match.keyword >= floor and (match.matched >= 2 or match.coverage >= COVERAGE)
-    return match.cosine >= min_cosine / 2
+    return match.cosine >= min_cosine / 2 or match.coverage >= COVERAGE
 
 
 def _windows(passage: Passage) -> list[str]:

@@ -70,7 +70,9 @@ class ProjectRecall:
         spent, budget = sum(earlier) // CHARACTERS_PER_TOKEN, settings.documents_tokens
         if spent >= BUDGETS_FOR_TASKS * budget and not is_question(call.prompt):
             return "", ()
-        hits = self._search(project, documents).best(call.prompt, settings.documents_min_cosine)
+        hits = self._search(project, documents).best(
+            call.prompt, settings.documents_min_cosine, follows_up=call.conversation.newest > 0
+        )
         return excerpts.render(hits, project.root, shown, budget, spent)
 
     def _search(self, project: Project, documents: Documents) -> DocumentSearch:

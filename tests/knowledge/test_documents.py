@@ -201,3 +201,12 @@ def test_the_cosine_gate(home, project_dir, write, prompt, passage, sentences, r
     documents.ingest()
     hits = DocumentSearch(documents, FixedModel(passage, sentences)).best(prompt, 0.40)
     assert bool(hits) is recalled
+
+
+def test_a_remark_on_the_work_in_hand_needs_more_than_a_question(home, project_dir, write):
+    write("README.md", GUIDE)
+    documents = Documents(KnowledgeStore(home), project_at(project_dir))
+    documents.ingest()
+    best = DocumentSearch(documents, FixedModel(0.41, 0.9)).best
+    assert best("Deploy to staging", 0.40) and best(ASK, 0.40, follows_up=True)
+    assert not best("Deploy to staging", 0.40, follows_up=True)
