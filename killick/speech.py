@@ -27,7 +27,8 @@ _BEGINNINGS = {
     r"|Base directory for this skill:|This is the Gemini CLI\. We are setting up"
     r"|I have \*added these files|Here are (summaries of some files|some READ ONLY files)",
     Voice.SUMMARY: r"This session is being continued from a previous conversation"
-    r"|Another language model started to solve this problem|I spoke to you previously about",
+    r"|Another language model started to solve this problem|I spoke to you previously about"
+    r"|What did we do so far\?$",
     Voice.PASTED: r"Called the \w+ tool with the following input|Result of calling the \w+ tool"
     r"|<file>|<path>|<returncode>|<tool_response>|\[\w+( for .{1,300})?\] Result:"
     r"|--- Content from referenced files ---|Content from @\S+:"
@@ -35,7 +36,7 @@ _BEGINNINGS = {
     r"|# Fix any errors below, if possible\.|# \d+ SEARCH/REPLACE blocks? failed to match",
     Voice.NOTICE: r"\[Request interrupted by user|Tool loaded\.$|\w+ hook feedback:"
     r"|Caveat: The messages below were generated|\[Image: |\[SYSTEM NOTIFICATION"
-    r"|System: Please continue|Continue from where you left off\.$|What did we do so far\?$"
+    r"|System: Please continue|Continue from where you left off\.$"
     r"|Here is (the|a summary of changes in the) user's editor context"
     r"|Continue if you have next steps|I switched to a new code base\. Please don't"
     r"|\[System: You previously|The following tool was executed by the user"
@@ -48,11 +49,12 @@ _BEGINNING_VOICES = [(re.compile(rf"\s*(?:{start})"), v) for v, start in _BEGINN
 _ASKS_FOR_SUMMARY = re.compile(
     r"Your task is to create a detailed summary of (?:the|this) (?:conversation|RECENT)"
     r"|\A\s*CRITICAL: Respond with TEXT ONLY|You are performing a CONTEXT CHECKPOINT COMPACTION"
-    r"|generate the <state_snapshot>|prompt for continuing our conversation above"
+    r"|[Gg]enerate (?:the|a new) <state_snapshot>|prompt for continuing our conversation above"
 )
 _SIDE_PROMPT = re.compile(
     r"\s*(?:<system-reminder>\s*)?(?:\[SUGGESTION MODE|This is a side question from the user"
-    r"|The user stepped away and is coming back|Generate a title for this conversation)"
+    r"|The user stepped away and is coming back|Generate a title for this conversation"
+    r"|Here is the conversation so far:\n\n<conversation>)"
 )
 _INSTRUCTIONS = re.compile(
     r"Contents of \S.{0,300}\.md\b|\b(CLAUDE|AGENTS|GEMINI)\.md\b|^# Environment\b"
@@ -120,6 +122,12 @@ def read_system_text(text: str, *, opening: bool = False) -> Text:
     """A system or developer message is standing context unless it is a known passing nudge."""
     passing = not opening and _NUDGE.search(text, 0, 2000) and not _INSTRUCTIONS.search(text)
     return Text(text, Voice.NOTICE if passing else Voice.STANDING)
+
+
+def read_reply_text(text: str, *, opening: bool = False) -> Text:
+    """After compacting itself, OpenCode gives its summary as the first reply."""
+    is_summary = opening and text.lstrip().startswith(("## Objective\n", "## Goal\n"))
+    return Text(text, Voice.STANDING if is_summary else Voice.OWN)
 
 
 def with_attachments(parts: Iterable[Part]) -> Iterator[Part]:

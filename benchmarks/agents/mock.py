@@ -41,8 +41,7 @@ class Mock:
         body = json.loads(raw)
         self._log(request, body)
         try:
-            # The rules for function calls hold for free-form ones too.
-            APIS[api].check(json.loads(raw.replace(b'"custom_tool_call', b'"function_call')))
+            APIS[api].check(_as_checked(raw))
         except RejectedError as error:
             self.refusals.append(f"request {len(self.requests)}: {error}")
             detail = {"type": "invalid_request_error", "message": str(error)}
@@ -57,3 +56,14 @@ class Mock:
         if self.record:
             entry = {"path": request.raw_path, "headers": dict(request.headers), "body": body}
             (self.record / f"{len(self.requests):03}.json").write_text(json.dumps(entry, indent=1))
+
+
+def _as_checked(raw: bytes) -> Json:
+    """Free-form calls pair like any other. Gemini wants signatures in the current turn only."""
+    body: Json = json.loads(raw.replace(b'"custom_tool_call', b'"function_call'))
+    is_past = False
+    for content in reversed(body.get("contents", [])):
+        for part in content["parts"] if is_past else ():
+            part.setdefault("thoughtSignature", "")
+        is_past |= content.get("role") == "user" and "text" in content["parts"][0]
+    return body

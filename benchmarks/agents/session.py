@@ -52,6 +52,7 @@ class Session:
         self.agent, self.box, self.script = agent, box, Script()
         self.habits = HABITS[agent]
         self.checks: Checks = {}
+        self.lacks_rules: list[str] = []  # requests that the agent itself sent without them
         self._answers = 0
 
     @property

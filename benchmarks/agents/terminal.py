@@ -57,6 +57,8 @@ async def _interrupt(session: Session) -> None:
     await asyncio.sleep(4)
     await session.press("C-u")  # the prompt has come back, for editing
     await session.ask("Take the right turn.")
+    if session.agent == "gemini":  # it drops its own context on a rewind, until it restarts
+        session.lacks_rules.append(session.last)
     session.checks["rewind"] = "wrong turn" not in session.last and queued in session.last
     if session.agent == "claude":
         await session.press("C-z")
@@ -82,7 +84,9 @@ async def _resume(session: Session) -> None:
         # It keeps its last reply's thinking behind its summary, which is refused once, with or
         # without Killick.
         del session.box.mock.refusals[len(refusals) : len(refusals) + 1]
-    session.checks["/compact"] = session.script.summarised and "always use tabs" in session.last
+    session.checks["/compact"] = session.script.summarised
+    if session.agent != "opencode":  # which asks for its summary of one flat text
+        session.checks["rule carried over"] = "always use tabs" in session.last
 
 
 async def _start_afresh(session: Session) -> None:
@@ -91,4 +95,5 @@ async def _start_afresh(session: Session) -> None:
     await session.ask(job.TURNS[0][0])
     session.checks["/clear"] = "And now?" not in session.last and "MEMORY-7" in session.last
     await session.leave()
-    session.checks["project rules kept"] = all(job.RULE in r for r in session.script.requests)
+    lacking = [request for request in session.script.requests if job.RULE not in request]
+    session.checks["project rules kept"] = lacking == session.lacks_rules

@@ -6,10 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from killick.conversation import Json, Opaque, Part, Role, Text, flatten
-from killick.speech import read_system_text, read_user_text
+from killick.speech import read_reply_text, read_system_text, read_user_text
 from killick.usage import Usage
 
 Fields = Callable[[str], Any]  # a request's top-level field, or None
+
+_READERS = {
+    Role.USER: read_user_text,
+    Role.ASSISTANT: read_reply_text,
+    Role.SYSTEM: read_system_text,
+}
 
 
 @dataclass(frozen=True)
@@ -135,9 +141,7 @@ class Dialect(ABC):
 
 
 def read_text(role: Role, text: str, opening: bool) -> Text:
-    if role is Role.USER:
-        return read_user_text(text, opening=opening)
-    return read_system_text(text, opening=opening) if role is Role.SYSTEM else Text(text)
+    return _READERS[role](text, opening=opening)
 
 
 def unknown(block: object, *, standing: bool = True) -> Opaque:

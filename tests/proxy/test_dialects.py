@@ -140,6 +140,17 @@ def test_what_later_messages_depend_on_outlasts_compaction(compacted, exchange):
     assert json.dumps(exchange[-1]["content"][0]) in json.dumps(seen.body)
 
 
+def test_opencodes_summary_of_itself_outlasts_compaction(proxy, agent):
+    summary = "## Objective\n- Move the cart to Postgres."
+    proxy.configure(compaction={"budget_tokens": 1500})
+    coder = agent("chat")
+    coder.say("What did we do so far?", reply=summary)
+    coder.work(6)
+
+    assert "Killick" in proxy.provider.last.text
+    assert {"role": "assistant", "content": summary} in proxy.provider.last.body["messages"]
+
+
 def test_a_citation_leaves_with_its_web_search():
     hits = [{"type": "web_search_result", "url": "u", "title": "T", "encrypted_content": "x"}]
     search = call(type="server_tool_use"), result(hits, type="web_search_tool_result")
