@@ -77,14 +77,12 @@ class Gemini(Dialect):
         return {"role": "user", "parts": [{"text": text}]}
 
     def append(self, item: Json, text: str) -> list[Json]:
-        *parts, last = _parts(item)
-        if not (result := _get(last, "functionResponse")):
-            return [item | {"parts": [*parts, last, {"text": text}]}]
-        response = table(result.get("response"))
-        key = _text_key(response) or "killick"
-        response = response | {key: f"{response.get(key, '')}\n\n{text}"}
-        last = last | {_spelling(last, "functionResponse"): result | {"response": response}}
-        return [item | {"parts": [*parts, last]}]
+        parts = list(_parts(item))
+        results = [at for at, part in enumerate(parts) if _get(table(part), "functionResponse")]
+        if not results or "text" in table(parts[-1]):
+            return [item | {"parts": [*parts, {"text": text}]}]
+        parts[results[-1]] = _with_more(parts[results[-1]], text)
+        return [item | {"parts": parts}]
 
     def tidy(self, items: list[Json], model: str) -> list[Json]:
         """Join neighbours of one role, but put no text beside function responses."""
@@ -190,3 +188,11 @@ def _with_result(part: Json, text: str) -> Json:
     result = {key: value for key, value in part[name].items() if key != "parts"}
     key = _text_key(table(result.get("response"))) or "output"
     return part | {name: result | {"response": {key: text}}}
+
+
+def _with_more(part: Json, text: str) -> Json:
+    name = _spelling(part, "functionResponse")
+    response = table(part[name].get("response"))
+    key = _text_key(response) or "killick"
+    response = response | {key: f"{response.get(key, '')}\n\n{text}"}
+    return part | {name: part[name] | {"response": response}}

@@ -356,6 +356,16 @@ def test_usage_as_servers_that_imitate_openai_report_it(more, usage):
     assert CHAT.usage({"prompt_tokens": 100, "completion_tokens": 5} | more) == usage
 
 
+def test_text_goes_inside_a_gemini_result_that_an_image_follows():
+    def answered(output):
+        response = {"functionResponse": {"name": "f", "response": {"output": output}}}
+        return {"role": "user", "parts": [response, {"inlineData": {"data": "AA=="}}]}
+
+    items = [{"role": "model", "parts": [{"functionCall": {"name": "f"}}]}, answered("Read.")]
+
+    assert injected(GEMINI, items)[-1] == answered("Read.\n\nPort 9000")
+
+
 def test_a_gemini_call_is_never_a_thought():
     part = {"text": "", "functionCall": {"name": "f"}, "thoughtSignature": "c2ln"}
 
