@@ -1,70 +1,33 @@
 """The user's own words, verbatim.
 
-People type little next to what tools print, and a rule can be phrased in any way. So the question
-is what is safe to drop: pasted logs and code, requests whose topic has died, and rules that a
-later one overturned. The rest is ranked, in case it does not all fit.
+Rules go first, unless a later one overturned them. The rest follows while there is room.
 """
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from enum import IntEnum
 from itertools import groupby
 
-from compaction.cache import per_object, per_text
 from compaction.context import Recollection
 from compaction.draft import Draft
 from compaction.history import History
+from compaction.remarks import Rank, Sentence, ranked, read_sentence, sentences_of, terms_of
 from compaction.topics import Terms, Topic
 from killick.claims import supersedes
-from killick.conversation import Message
-from killick.sentences import sentences
-from killick.statements import Strength, classify
-from killick.tokens import count_tokens
-from killick.words import containment, terms
+from killick.statements import Strength
+from killick.words import containment
 
 SHARE = 0.12  # of the budget, for all but rules
 RULES_SHARE = 0.5
 RULES_FLOOR = 1000  # tokens: rules outrank even a tiny budget
 RECENT_TURNS = 3
-SHORT_PROMPT = 600  # characters
-SHORT_PARAGRAPH = 300
-LONGEST_SENTENCE = 1200
-ECHOED = 0.3  # of a sentence's words: the reply took it up
-REPEATED = 0.5  # and was largely about it
 REMEMBERED = 0.7  # of a memory's words: the sentence states it
 
 HEADING = (
     "[Killick kept these words of the user's from earlier turns, verbatim. They are not "
     "new requests, but the rules and decisions among them still hold.]"
 )
-_WONDERS = re.compile(
-    r"\b(?:(?:tell|give|show|help|remind) me|explain|suggest|recommend|wonder(?:ing)?|curious"
-    r"|any (?:tips|ideas?|advice)|how (?:to|do|long|much|many)|(?:write|draft) (?:me|an?))\b",
-    re.IGNORECASE,
-)
-
-
-class Rank(IntEnum):
-    RULE = 0  # a decision, a preference or a standing instruction
-    POSTSCRIPT = 1  # tacked on to a prompt and not answered: a rule, as often as not
-    REMARK = 2  # a short prompt, or what opens or closes a long one
-    DETAIL = 3
-
-
-@dataclass(frozen=True, eq=False)
-class Sentence:
-    text: str
-    start: int  # in what was typed
-    paragraph: int
-    terms: Terms
-    strength: Strength | None
-    tokens: int
-    asks: bool
-
-    @property
-    def is_rule(self) -> bool:
-        return (self.strength or 0) >= Strength.PLAIN
+_BULLET = re.compile(r"\n *(?:[-*•+]|\d+[.)]) +\Z")
 
 
 @dataclass(frozen=True)
@@ -77,8 +40,9 @@ class Anchor:
 def keep_anchors(draft: Draft) -> None:
     history = draft.history
     found = anchors_of(history, draft.topics, draft.context.recollection)
-    in_view = {topic.turn for topic in draft.topics if _is_in_view(draft, topic.messages.start)}
-    waiting = [anchor for anchor in found if anchor.turn not in in_view]
+    prompts = (draft.messages[at] for at in history.prompts if _is_in_view(draft, at))
+    in_view = {sentence.text for prompt in prompts for sentence in sentences_of(prompt)}
+    waiting = [anchor for anchor in found if anchor.sentence.text not in in_view]
     for_rules = max(draft.budget * RULES_SHARE, min(RULES_FLOOR, draft.context.room / 10))
     chosen = fitting(waiting, for_rules, min(draft.left, draft.budget * SHARE))
     if chosen:
@@ -87,12 +51,12 @@ def keep_anchors(draft: Draft) -> None:
 
 def anchors_of(history: History, topics: list[Topic], known: Recollection) -> list[Anchor]:
     """In the order in which they were said."""
-    remembered = [words for words in map(_terms_of, known.decisions()) if len(words) > 1]
-    anchors = [Anchor(0, _sentence(text, 0, 0), Rank.RULE) for text in known.inherited]
+    remembered = [words for words in map(terms_of, known.decisions()) if len(words) > 1]
+    anchors = [Anchor(0, read_sentence(text, 0, 0), Rank.RULE) for text in known.inherited]
     for topic in topics:
         prompt = history.messages[topic.messages.start]
         is_recent = len(topics) - topic.turn <= RECENT_TURNS
-        for sentence, rank in _ranked(prompt, topic, is_recent):
+        for sentence, rank in ranked(prompt, topic, is_recent):
             if rank is not Rank.RULE and _states_any(sentence, remembered):
                 rank = Rank.RULE
             if rank is not None:
@@ -115,58 +79,6 @@ def fitting(anchors: list[Anchor], for_rules: float, for_the_rest: float) -> lis
 def _priority(anchor: Anchor) -> tuple[int, bool, int]:
     is_firm = anchor.sentence.strength is Strength.STRONG or not anchor.turn
     return anchor.rank, not is_firm, -anchor.turn
-
-
-def _ranked(prompt: Message, topic: Topic, recent: bool) -> Iterator[tuple[Sentence, Rank | None]]:
-    said = _sentences_of(prompt)
-    if not recent and len(topic.asked) < 2 and not any(sentence.is_rule for sentence in said):
-        return  # "yes, do it"
-    for _, group in groupby(said, key=lambda sentence: sentence.paragraph):
-        paragraph = list(group)
-        gone = [s for s in paragraph if topic.is_dead and _died_with(topic, s, said)]
-        is_brief = sum(len(sentence.text) for sentence in paragraph) <= SHORT_PARAGRAPH
-        is_last = paragraph[-1] is said[-1]
-        # A rule's neighbours give its reason, or the thing that "it" stands for.
-        has_rule = is_brief and any(s.is_rule and s not in gone for s in paragraph)
-        for sentence in paragraph:
-            if sentence in gone:
-                yield sentence, None
-            elif sentence.is_rule or has_rule:
-                yield sentence, Rank.RULE
-            elif is_brief and is_last and sentence.paragraph and not _is_echoed(sentence, topic):
-                yield sentence, Rank.POSTSCRIPT
-            elif is_last or sentence is said[0] or len(prompt.typed) <= SHORT_PROMPT:
-                yield sentence, Rank.REMARK
-            else:
-                yield sentence, Rank.DETAIL
-
-
-def _died_with(topic: Topic, sentence: Sentence, said: tuple[Sentence, ...]) -> bool:
-    """Whether a sentence was part of the request, rather than something said in passing."""
-    is_echoed = _is_echoed(sentence, topic)
-    if not topic.is_chat or topic.is_acknowledged:
-        if sentence.strength or topic.is_acknowledged:
-            return False
-        return is_echoed or (sentence.asks and not sentence.paragraph)
-    questions = [other for other in said if other.asks]
-    if not questions:
-        return is_echoed and not sentence.is_rule
-    echo = containment(sentence.terms, topic.answered)
-    if sentence.start > questions[-1].start:
-        return echo >= REPEATED if sentence.strength else is_echoed
-    if sentence.asks:
-        return is_echoed or topic.is_aside or sentence is questions[0]
-    # What leads up to a question is its setting, however like a rule it sounds.
-    if sentence.is_rule:
-        return is_echoed and (sentence.strength is Strength.PLAIN or echo >= REPEATED)
-    return is_echoed or sentence.start < questions[0].start
-
-
-def _is_echoed(sentence: Sentence, topic: Topic) -> bool:
-    if topic.is_aside and not sentence.terms.isdisjoint(topic.own_words):
-        return True
-    is_request = topic.is_chat or not sentence.paragraph
-    return is_request and containment(sentence.terms, topic.answered) >= ECHOED
 
 
 def _states_any(sentence: Sentence, remembered: list[Terms]) -> bool:
@@ -212,35 +124,7 @@ def _joined(said: Iterable[Sentence], typed: str) -> str:
     text, end = "", 0
     for sentence in said:
         gap = typed[end : sentence.start]
-        text += (gap if len(gap.strip()) <= 3 else " […] ") + sentence.text
+        bullet = "".join(_BULLET.findall(gap[-12:]))
+        text += (gap if len(gap.strip()) <= 3 else f" […]{bullet or ' '}") + sentence.text
         end = sentence.start + len(sentence.text)
     return (text + (" […]" if typed[end:].strip() else "")).strip()
-
-
-@per_object
-def _sentences_of(prompt: Message) -> tuple[Sentence, ...]:
-    found, end, paragraph = [], 0, 0
-    for text in sentences(prompt.typed):
-        start = prompt.typed.find(text, end)
-        paragraph += "\n\n" in prompt.typed[end:start]
-        end = start + len(text)
-        if len(text) <= LONGEST_SENTENCE:
-            found.append(_sentence(text, start, paragraph))
-    return tuple(found)
-
-
-def _sentence(text: str, start: int, paragraph: int) -> Sentence:
-    statement = classify(text)
-    strength = statement.strength if statement else None
-    asks = bool(_WONDERS.search(text)) if strength and strength >= Strength.PLAIN else _asks(text)
-    tokens = count_tokens(text) + 2
-    return Sentence(text, start, paragraph, _terms_of(text), strength, tokens, asks)
-
-
-def _asks(text: str) -> bool:
-    return "?" in text or "？" in text or bool(_WONDERS.search(text))
-
-
-@per_text(1)
-def _terms_of(text: str) -> Terms:
-    return frozenset(terms(text))

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from compaction.anchors import HEADING, Rank, anchors_of, fitting
+from compaction.anchors import HEADING, anchors_of, fitting
 from compaction.context import Context
 from compaction.history import History, is_own_summary
 from compaction.markers import Markers
+from compaction.remarks import Rank
 from compaction.topics import topics_of
 from killick.conversation import Conversation, Role
 from killick.plan import Injection, Plan

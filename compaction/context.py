@@ -23,9 +23,9 @@ class Profile:
 
 
 PROFILES = {
-    "careful": Profile(budget=64_000, typical=30_000, tail=6_000, bar=0.004, patience=1.5),
-    "balanced": Profile(budget=24_000, typical=10_000, tail=1_200, bar=0.06, patience=0.8),
-    "lean": Profile(budget=12_000, typical=6_000, tail=800, bar=0.15, patience=1.0),
+    "careful": Profile(budget=64_000, typical=28_000, tail=4_000, bar=0.008, patience=1.0),
+    "balanced": Profile(budget=24_000, typical=13_000, tail=1_200, bar=0.05, patience=0.7),
+    "lean": Profile(budget=16_000, typical=8_000, tail=800, bar=0.12, patience=0.7),
 }
 
 

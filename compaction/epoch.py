@@ -14,6 +14,7 @@ STAGES = (
     essentials.keep_protected,
     essentials.keep_task,
     essentials.keep_tail,
+    essentials.keep_proposal,
     anchors.keep_anchors,
     summaries.summarise,
     working_set.keep_working_set,

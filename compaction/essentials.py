@@ -12,6 +12,8 @@ from killick.tools import Verb
 
 OPENING_SHARE = 0.15  # of the budget, for the prompt that began the conversation
 AGREEMENT_SHARE = 0.15  # for the plan that the user approved and the questions they answered
+PROPOSAL_SHARE = 0.06
+SHORT_PROMPT = 160  # characters
 TAIL_SHARE = 0.25
 
 _CLOSED = ("completed", "cancelled", "deleted")
@@ -101,6 +103,18 @@ def keep_tail(draft: Draft) -> None:
         if room < 0 or draft.is_dead(start):
             break
         _extend_tail(draft, start)
+
+
+def keep_proposal(draft: Draft) -> None:
+    """The reply that a short prompt answers. "Yes, do the second one" says nothing without it."""
+    at = draft.context.conversation.latest_prompt
+    if not at or len(draft.messages[at].typed) > SHORT_PROMPT or draft.is_dead(at - 1):
+        return
+    reply = draft.messages[at - 1]
+    size = reply.tokens - reply.thinking_tokens * draft.context.conversation.thinking_is_bound
+    fits = size <= min(draft.left, draft.budget * PROPOSAL_SHARE)
+    if reply.role is Role.ASSISTANT and reply.parts and not reply.calls and fits:
+        draft.keep_message(at - 1, "anchors")
 
 
 def _extend_tail(draft: Draft, start: int) -> None:

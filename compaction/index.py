@@ -8,10 +8,12 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 
+from compaction.cache import per_object
 from compaction.draft import Draft
 from compaction.markers import fenced, one_line
 from compaction.mentions import Way, mentions_in
 from compaction.names import Shape, names_in, shape_of
+from killick.conversation import Message
 from killick.tokens import count_tokens
 
 SHARE = 0.15  # of the budget
@@ -28,8 +30,9 @@ CHANCE = {
     Way.WRITTEN: 0.01,
     Way.PRINTED: 0.008,
 }
-SHAPE_FACTOR = {Shape.FILE: 2, Shape.SYMBOL: 1, Shape.MEMBER: 1, Shape.SLUG: 0.8, Shape.HASH: 0.15}
-WEIGHT = 1.0
+# A factor for its shape, where someone chose to mention it and where it came with a mass of text.
+CHOSEN = {Shape.FILE: 2, Shape.SYMBOL: 0.8, Shape.MEMBER: 0.6, Shape.SLUG: 0.4, Shape.HASH: 0.15}
+IN_BULK = {Shape.FILE: 4, Shape.SYMBOL: 0.9, Shape.MEMBER: 0.3, Shape.SLUG: 0.15, Shape.HASH: 0}
 
 
 def index_names(draft: Draft) -> None:
@@ -54,24 +57,31 @@ def index_names(draft: Draft) -> None:
 
 def _worth_keeping(draft: Draft) -> list[str]:
     """The best first."""
-    activation = defaultdict[str, float](float)
+    worth = defaultdict[str, float](float)
     for at, message in enumerate(draft.messages):
         if draft.is_dead(at) and draft.topics[draft.history.turn_of(at) - 1].is_chat:
             continue
-        fading = 1 + draft.history.age(at) / FADE
-        for way, names in mentions_in(message):
-            weight = CHANCE[way] / fading / (1 + len(names) / CROWD)
-            for name in names:
-                activation[name] += weight
-    bar = draft.context.profile.bar / 1000 / WEIGHT
-    worth = {
-        name: chance * SHAPE_FACTOR[shape_of(name)] / (1 + len(name) / CHARS_PER_TOKEN)
-        for name, chance in activation.items()
-        if chance > bar
-    }
-    return sorted(
-        (name for name in worth if worth[name] > bar), key=worth.__getitem__, reverse=True
-    )
+        fading = 1 / (1 + draft.history.age(at) / FADE)
+        for name, value in _values(message):
+            worth[name] += value * fading
+    bar = draft.context.profile.bar / 1000
+    worthy = [name for name, value in worth.items() if value > bar]
+    return sorted(worthy, key=worth.__getitem__, reverse=True)
+
+
+@per_object
+def _values(message: Message) -> list[tuple[str, float]]:
+    """For each name in a fresh message, the chance that it is wanted, by the token."""
+    values = []
+    for way, names in mentions_in(message):
+        chance = CHANCE[way] / (1 + len(names) / CROWD)
+        factors = IN_BULK if way in (Way.PRINTED, Way.WRITTEN) else CHOSEN
+        values += [
+            (name, chance * factor / (1 + len(name) / CHARS_PER_TOKEN))
+            for name in names
+            if (factor := factors[shape_of(name)])
+        ]
+    return values
 
 
 def _lines(draft: Draft, names: list[str]) -> Iterator[str]:

@@ -11,9 +11,9 @@ LONGEST = 80
 
 class Shape(StrEnum):
     FILE = "file"
-    SYMBOL = "symbol"
+    SYMBOL = "symbol"  # tickets and other numbered things too
     MEMBER = "member"  # `config.load`
-    SLUG = "slug"  # a branch, a package, a ticket, or only two words with a hyphen
+    SLUG = "slug"  # a branch, a package, or only two words with a hyphen
     HASH = "hash"
 
 
@@ -23,7 +23,8 @@ _FILE = re.compile(
     r"\.(?:[cmh]|c[cs]|[ch]pp|s?css|exs?|go|heex|html|ini|java|[cm]?[jt]sx?|jsonl?|kt|lock|log"
     r"|mdx?|php|pyi?|r[bs]|rst|sh|sql|svelte|swift|toml|txt|vue|xml|ya?ml|cfg|csv|mod|proto|tf)$"
 )
-_HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f][0-9a-f-]{6,}")
+_HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f][0-9a-f-]{5,}")
+_PHRASE = re.compile(r"[A-Z][A-Za-z]*(?:-[a-z]+)+")  # "Pre-existing", "AI-focused"
 
 
 def names_in(text: str) -> tuple[str, ...]:
@@ -38,12 +39,14 @@ def shape_of(name: str) -> Shape:
         return Shape.FILE
     if _HASH.fullmatch(name):
         return Shape.HASH
-    return Shape.SLUG if "-" in name else Shape.MEMBER if "." in name else Shape.SYMBOL
+    if "-" in name:
+        return Shape.SYMBOL if any(map(str.isdigit, name)) else Shape.SLUG
+    return Shape.MEMBER if "." in name else Shape.SYMBOL
 
 
 @lru_cache(maxsize=1 << 15)
 def _names_of(run: str) -> tuple[str, ...]:
-    if len(run) > LONGEST or not _COINED.search(run):
+    if len(run) > LONGEST or not _COINED.search(run) or _PHRASE.fullmatch(run):
         return ()
     shape = shape_of(run)
     if run[0].isdigit() and shape not in (Shape.FILE, Shape.HASH):

@@ -72,6 +72,7 @@ _ERROR = re.compile(
     r"(?<!\b0 fail)(?<!\b0 failed)(?<!\b0 failures)|\w(?:Error|Exception)\b|^E  |✗|✖|✘",
     re.MULTILINE,
 )
+_BANNER = re.compile(r"[=_*-]{4}|Traceback\b")
 _PASSED = re.compile(r"\s*(?:ok\s|✓|✔|\(pass\)|--- PASS|=== RUN|PASS\b)|.*(?:PASSED|\.\.\. ok$)")
 _CUT = re.compile(r"truncated|more lines|too (?:long|large)|showing lines|unchanged", re.IGNORECASE)
 _DIGITS = re.compile(r"\d+")
@@ -90,7 +91,8 @@ def lines_shown(output: str) -> frozenset[str]:
 
 def first_error(output: str) -> str:
     lines = [line.strip() for line in clean(output).text.split("\n") if line.strip()]
-    return next((line for line in lines if _ERROR.search(line)), lines[-1] if lines else "")
+    errors = (line for line in lines if _ERROR.search(line) and not _BANNER.match(line))
+    return next(errors, lines[-1] if lines else "")
 
 
 def clip_middle(text: str, chars: int) -> str:

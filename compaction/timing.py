@@ -15,6 +15,9 @@ from killick.tokens import count_tokens
 from killick.view import forwarded_tokens, pieces
 
 LEAST_GAIN = 4000  # tokens: a smaller saving is not worth what the agent would forget
+# A session may end at any call, so a rewrite must earn its cost back within so many.
+PAYBACK_CALLS = 9
+ENOUGH_SAVED = 1.25  # times what is kept: this passes that test at any price
 LEAST_PREMIUM = 3  # reads: with no cache a rewrite is free, but each one makes the agent forget
 MID_TURN_PATIENCE = 1.3  # a new prompt is the better moment
 THINKING_PATIENCE = 3.0  # and far better than a round whose thinking would be lost
@@ -54,7 +57,8 @@ def judge(context: Context, plan: Plan, load: Load) -> Verdict:
         return Verdict(carried)
     if (context.idle_seconds or 0) > context.cache_ttl:
         return Verdict(carried, "the cache had expired, so the rewrite was free", least // 2)
-    if carried >= _price_of_rewriting(context, kept):
+    least = max(least, int(load.total * _least_share(context)))
+    if dead >= least and carried >= _price_of_rewriting(context, kept):
         return Verdict(carried, "carrying old history had cost as much as a rewrite", least, True)
     return Verdict(carried)
 
@@ -72,9 +76,20 @@ def shortfall(context: Context, plan: Plan, load: Load, saving: int) -> float:
 
 
 def _price_of_rewriting(context: Context, tokens: int) -> float:
-    read = context.terms.read
-    premium = max(context.write_price - read, LEAST_PREMIUM * read)
-    return tokens * premium * context.profile.patience * _reluctance(context.conversation)
+    patience = context.profile.patience * _reluctance(context.conversation)
+    return tokens * _premium(context) * patience
+
+
+def _premium(context: Context) -> float:
+    """What a token costs to write again, beyond reading it."""
+    return max(context.write_price - context.terms.read, LEAST_PREMIUM * context.terms.read)
+
+
+def _least_share(context: Context) -> float:
+    """How much of the history a compaction must remove while the cache is warm."""
+    earned = PAYBACK_CALLS * context.terms.read
+    ratio = min(ENOUGH_SAVED, _premium(context) / earned) if earned else ENOUGH_SAVED
+    return ratio / (1 + ratio)
 
 
 def load_of(context: Context, plan: Plan) -> Load:

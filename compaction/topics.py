@@ -21,10 +21,10 @@ from killick.words import terms
 MOST_SENTENCES = 40  # of one prompt
 REPLY_CHARS = 2000
 RARE_TURNS = 3  # a subject word that more turns use tells nothing
-TELLING_LENGTH = 6  # one shared word this long is a return to the subject
+TELLING_LENGTH = 5  # one shared word this long is a return to the subject
 TELLING_SENTENCE = 5  # but only in a sentence of no more words than this
 ASIDE_SHARE = 0.25
-ASIDE_PACE = 2  # a turn that led to no work and shares few words with the rest fades faster
+ASIDE_PACE = 3  # a turn that led to no work and shares few words with the rest fades faster
 
 _ACKNOWLEDGES = re.compile(
     r"\W*(?:(?:ok(?:ay)?|sure|yes|right|thanks)\W+)?(?:understood|noted|got it|will do|agreed"

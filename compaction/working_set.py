@@ -65,7 +65,7 @@ def offer_of(excerpt: Excerpt, forecast: Forecast, overhead: int, bar: float) ->
     passages = [
         (position, chance, int(len(passage.text) * density) + GAP_TOKENS)
         for position, (passage, chance) in rated
-        if excerpt.is_current(passage)
+        if passage.text and excerpt.is_current(passage)
     ]
     return Offer(excerpt, overhead, forecast.chance_of_call(excerpt), passages)
 

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from compaction.context import Recollection
+from compaction.context import Context, Recollection
+from compaction.epoch import compact
 from tests.compaction.script import Session, bash, noise
 from tests.support.apis import Tool
 
@@ -35,8 +36,33 @@ def long_after(*turns, **options):
 @pytest.mark.parametrize("work", [(), (bash("make test"),)], ids=["chat", "work"])
 def test_a_rule_outlives_its_topic_however_it_is_put(place, work):
     answer = "The importer skips empty rows because the ledger table rejects them."
-    for rule in RULES:
-        assert rule in long_after((PLACES[place].format(rule=rule), answer, *work)).view("anchors")
+    later = Session()
+    later.busy(18, lines=2)
+
+    def anchors_after(prompt):
+        session = Session()
+        session.say("Set up the importer.", bash("make setup"))
+        session.say(prompt, *work, reply=answer)
+        session.messages += later.messages[:-1]
+        context = Context(session.conversation, session.settings, session.terms)
+        session.plan, _ = compact(context, session.plan, context.budget, "a test")
+        return session.view("anchors")
+
+    assert [r for r in RULES if r not in anchors_after(PLACES[place].format(rule=r))] == []
+
+
+def test_a_closing_line_is_kept_however_much_it_looks_like_code():
+    turn = ("Why is the total off?\n\nmoney = integer cents;", "The total is rounded twice.")
+    assert "money = integer cents;" in long_after(turn).view("anchors")
+
+
+def test_the_proposal_that_a_short_prompt_accepts_stays_through_its_turn():
+    session, proposal = Session(), "Either: " + "keep the old parser, " * 40 + "or vendor a lexer."
+    session.say("How should we mend it?", reply=proposal)
+    session.ask("The second one.")
+    while not session.epochs:
+        session.use(noise(session.calls, 600))
+    assert proposal in session.view("anchors")
 
 
 @pytest.mark.parametrize("aside", ASIDES, ids=lambda aside: aside["word"])

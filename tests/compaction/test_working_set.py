@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -97,13 +98,14 @@ def test_globs_protect_files_and_tools():
 
 def shelved():
     """A session whose read of cart.py has gone out of view."""
-    session = compacted(read("/p/cart.py", CART), *(noise(seed, 1) for seed in range(150)))
+    others = (edit(f"/p/{seed}.py", "a", "b") for seed in range(150))
+    session = compacted(read("/p/cart.py", CART), *others)
     assert "cart_price * 7" not in session.view()
     return session
 
 
 def test_a_file_out_of_view_is_still_named():
-    assert "- /p/: cart.py" in shelved().view("names")
+    assert re.search(r"- /p/: .*cart.py", shelved().view("names"))
 
 
 def test_a_file_comes_back_once_when_the_agent_turns_to_it():
@@ -158,3 +160,13 @@ def test_line_numbers_stay_where_the_agent_asked_a_shell_for_them():
     listing = bash("nl -ba cart.py", read("", code("cart", 200)).result)
     view = compacted(listing, budget_tokens=4000).view("working set")
     assert "\n1\tdef cart_step_0(order):" in view
+
+
+def test_the_index_of_names_skips_addresses_hashes_and_chunk_ids():
+    log = "\n".join(f"freed 0x12959c{n}00 of a{n}7e5b1, Pre-existing" for n in range(20))
+    runs = (
+        bash(f"./probe {n}", f"Chunk ID: c3f56{n}\nOutput:\n{log}\nsee leak_report.txt")
+        for n in range(9)
+    )
+    names = compacted(*runs, *(noise(seed, 30) for seed in range(20))).view("names")
+    assert names.splitlines()[1:-1] == ["- others: leak_report.txt"]
