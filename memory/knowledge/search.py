@@ -12,14 +12,15 @@ from memory.keywords import keyword_floor
 from memory.knowledge.documents import Documents, Passage
 from memory.knowledge.routine import ROUTINE
 from memory.live import LiveIndex
-from memory.prompts import is_question, is_searchable
+from memory.prompts import is_action, is_question, is_searchable
 
 HITS = 3
 DOUBT = 0.08  # the further cosine that is asked for, for each sign of a chance likeness
 DOUBTFUL_SIZE = 150  # passages. With fewer, a chance likeness is less likely.
 COVERAGE = 0.5  # of the prompt's keyword weight: what convinces where there is no cosine
 NEAR = 0.1  # a miss by less than this gets a closer look
-DATED_WEIGHT = 0.7
+KEYWORD_WEIGHT, COVERAGE_WEIGHT = 0.3, 0.1  # beside a cosine's 1
+DATED_WEIGHT = 0.8  # release notes mention everything once, and may no longer hold
 WINDOW_CHARACTERS = 220
 WINDOWS = 6  # embedded while the agent waits
 
@@ -56,21 +57,23 @@ class DocumentSearch:
         hits = [hit for match in near if (hit := self._hit(match))]
         if all(hit.cosine is None for hit in hits):
             return hits if any(hit.coverage >= COVERAGE for hit in hits) else []
-        is_remark = follows_up and not is_question(prompt)
+        is_remark = follows_up and not asks(prompt)
         needed = min_cosine + _doubt(prompt, hits, results.size, is_remark)
         closest = max(match.cosine or 0 for match in results.matches)
         if closest >= needed:
             return hits
-        is_near_miss = closest >= min_cosine - NEAR and not is_remark
+        is_task = is_remark or (not asks(prompt) and is_action(prompt[:QUERY_CHARACTERS]))
+        is_near_miss = closest >= min_cosine - NEAR and not is_task
         return self._on_a_closer_look(hits, prompt, needed) if is_near_miss else []
 
     def _leading(self, matches: list[Match]) -> list[Match]:
-        """Release notes mention everything once, and describe what may no longer hold."""
-        leading = matches[: HITS * 4]
-        paths = self._documents.paths_of([match.key for match in leading])
-        dated = {key for key, path in paths.items() if _RELEASE_NOTES.search(path)}
-        leading.sort(key=lambda match: -match.score * (DATED_WEIGHT if match.key in dated else 1))
-        return leading[:HITS]
+        """Documents use exact names, so keywords count for more here than among memories."""
+        most = max((match.keyword for match in matches), default=0) or 1
+        scores = {m.key: _score(m.cosine, m.keyword / most, m.coverage) for m in matches}
+        leading = sorted(matches, key=lambda match: -scores[match.key])[: HITS * 4]
+        for key, path in self._documents.paths_of([match.key for match in leading]).items():
+            scores[key] *= DATED_WEIGHT if _RELEASE_NOTES.search(path) else 1
+        return sorted(leading, key=lambda match: -scores[match.key])[:HITS]
 
     def _hit(self, match: Match) -> Hit | None:
         document = self._documents.document_of(match.key)  # empty if it has just been replaced
@@ -92,9 +95,20 @@ class DocumentSearch:
         return []
 
 
+def asks(prompt: str) -> bool:
+    """Even with an order's verb, as in "Can I push a stylesheet?"."""
+    is_one_question = prompt.rstrip().endswith("?") and prompt.lower().startswith("can i ")
+    return is_one_question or is_question(prompt)
+
+
+def _score(cosine: float | None, keyword: float, coverage: float) -> float:
+    meaning = keyword / 2 if cosine is None else cosine
+    return meaning + KEYWORD_WEIGHT * keyword + COVERAGE_WEIGHT * coverage
+
+
 def _is_routine(prompt: str) -> bool:
     """Such as "go ahead and push the branch", which only resembles a guide for contributors."""
-    return ROUTINE.issuperset(terms(prompt[:QUERY_CHARACTERS])) and not is_question(prompt)
+    return ROUTINE.issuperset(terms(prompt[:QUERY_CHARACTERS])) and not asks(prompt)
 
 
 def _doubt(prompt: str, hits: list[Hit], size: int, is_remark: bool) -> float:

@@ -13,9 +13,9 @@ from memory.fence import CHARACTERS_PER_TOKEN
 from memory.knowledge import cards, excerpts
 from memory.knowledge.documents import Documents
 from memory.knowledge.links import Links
-from memory.knowledge.search import DocumentSearch
+from memory.knowledge.search import DocumentSearch, asks
 from memory.knowledge.store import KnowledgeStore
-from memory.prompts import is_question, is_searchable
+from memory.prompts import is_searchable
 from memory.store import MemoryStore
 
 KEPT_INDEXES = 8
@@ -68,7 +68,7 @@ class ProjectRecall:
             return "", ()
         earlier = (len(each.text) for each in plan.injections if each.kind == "documents")
         spent, budget = sum(earlier) // CHARACTERS_PER_TOKEN, settings.documents_tokens
-        if spent >= BUDGETS_FOR_TASKS * budget and not is_question(call.prompt):
+        if spent >= BUDGETS_FOR_TASKS * budget and not asks(call.prompt):
             return "", ()
         hits = self._search(project, documents).best(
             call.prompt, settings.documents_min_cosine, follows_up=call.conversation.newest > 0
