@@ -1,7 +1,7 @@
 """What stays whatever the budget: standing context, the task, the open round, open to-dos."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from compaction.draft import Draft
@@ -14,6 +14,7 @@ OPENING_SHARE = 0.15  # of the budget, for the prompt that began the conversatio
 AGREEMENT_SHARE = 0.15  # for the plan that the user approved and the questions they answered
 PROPOSAL_SHARE = 0.06
 SHORT_PROMPT = 160  # characters
+INTERJECTIONS = 3
 TAIL_SHARE = 0.25
 
 _CLOSED = ("completed", "cancelled", "deleted")
@@ -45,11 +46,15 @@ def keep_open_round(draft: Draft) -> None:
 
 
 def keep_latest_prompt(draft: Draft) -> None:
-    """And any later notice that set the agent going, such as a background task's report."""
-    unprompted = (at for at in reversed(range(len(draft.messages))) if _is_cue(draft.messages[at]))
-    for at in {draft.context.conversation.latest_prompt, next(unprompted, None)}:
-        if at is not None:
-            _keep_prompt(draft, at, "anchors")
+    """With whatever else set the turn going, be it only a notice, and what was typed since."""
+    messages = draft.messages
+    cues = [at for at, message in enumerate(messages) if _is_cue(message)]
+    opening = max((at for at in cues if _opens_turn(messages, at)), default=0)
+    first_reply = next((at for at in draft.history.replies if at > opening), len(messages))
+    since = [at for at in draft.history.prompts if at > opening][-INTERJECTIONS:]
+    wanted = {*(at for at in cues if opening <= at < first_reply), *since, *cues[-1:]}
+    for at in sorted(wanted.union(draft.history.prompts[-1:])):
+        _keep_prompt(draft, at, "anchors")
 
 
 def keep_todos(draft: Draft) -> None:
@@ -130,6 +135,13 @@ def _extend_tail(draft: Draft, start: int) -> None:
 def _is_cue(message: Message) -> bool:
     is_passing = not all(part.standing for part in message.parts)
     return message.role is Role.USER and is_passing and not message.results
+
+
+def _opens_turn(messages: Sequence[Message], at: int) -> bool:
+    """Words that follow tool results interrupt a turn, in a message of their own or not."""
+    earlier = (messages[before] for before in reversed(range(at)))
+    last = next((message for message in earlier if message.role is not Role.SYSTEM), None)
+    return last is None or last.role is Role.ASSISTANT
 
 
 def _keep_prompt(draft: Draft, at: int, section: str) -> None:

@@ -152,4 +152,4 @@ def _drop_repeats(versions: list[Excerpt], tail: list[Step]) -> None:
             shown.update(*current)
 
 
-_lines_of = per_text(1)(telling_lines)
+_lines_of = per_text(0.5)(telling_lines)

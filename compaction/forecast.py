@@ -159,7 +159,7 @@ def _habits_of(history: History) -> Signs:
 
 def _planned_in(history: History) -> set[str]:
     """The names in what the user asked for, and in the agent's plans."""
-    mentions = chain.from_iterable(map(mentions_in, history.messages))
+    mentions = chain.from_iterable(map(mentions_in, history.messages[history.horizon :]))
     return set[str]().union(*(names for way, names in mentions if way in (Way.TYPED, Way.PLANNED)))
 
 

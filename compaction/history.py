@@ -2,11 +2,12 @@
 
 import posixpath
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate, takewhile
 from weakref import WeakKeyDictionary
 
 from compaction.cache import per_object
@@ -15,6 +16,7 @@ from killick.tools import Action, Verb, actions, same_file
 
 CHAPTER_REPLIES = 12
 LONGEST_STUB = 400
+HORIZON = 250_000  # tokens
 
 # Claude Code's answer to reading a file again, which points at the earlier result.
 _STUB = re.compile(r"\bfile (?:is )?unchanged since (?:\w+ ){0,2}read\b", re.IGNORECASE)
@@ -91,17 +93,27 @@ class History:
         return max(1, bisect_right(self.prompts, message))
 
     @cached_property
+    def horizon(self) -> int:
+        """The first message that is recent enough to be searched for code and names."""
+        sizes = accumulate(message.tokens for message in reversed(self.messages))
+        return len(self.messages) - sum(1 for _ in takewhile(lambda size: size <= HORIZON, sizes))
+
+    @cached_property
     def steps(self) -> list[Step]:
-        known = _Reading.resume(self.conversation)
+        if not self.replies:
+            return []
+        first_reply, chain = self.messages[self.replies[0]], self.conversation.chain
+        known = _READINGS.get(first_reply, _Reading()).shared_with(chain)
         steps, spellings = list(known.steps), _Spellings(known.paths)
-        for use in self.conversation.tool_uses(known.length):
+        for use in self.conversation.tool_uses(len(known.chain)):
             done = actions_in(self.messages[use.call_at[0]])[use.call_at[1]]
             output = use.result.text
             if is_stub(use) and (original := earlier_read(use, [s.use for s in steps])):
                 output = original.result.text
             clock = bisect_right(self.replies, use.result_at[0])
             steps.append(Step(use, spellings.unify(done), output, clock))
-        _Reading.save(self.conversation, steps, spellings.by_name)
+        if len(chain) > len(known.chain):
+            _READINGS[first_reply] = _Reading(chain, tuple(steps), spellings.by_name)
         return steps
 
     @cached_property
@@ -171,31 +183,25 @@ def earlier_read(stub: ToolUse, before: list[ToolUse]) -> ToolUse | None:
 
 @dataclass(frozen=True)
 class _Reading:
-    """The steps of a history, kept with its last message so that the next call can go on."""
+    """The steps of a history, which the next call, a rewind or a fork takes up where it can."""
 
-    length: int = 0
-    link: bytes = b""
+    chain: tuple[bytes, ...] = ()
     steps: tuple[Step, ...] = ()
     paths: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
-    @staticmethod
-    def resume(conversation: Conversation) -> "_Reading":
-        for at in reversed(range(len(conversation.messages))):
-            known = _READINGS.get(conversation.messages[at])
-            if known and known.length == at + 1 and known.link == conversation.chain[at]:
-                _READINGS.pop(conversation.messages[at], None)
-                return known
-        return _Reading()
-
-    @staticmethod
-    def save(
-        conversation: Conversation, steps: list[Step], paths: Mapping[str, tuple[str, ...]]
-    ) -> None:
-        if messages := conversation.messages:
-            link = conversation.chain[-1]
-            _READINGS[messages[-1]] = _Reading(len(messages), link, tuple(steps), paths)
+    def shared_with(self, chain: tuple[bytes, ...]) -> "_Reading":
+        places = range(min(len(chain), len(self.chain)))
+        length = bisect_left(places, True, key=lambda at: chain[at] != self.chain[at])
+        if length == len(self.chain):
+            return self
+        steps = tuple(step for step in self.steps if step.use.result_at[0] < length)
+        spellings = _Spellings({})
+        for step in steps:
+            spellings.unify(step.actions)
+        return _Reading(chain[:length], steps, spellings.by_name)
 
 
+# By a conversation's first reply, which is the same object on every call.
 _READINGS = WeakKeyDictionary[Message, _Reading]()
 
 

@@ -5,8 +5,9 @@ the right file. Each mention adds to a name's activation and then fades, as in h
 """
 
 import posixpath
+from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from compaction.cache import per_object
 from compaction.draft import Draft
@@ -58,11 +59,11 @@ def index_names(draft: Draft) -> None:
 def _worth_keeping(draft: Draft) -> list[str]:
     """The best first."""
     worth = defaultdict[str, float](float)
-    for at, message in enumerate(draft.messages):
+    for at, message in enumerate(draft.messages[draft.history.horizon :], draft.history.horizon):
         if draft.is_dead(at) and draft.topics[draft.history.turn_of(at) - 1].is_chat:
             continue
         fading = 1 / (1 + draft.history.age(at) / FADE)
-        for name, value in _values(message):
+        for name, value in zip(*_values(message), strict=True):
             worth[name] += value * fading
     bar = draft.context.profile.bar / 1000
     worthy = [name for name, value in worth.items() if value > bar]
@@ -70,7 +71,7 @@ def _worth_keeping(draft: Draft) -> list[str]:
 
 
 @per_object
-def _values(message: Message) -> list[tuple[str, float]]:
+def _values(message: Message) -> tuple[Sequence[str], Sequence[float]]:
     """For each name in a fresh message, the chance that it is wanted, by the token."""
     values = []
     for way, names in mentions_in(message):
@@ -81,7 +82,7 @@ def _values(message: Message) -> list[tuple[str, float]]:
             for name in names
             if (factor := factors[shape_of(name)])
         ]
-    return values
+    return [name for name, _ in values], array("f", (value for _, value in values))
 
 
 def _lines(draft: Draft, names: list[str]) -> Iterator[str]:

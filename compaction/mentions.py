@@ -3,7 +3,7 @@
 from collections import defaultdict
 from enum import StrEnum
 
-from compaction.cache import per_object
+from compaction.cache import per_object, per_text
 from compaction.history import actions_in
 from compaction.names import names_in
 from compaction.outputs import unwrapped
@@ -44,7 +44,11 @@ def mentions_in(message: Message) -> Mentions:
             texts[Way.PRINTED].append(unwrapped(part.text))
     printed = [(Way.PRINTED, text) for text in texts.pop(Way.PRINTED, [])]
     sources = [*((way, "\n".join(pieces)) for way, pieces in texts.items()), *printed]
-    return tuple((way, names) for way, text in sources if (names := names_in(text)))
+    return tuple((way, names) for way, text in sources if (names := _names_in(text)))
+
+
+# The newest message comes back as another object, once the cache marker has moved off it.
+_names_in = per_text(0.25)(names_in)
 
 
 def _way_of(verbs: set[Verb]) -> Way:

@@ -33,7 +33,7 @@ def names_in(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(chain.from_iterable(map(_names_of, runs))))
 
 
-@lru_cache(maxsize=1 << 15)
+@lru_cache(maxsize=1 << 13)
 def shape_of(name: str) -> Shape:
     if _FILE.search(name):
         return Shape.FILE
@@ -44,7 +44,7 @@ def shape_of(name: str) -> Shape:
     return Shape.MEMBER if "." in name else Shape.SYMBOL
 
 
-@lru_cache(maxsize=1 << 15)
+@lru_cache(maxsize=1 << 13)
 def _names_of(run: str) -> tuple[str, ...]:
     if len(run) > LONGEST or not _COINED.search(run) or _PHRASE.fullmatch(run):
         return ()

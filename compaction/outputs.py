@@ -83,7 +83,7 @@ def telling_lines(text: str) -> frozenset[str]:
     return frozenset(line for line in map(str.strip, text.split("\n")) if len(line) > 11)
 
 
-@per_text(1)
+@per_text(0.5)
 def lines_shown(output: str) -> frozenset[str]:
     """The telling lines of a result as the agent reads them, whatever wraps or numbers them."""
     return telling_lines(_NUMBER.sub("", clean(output).text))
@@ -122,7 +122,7 @@ def kind_of(step: Step) -> Kind:
     return Kind.REPORT if step.verbs & {Verb.DELEGATE, Verb.OTHER} else Kind.LOG
 
 
-@per_text(2)
+@per_text(1)
 def clean(output: str) -> Cleaned:
     """The output without its envelope, colours and line numbers."""
     text = _NOISE.sub("", unwrapped(output)).strip("\n")
@@ -167,7 +167,7 @@ def _blocks(text: str) -> Iterator[str]:
         yield "\n".join(block)
 
 
-@per_text(4)
+@per_text(2)
 def passage_of(block: str) -> Passage:
     return Passage(block)
 
@@ -235,7 +235,7 @@ def _printable(text: str) -> str:
 
 
 def _cached(split: Callable[[str], Iterator[Passage]]) -> Callable[[str], tuple[Passage, ...]]:
-    return per_text(1)(lambda text: tuple(split(text)))
+    return per_text(0.4)(lambda text: tuple(split(text)))
 
 
 _SPLITTERS = {

@@ -41,7 +41,7 @@ class Offer:
 
 
 def keep_working_set(draft: Draft) -> None:
-    steps = draft.history.steps
+    steps = [s for s in draft.history.steps if s.use.call_at[0] >= draft.history.horizon]
     older = [step for step in steps if step.use.call_at[0] < draft.tail_from]
     excerpts = excerpts_of(older, tail=steps[len(older) :])
     forecast = Forecast(draft.history, excerpts)

@@ -159,3 +159,14 @@ def test_the_tiers_keep_to_their_shares_and_the_oldest_fold():
     assert far.part.tokens <= 300 + preface and near.part.tokens <= 900
     assert "- turns 1 to 1: " in far.part.text
     assert session.tokens <= 6000
+
+
+def test_an_interjection_does_not_displace_the_prompt_that_opened_the_turn():
+    session, task = Session(budget_tokens=200), "Port this:\n```\n" + "x = 1\n" * 300 + "```"
+    session.say("Hello.")
+    session.ask(task)
+    session.use(noise(0))
+    session.ask("Mind the tests, too.")
+    session.use(*map(noise, range(1, 9)))
+    assert session.epochs
+    assert task in session.view() and "Mind the tests, too." in session.view()
