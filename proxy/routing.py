@@ -81,13 +81,16 @@ class Arrival:
             return URL(upstreams.chatgpt.rstrip("/") + _unversioned(self.target), encoded=True)
         bases = {"anthropic": upstreams.anthropic, "openai": upstreams.openai}
         base = (override or bases.get(provider, upstreams.gemini)).rstrip("/")
-        # A base URL copied from a provider's docs often has the version already.
-        versioned = _VERSION.search(URL(base).path)
-        return URL(base + (_unversioned(self.target) if versioned else self.target), encoded=True)
+        return URL(base + target_under(base, self.target), encoded=True)
 
     @property
     def _switches(self) -> list[str]:
         return self.headers.get("x-killick", "").lower().replace(",", " ").split()
+
+
+def target_under(base: str, target: str) -> str:
+    """A base URL copied from a provider's docs often has the version already."""
+    return _unversioned(target) if _VERSION.search(URL(base).path) else target
 
 
 def _unversioned(target: str) -> str:
