@@ -108,9 +108,10 @@ def _looked_up(
 
 def render(items: Sequence[Item]) -> tuple[str, tuple[str, ...]]:
     """The fenced text, empty if there is nothing to say, and the ids of the items that fit."""
+    if not items:
+        return "", ()
     lines = fitting((item.text for item in items), room(LABEL, DETAIL, BUDGET_TOKENS))
-    text = fence(LABEL, "\n".join(lines), DETAIL) if lines else ""
-    return text, tuple(item.id for item in items[: len(lines)])
+    return fence(LABEL, "\n".join(lines), DETAIL), tuple(item.id for item in items[: len(lines)])
 
 
 def decision_id(memory_id: str) -> str:

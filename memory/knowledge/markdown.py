@@ -17,7 +17,7 @@ _FRONT_MATTER = re.compile(
 )
 _FIELD = re.compile(r"^[\w\"' -]+[:=]", re.MULTILINE)
 _TITLE_FIELD = re.compile(r"^title *[:=](.*)$", re.MULTILINE | re.IGNORECASE)
-_ANCHOR = re.compile(r"\{:? *#[^{}]*\}$")
+_ANCHOR = re.compile(r"(?:(?<= )#{1,6} )?\{:? *#[^{}]*\}$")
 _UNSEEN = re.compile(
     r"<!--.*?(?:-->|\Z)|<(style|script|svg)\b.*?(?:</\1>|\Z)|</?[a-z][\w-]*(?:\s[^<>]*)?/?>",
     re.DOTALL | re.IGNORECASE,

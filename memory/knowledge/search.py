@@ -24,7 +24,7 @@ DATED_WEIGHT = 0.8  # release notes mention everything once, and may no longer h
 WINDOW_CHARACTERS = 220
 WINDOWS = 6  # embedded while the agent waits
 
-_RELEASE_NOTES = re.compile(r"(?i)change[-_]?log|release[-_]?notes|(^|/)(changes|history|news)\.")
+_RELEASE_NOTES = re.compile(r"(?i)change[-_]?log|release[-_]?notes|(^|/)(changes|history|news)[./]")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w+")
 _LINK_TARGET = re.compile(r"(?<=\])(\([^()\s]*\)|\[[^\[\]]*\])")
 _MARKUP = str.maketrans("", "", "`*[]")
@@ -87,10 +87,8 @@ class DocumentSearch:
         windows = [(hit, window) for hit in hits for window in _windows(hit.passage)]
         windows.sort(key=lambda pair: -len(asked.intersection(terms(pair[1]))))
         for hit, window in windows[:WINDOWS]:
-            if (
-                model
-                and (cosine := float(model.embed(window) @ model.embed_query(query))) >= needed
-            ):
+            cosine = float(model.embed(window) @ model.embed_query(query)) if model else 0
+            if cosine >= needed:
                 return [replace(hit, cosine=cosine) if other is hit else other for other in hits]
         return []
 

@@ -63,8 +63,9 @@ def test_a_passage_shows_once_an_epoch(agent, write, ingest):
     assert claude.say("Remind me how to deploy to staging").text.count("heron") == 1
 
 
-def test_release_notes_give_way_to_the_guide(agent, write, ingest):
-    write("docs/release-notes.md", "".join(f"# 1.{n}\n\nDeploy to staging.\n" for n in range(3)))
+@pytest.mark.parametrize("path", ["docs/release-notes.md", "docs/history/shop.md"])
+def test_release_notes_give_way_to_the_guide(agent, write, ingest, path):
+    write(path, "".join(f"# 1.{n}\n\nDeploy to staging.\n" for n in range(3)))
     write("docs/ops.md", GUIDE)
     ingest()
     assert "[Operations > Deploying] (cosine" in documents_in(agent().say(ASK))

@@ -46,6 +46,10 @@ def test_headings_lose_their_markup():
     )
 
 
+def test_a_closed_heading_loses_its_anchor():
+    assert chunks("## C# ## {: #sharp }\nx")[0][0] == "guide > C#"
+
+
 def test_html_gives_its_words_and_not_its_layout():
     text = '<div style="display: flex">\n<b>Gold</b> sponsors\n</div>\n\n<!-- todo -->\n\nThanks'
     assert chunks(text) == [("guide", "Gold sponsors\n\nThanks")]
