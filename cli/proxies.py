@@ -21,8 +21,6 @@ from killick.errors import KillickError
 from killick.home import home_id, private_folder, write_private
 from killick.settings import Settings
 
-__all__ = ["KILLICK", "Port", "close_if_unused", "leased_proxy", "running"]
-
 _START_SECONDS = 30
 _LOG_BYTES = 1 << 20
 

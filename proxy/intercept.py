@@ -27,6 +27,7 @@ from killick.errors import KillickError
 from killick.launches import Launch, register_launch
 from killick.settings import Settings
 from killick.settings.server import UpstreamSettings
+from proxy.routing import target_under
 
 
 @contextmanager
@@ -76,7 +77,7 @@ class _Handover:
         request.stream = True
         if request.host.lower() not in self._hosts:
             return
-        request.path = self._prefix(request) + request.path
+        request.path = self._path(request)
         request.scheme = "http"
         request.host, request.port = self._core
         flow.server_conn = Server(address=self._core)  # not by way of the user's own proxy
@@ -89,15 +90,14 @@ class _Handover:
         assert flow.websocket
         del flow.websocket.messages[:-1]  # mitmproxy would keep every frame
 
-    def _prefix(self, request: http.Request) -> str:
+    def _path(self, request: http.Request) -> str:
         origin = f"{request.scheme}://{request.host.lower()}"
         if request.port != (443 if request.scheme == "https" else 80):
             origin += f":{request.port}"
-        if origin not in self._prefixes:
-            upstream = self._upstream or self._replacements.get(origin, origin)
-            launch = Launch(upstream=upstream.rstrip("/"))
-            self._prefixes[origin] = register_launch(self._home, launch)
-        return self._prefixes[origin]
+        upstream = (self._upstream or self._replacements.get(origin, origin)).rstrip("/")
+        if upstream not in self._prefixes:
+            self._prefixes[upstream] = register_launch(self._home, Launch(upstream=upstream))
+        return self._prefixes[upstream] + target_under(upstream, request.path)
 
 
 class _Signer(tlsconfig.TlsConfig):

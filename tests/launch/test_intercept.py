@@ -59,6 +59,12 @@ def test_a_listed_host_is_decrypted_and_served_by_the_core(
     assert all(path.stat().st_mode & 0o077 == 0 for path in (home / "certs").iterdir())
 
 
+def test_an_upstream_that_has_its_version_does_not_get_a_second(intercept, home, provider, port):
+    with client_of(home, intercept(f"{provider.url}/api/v1")) as client:
+        client.get(f"https://localhost:{port}/v1/models")
+    assert provider.last.target == "/api/v1/models"
+
+
 def test_a_reply_streams_from_the_true_origin(intercept, home, provider):
     first_arrived = threading.Event()
 
