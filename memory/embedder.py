@@ -14,12 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from killick.errors import KillickError
-from killick.home import private_folder
+from killick.home import write_private
 from killick.settings.memory import EmbeddingSettings
 from killick.words import without_filler
 
 Vector = NDArray[np.float32]
 
+HUB = "https://huggingface.co"
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 FILES = {
     "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
@@ -28,6 +29,7 @@ FILES = {
 MODEL_NAMES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 TEXT_TOKENS = 256
 QUERY_TOKENS = 64  # the agent is waiting, and time grows with length
+STALLED_SECONDS = 120
 RETRY_SECONDS = 600
 
 log = logging.getLogger(__name__)
@@ -129,7 +131,7 @@ class Embedder:
             with _LOADING:
                 self.model = Model(found)
             self.problem = ""
-        except Exception as error:  # the hub and both native libraries raise their own kinds
+        except Exception as error:  # the thread's boundary: native libraries raise bare ones
             self.problem = str(error).partition("\n")[0] or type(error).__name__
             self._retry_at = time.monotonic() + RETRY_SECONDS
             log.info("no embedding model, so recall uses keywords alone: %s", self.problem)
@@ -155,28 +157,27 @@ def download(home: Path) -> Path:
     for name, digest in FILES.items():
         path = folder / name
         if not path.is_file() or _sha256(path) != digest:
-            _fetch(name, digest, path)
+            content = _fetch(name)
+            if hashlib.sha256(content).hexdigest() != digest:
+                raise EmbeddingError(f"the downloaded {name} is not the one that Killick expects")
+            write_private(path, content)
     return folder
 
 
-def _fetch(name: str, digest: str, path: Path) -> None:
-    import tempfile
+def _fetch(name: str) -> bytes:
+    """Into memory, so that a process that is killed meanwhile leaves nothing behind."""
+    import httpx
 
-    for switch in ("TELEMETRY", "PROGRESS_BARS", "XET"):  # Xet's client keeps logs of its own
-        os.environ[f"HF_HUB_DISABLE_{switch}"] = "1"
-    from huggingface_hub import hf_hub_download
-
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    with tempfile.TemporaryDirectory(dir=private_folder(path.parent), prefix=".draft-") as draft:
-        try:
-            fetched = Path(hf_hub_download(REPOSITORY, name, local_dir=draft, token=False))
-        except OSError as error:
-            cause = error.__cause__ or error
-            raise EmbeddingError(f"cannot download {REPOSITORY}: {cause}") from error
-        if _sha256(fetched) != digest:
-            raise EmbeddingError(f"the downloaded {name} is not the one that Killick expects")
-        fetched.chmod(0o600)
-        fetched.replace(path)
+    if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes", "on"):
+        raise EmbeddingError(f"cannot download {REPOSITORY}: HF_HUB_OFFLINE is set")
+    hub = (os.environ.get("HF_ENDPOINT") or HUB).rstrip("/")
+    url = f"{hub}/{REPOSITORY}/resolve/main/{name}"
+    try:
+        timeout = httpx.Timeout(STALLED_SECONDS, connect=10)
+        return httpx.get(url, follow_redirects=True, timeout=timeout).raise_for_status().content
+    except httpx.HTTPError as error:
+        cause = str(error) or type(error).__name__
+        raise EmbeddingError(f"cannot download {REPOSITORY}: {cause}") from error
 
 
 def _sha256(path: Path) -> str:

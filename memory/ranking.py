@@ -23,6 +23,7 @@ JUDGED = 10  # the gate looks at this many hits, however few are asked for
 # The shares of `min_cosine` that the lesser hits need, with and without a keyword match.
 WITH_KEYWORDS = 0.3
 ALONGSIDE = 0.7
+OF_THE_BEST = 0.5  # beside a very close hit, a distant one is only noise
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class Searcher:
         query = abridged(query)
         results = self.index(project).search(query, max(CANDIDATES, settings.limit))
         gate = _Gate(settings.min_cosine, keyword_floor(results.size), _is_latin(query))
-        matches = [match for match in results.matches if gate.admits(match)]
+        matches = gate.admitted(results.matches)
         ranked = self._ranked(matches, query, session, max(JUDGED, 2 * settings.limit))
         if not gate.opens(ranked):
             return Ranking(complete=results.complete)
@@ -130,14 +131,19 @@ class _Gate:
     keyword_floor: float
     trusts_cosine: bool
 
-    def admits(self, match: Match) -> bool:
-        """Whether a match may come along with one that opens the gate."""
+    def admitted(self, matches: list[Match]) -> list[Match]:
+        """Those that may come along with one that opens the gate."""
+        best = max((match.cosine or 0 for match in matches), default=0)
+        least = min(self.min_cosine, max(self.min_cosine * ALONGSIDE, best * OF_THE_BEST))
+        return [match for match in matches if self._admits(match, least)]
+
+    def _admits(self, match: Match, least_cosine: float) -> bool:
         if match.names_file:
             return True
         has_keywords = match.keyword >= self.keyword_floor
         if match.cosine is None or not self.trusts_cosine:
             return has_keywords
-        return match.cosine >= self.min_cosine * (WITH_KEYWORDS if has_keywords else ALONGSIDE)
+        return match.cosine >= (self.min_cosine * WITH_KEYWORDS if has_keywords else least_cosine)
 
     def opens(self, hits: list[Hit]) -> bool:
         return any(map(self._is_relevant, hits))

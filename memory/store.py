@@ -6,8 +6,10 @@ None reads those alone.
 
 import hashlib
 import json
+import re
 import sqlite3
 import time
+import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +25,7 @@ from memory.tables import MIGRATIONS, SELECT
 
 _IN_SCOPE = "memories.scope IN (?, '')"
 _LISTED = "IN (SELECT value FROM json_each(?))"
+_NOT_TEXT = re.compile(r"\x1b\[[\d;]*m|\x00")
 
 
 class UnknownMemoryError(KillickError):
@@ -217,15 +220,16 @@ def _new_id(connection: sqlite3.Connection, memory: Memory) -> str:
 
 
 def _without_secrets(memory: Memory) -> Memory:
-    if not memory.text.strip():
+    if not (text := clean(memory.text)):
         raise KillickError("a memory needs some text")
     rule = memory.rule
     if rule:
         prose: dict[str, Any] = {k: clean(v) for k, v in vars(rule).items() if isinstance(v, str)}
         rule = replace(rule, **prose)
-    return replace(memory, text=clean(memory.text), quote=clean(memory.quote), rule=rule)
+    return replace(memory, text=text, quote=clean(memory.quote), rule=rule)
 
 
 def clean(text: str) -> str:
-    """Text as it is stored: valid Unicode, without secrets."""
-    return redact(text.encode(errors="replace").decode()).strip()
+    """Text as it is stored: valid, composed Unicode, without colour codes or secrets."""
+    plain = _NOT_TEXT.sub("", text.encode(errors="replace").decode())
+    return redact(unicodedata.normalize("NFC", plain)).strip()

@@ -90,11 +90,11 @@ def test_an_export_imports_into_another_project_unchanged(cli, listed, tmp_path,
 
 def test_a_list_shows_state_and_relevance_and_folds_the_archived(cli, load):
     load(
-        {"id": "a", "text": "Half \x1b[31mgone", "relevance": 0.5},
+        {"id": "a", "text": "Half \x1b[2Jgone", "relevance": 0.5},
         {"id": "b", "text": "Long gone", "relevance": 0.05},
     )
     assert cli("memory", "list").stdout == (
-        "a  active     ████░░░░  note         Half [31mgone\n"
+        "a  active     ████░░░░  note         Half [2Jgone\n"
         "Not shown: 1 archived. Add --all to see them.\n"
     )
     cli("memory", "pin", "b")
@@ -180,3 +180,8 @@ def test_eval_reports_hits_ranks_and_false_injections(cli, load, tmp_path):
 def test_the_wilson_interval():
     interval = wilson(4, 20)
     assert (round(interval.low, 3), round(interval.high, 3)) == (0.081, 0.416)
+
+
+def test_pasted_text_is_stored_composed_and_without_colour_codes(load, listed):
+    load({"id": "a", "text": "\x1b[32mcafe\u0301 opens at 9\x1b[0m\x00"})
+    assert listed()[0]["text"] == "café opens at 9"

@@ -1,5 +1,6 @@
 """Getting the embedding model, and doing without it."""
 
+import hashlib
 import json
 import os
 import socket
@@ -7,7 +8,9 @@ import subprocess
 import sys
 
 import pytest
+import respx
 
+from memory import embedder
 from tests.support.fixtures import wait_until
 
 MODEL_FOLDER = os.environ.get("KILLICK_EMBEDDINGS__FOLDER")
@@ -30,6 +33,25 @@ def test_health_says_off_when_the_folder_holds_no_model(request, monkeypatch, tm
     monkeypatch.setenv("KILLICK_EMBEDDINGS__FOLDER", str(tmp_path))
     proxy = request.getfixturevalue("proxy")
     wait_until(lambda: proxy.health()["embeddings"] == "off")
+
+
+def test_a_download_is_checked_kept_private_and_not_repeated(home, monkeypatch):
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    monkeypatch.setenv("HF_ENDPOINT", "http://127.0.0.1:9/")
+    monkeypatch.setattr(embedder, "FILES", {"onnx/m": hashlib.sha256(b"weights").hexdigest()})
+    with respx.mock(base_url="http://127.0.0.1:9") as hub:
+        hub.get(f"/{embedder.REPOSITORY}/resolve/main/onnx/m").respond(
+            302, headers={"location": "/blob"}
+        )
+        blob = hub.get("/blob").respond(content=b"<html>Sign in to the Wi-Fi</html>")
+        with pytest.raises(embedder.EmbeddingError, match="not the one"):
+            embedder.download(home)
+        assert not (home / "models").exists()
+        blob.respond(content=b"weights")
+        [path] = (embedder.download(home) / "onnx").iterdir()
+        embedder.download(home)
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"weights", 0o600)
+    assert blob.call_count == 2
 
 
 def test_a_download_that_hangs_holds_up_nothing(cli, provider, http, project_dir, monkeypatch):
