@@ -3,13 +3,13 @@
     uv run python benchmarks/recall_speed.py DATA/rules DATA/locomo
 
 Each memory joins two texts of the given sets. Embedding 100,000 of them would take many minutes,
-so its vector is the sum of those two texts' real vectors. The queries are the sets' own.
+so its vector is the sum of those two texts' real vectors. The queries are the sets' own, and
+a long prompt is thirty texts.
 """
 
 import argparse
 import json
 import random
-import resource
 import tempfile
 import time
 from pathlib import Path
@@ -72,6 +72,7 @@ def main() -> None:
     arguments = parser.parse_args()
     texts = sample(arguments.folders, "*.memories.jsonl", "text", TEXTS)
     queries = sample(arguments.folders, "*.queries.jsonl", "query", QUERIES)
+    long_prompts = [" ".join(texts[at : at + 30]) for at in range(0, len(texts), 25)]
     with tempfile.TemporaryDirectory() as home:
         settings = load_settings(Path(home))
         searcher = Searcher(Path(home), settings)
@@ -84,11 +85,11 @@ def main() -> None:
             index = searcher.index(PROJECT).build()
             print(f"{index.size} memories, indexed in {time.thread_time() - started:.1f} s of CPU")
             print(f"  recall: {measure(searcher, settings, queries)}")
+            print(f"  long prompts: {measure(searcher, settings, long_prompts)}")
             [added] = searcher.store.put([Memory("One more.", PROJECT)])
             print(f"  just after a write: {measure(searcher, settings, queries[:1])}")
             searcher.store.forget(added)
             print(f"  nearest ten kept by narrowing: {narrowing_recall(index, queries[:40]):.3f}")
-            print(f"  peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB")
 
 
 if __name__ == "__main__":

@@ -62,9 +62,9 @@ def terms(text: str) -> list[str]:
     return [term for run in runs for term in _terms_of(run)]
 
 
-def without_filler(text: str) -> str:
-    """The informative words as they were written, with a space between each."""
-    return " ".join(w for w in _WORD.findall(text) if w[1:] and w.lower() not in STOPWORDS)
+def content_words(text: str) -> list[str]:
+    """The informative words in order, as they were written."""
+    return [word for word in _WORD.findall(text) if word[1:] and word.lower() not in STOPWORDS]
 
 
 def jaccard(one: Set[str], other: Set[str]) -> float:

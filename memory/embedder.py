@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from killick.errors import KillickError
 from killick.home import write_private
 from killick.settings.memory import EmbeddingSettings
-from killick.words import without_filler
+from killick.words import content_words
 
 Vector = NDArray[np.float32]
 
@@ -72,9 +72,10 @@ class Model:
 
     def _embed_query(self, text: str) -> Vector:
         """A long prompt loses its function words and punctuation, and then its middle."""
-        ids, half = self._encode(text), QUERY_TOKENS // 2
-        if len(ids) > QUERY_TOKENS:
-            ids = self._encode(without_filler(text))
+        half = QUERY_TOKENS // 2
+        if len(text.split()) > QUERY_TOKENS or len(ids := self._encode(text)) > QUERY_TOKENS:
+            words = content_words(text)
+            ids = self._encode(" ".join(words[:half] + words[half:][-half:]))
         return self._run(ids[:half] + ids[half:][-half:])
 
     def _encode(self, text: str) -> list[int]:

@@ -26,8 +26,9 @@ _ABOUT_REPLY_FORMAT = re.compile(
     r"(?i)\b(?:triple backticks|tool calls?|your (?:last|previous) (?:response|reply|message))\b"
 )
 _REQUEST_TO_REMEMBER = re.compile(
-    r"(?i)^(?:(?:ok(?:ay)?|oh|and|also|so|btw|by the way|please|one more thing|fyi)[ ,:]+)*"
-    r"(?:(?:remember|note|keep in mind|don'?t forget)(?: that| this:|:|,) +)?"
+    r"(?i)^(?:(?:ok(?:ay)?|oh|and|also|so|btw|by the way|please|pls|one more thing|fyi)[ ,:]+)*"
+    r"(?:(?:remember|note|(?:keep|bear) in mind|don'?t forget)"
+    r"(?: that| this:|:|,|(?= (?:the|my|our) .* (?:is|are) )) +)?"
 )
 
 

@@ -141,13 +141,15 @@ class Index:
         wanted = terms(query)
         scores = self._keywords.score(wanted)
         vector = self.model.embed_query(query) if self.model and self._embedded.any() else None
-        by_file = self._holding(_file_terms(query))
+        by_file = np.flatnonzero(self._holding(_file_terms(query)))
         by_file = by_file[_best(scores.bm25[by_file] + 1, candidates)]
         found = (_best(scores.bm25, candidates), by_file, self._nearest(vector, candidates))
         rows = self._threads.widened(np.concatenate(found))
         cosines = self._cosines(vector, rows)
-        fused = self._threads.in_context(rows, self._fused(rows, scores.bm25[rows], vector))
-        fused *= 1 + LABEL_BONUS * np.isin(rows, self._holding(f"{term}:" for term in wanted))
+        fused = self._threads.in_context(
+            rows, self._fused(rows, scores.bm25[rows], cosines, vector)
+        )
+        fused *= 1 + LABEL_BONUS * self._holding(f"{term}:" for term in wanted)[rows]
         fused /= max(float(fused.max(initial=0)), 1e-9)
         order = np.lexsort((self.keys[rows], -fused))
         rows = rows[order]
@@ -162,9 +164,11 @@ class Index:
         )
         return [Match(*values) for values in zip(*columns, strict=True)]
 
-    def _holding(self, any_of: Iterable[str]) -> Rows:
-        held = [self._keywords.holding(term)[0] for term in any_of if self._keywords.knows(term)]
-        return np.unique(np.concatenate([np.empty(0, np.intp), *held]))
+    def _holding(self, any_of: Iterable[str]) -> Mask:
+        held = np.zeros(len(self.keys), np.bool_)
+        for term in self._keywords.known(any_of):
+            held[self._keywords.holding(term)[0]] = True
+        return held
 
     def _nearest(self, vector: Vector | None, count: int) -> Rows:
         if vector is None:
@@ -175,10 +179,10 @@ class Index:
         rows: Rows = np.sort(near[self._embedded[near]])
         return rows[_best(self._cosines(vector, rows) + 2, count)]
 
-    def _fused(self, rows: Rows, bm25: Floats, vector: Vector | None) -> Floats:
+    def _fused(self, rows: Rows, bm25: Floats, cosines: Floats, vector: Vector | None) -> Floats:
         in_thread = self._threads.holds(rows)
         shares = np.where(in_thread, THREAD_KEYWORD_SHARE, KEYWORD_SHARE)
-        first = _fuse(bm25, self._cosines(vector, rows), shares)
+        first = _fuse(bm25, cosines, shares)
         best = _best(first, FEEDBACK_ROWS)
         examples = rows[best[self._embedded[rows[best]] & ~in_thread[best]]]
         if vector is None or not len(examples):
@@ -247,5 +251,6 @@ def quantised(vector: Vector) -> NDArray[np.int8]:
 
 def _signs(vectors: Floats | NDArray[np.int8]) -> NDArray[np.uint64]:
     """A bit for each dimension, 64 to a word."""
-    bits = np.packbits(vectors > 0, axis=1)
+    blocks = np.array_split(vectors, len(vectors) // 5000 + 1)  # to spare a copy of them all
+    bits = np.concatenate([np.packbits(block > 0, axis=1) for block in blocks])
     return np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64)

@@ -18,6 +18,7 @@ Mask = NDArray[np.bool_]
 
 K1 = 1.2
 B = 0.5
+MOST_TERMS = 48  # of a long query, the rarest: the common ones cost most and tell least
 _BATCH = 2000  # rank-bm25 holds a dictionary for each document that it is given
 
 
@@ -47,7 +48,7 @@ class Postings:
 
     def of(self, term: str) -> tuple[NDArray[np.int32], Floats]:
         number = self.vocabulary.get(term)
-        span = slice(0) if number is None else slice(*self.starts[number : number + 2])
+        span = slice(0) if number is None else slice(*self.starts[number : number + 2].tolist())
         return self.rows[span], self.counts[span]
 
 
@@ -71,9 +72,6 @@ class Keywords:
         average = max(float(lengths[live].sum(dtype=float)) / max(self._size, 1), 1e-9)
         self._damping = K1 * (1 - B + B * lengths / average)
 
-    def knows(self, term: str) -> bool:
-        return any(term in part.vocabulary for part in self._parts)
-
     def holding(self, term: str) -> tuple[NDArray[np.int32], Floats]:
         """The live rows that hold a term, and how often."""
         rows, counts, offset = [], [], 0
@@ -83,16 +81,26 @@ class Keywords:
             counts.append(times)
             offset += len(part.lengths)
         held = np.concatenate(rows)
-        live = self._live[held]
+        live = slice(None) if self._size == len(self._live) else self._live[held]
         return held[live], np.concatenate(counts)[live]
 
-    def score(self, query: Iterable[str]) -> KeywordScores:
+    def known(self, terms: Iterable[str]) -> list[str]:
+        """Those that some row holds, live or not, once each."""
+        wanted = dict.fromkeys(terms)
+        held = set[str]().union(*(wanted.keys() & part.vocabulary.keys() for part in self._parts))
+        return [term for term in wanted if term in held]
+
+    def score(self, query: Sequence[str]) -> KeywordScores:
         size = len(self._live)
         bm25, covered = np.zeros(size, np.float32), np.zeros(size, np.float32)
-        matched, total = np.zeros(size, np.int16), 0.0
-        for term in dict.fromkeys(query):
-            rows, counts = self.holding(term)
-            # A term that no row holds weighs as much as the rarest that one does.
+        matched, known = np.zeros(size, np.int16), self.known(query)
+        # A term that no row holds weighs as much as the rarest that one does.
+        total = (len(set(query)) - len(known)) * inverse_frequency(self._size, 1)
+        if len(known) > MOST_TERMS:
+            known = sorted(known, key=self._holders)[:MOST_TERMS]
+        for term in known:
+            held, counts = self.holding(term)
+            rows = held.astype(np.intp)
             weight = inverse_frequency(self._size, max(len(rows), 1))
             total += weight
             bm25[rows] += weight * counts * (K1 + 1) / (counts + self._damping[rows])
@@ -100,6 +108,9 @@ class Keywords:
             matched[rows] += 1
         covered /= total or 1.0
         return KeywordScores(bm25, covered, matched)
+
+    def _holders(self, term: str) -> int:
+        return sum(len(part.of(term)[0]) for part in self._parts)
 
 
 def inverse_frequency(size: int, holders: int) -> float:

@@ -49,6 +49,8 @@ def is_about_the_work(prompt: str) -> bool:
 
 def is_searchable(prompt: str) -> bool:
     """False for "thanks" and "fix it", which would match by accident or not at all."""
+    if len(set(terms(prompt[:200]))) > 1:
+        return True
     said = _ends(prompt)
     informative = len(set(terms(said)))
     return informative > 1 or (informative == 1 and not words(said) & _PRONOUNS)

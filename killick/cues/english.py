@@ -9,12 +9,16 @@ _LEAD_IN = (
 OPENING = rf"^\W{{0,8}}{_LEAD_IN}"
 _CLAUSE = rf"(?:^\W{{0,8}}|[,;:(—–] ?| - |\b(?:and|but|so|please) ){_LEAD_IN}"
 _NOT = r"(?:don'?t|do not)"
-_WE = r"(?:we|i|(?:the )?team)(?:'ve|'re|'m|'ll| have| has| are| will| all| already| just| \w+ly)*"
+_WE = (
+    r"(?<!ones )(?<!what )(?<!which )(?<!whatever )(?:we|i|(?:the )?team)"
+    r"(?:'ve|'re|'m|'ll| have| has| are| will| all| already| just| now| \w+ly)*"
+)
 _VALUE = r"(?:v?\d|\S*\d\d|`|\w+://|\S*\w[/_.]\w|[~.]?/\w)"
 # Before a noun without an article, which names a tool or a whole class of things.
 _BARE = (
     r"(?!(?:the|an?|my|your|his|her|its?|some\w*|this|that|th[eo]se|them|there|they|you|we|i|me"
-    r"|one|both|up|out|about|to|so|too|anything|nothing|what\w*|which|who|how|why|when|where)\b)"
+    r"|or|and|one|both|up|out|about|to|so|too|anything|nothing|what\w*|which|who|how|why|when"
+    r"|where)\b)"
 )
 _WORDS = r"(?:\S+ ){1,4}"
 _PLURAL = rf"{_BARE}(?:{_BARE}[\w-]+ ){{0,2}}[\w-]+[^\Wsu]s"
@@ -169,7 +173,8 @@ FACT = (
 )
 # Signs that a sentence is about the moment: it points at something, reports, or complains.
 SITUATED = (
-    r"\b(?:this|these|those)\b(?! (?:project|repo|codebase|team))|\b(?:here|today|again|still)\b",
+    r"\b(?:this|these|those)\b(?! (?:project|repo|codebase|team))|\b(?:here|in there|today|again"
+    r"|still|but first)\b",
     r"^(?:\S+ ){0,3}it\b(?! is\b)|\b(?:for|in|of|as|with|to|on) (?:it|that)\b|#\d|\bline \d",
     r"\bi(?:'ve| have)? (?:just|think|ran|(?!picked|adopted|need)\w+ed)\b|\bwhy\b",
     r"\b(?:fail(?:s|ed|ing)|crash(?:es|ed|ing)|broken?|wrong|seems?|looks|the (?:bug|error|problem"

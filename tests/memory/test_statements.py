@@ -213,6 +213,8 @@ def test_a_heading_or_a_following_request_makes_plain_sentences_strong():
         "Each row needs a delete button.",
         "Something must be wrong with the config.",
         "FYI I pushed the fix.",
+        "Remove the ones we have decided to drop.",
+        "Our chat history is stored in there.",
         "We switched to the feature branch.",
         "I picked up the ticket.",
         "In this project, find all TODO comments.",
