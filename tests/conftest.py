@@ -16,7 +16,16 @@ settings.load_profile("seeded")
 pytest_plugins = ["tests.support.fixtures"]
 
 AGENT_VARIABLES = ("KILLICK_", "ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "CLAUDE_", "CODEX_")
-PLACE_VARIABLES = ("XDG_", "APPDATA", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "OPENCODE_")
+PLACE_VARIABLES = (
+    "CLINE_",
+    "COPILOT_",
+    "XDG_",
+    "APPDATA",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "OPENCODE_",
+)
 
 
 @pytest.fixture(autouse=True)
