@@ -10,6 +10,8 @@ RECEIPT = "Killick receipt"
 CLAUDE = ["--allowedTools=Read,Edit,Bash,Agent", "--permission-mode=acceptEdits"]
 # Codex does not wait for MCP servers, and the mock answers sooner than any model.
 CODEX = ["-s", "workspace-write", "-c", "mcp_optional_startup_grace_ms=30000"]
+# Killick's home is under /tmp here, and must be as read-only to Codex's commands as a real one.
+CODEX += ["-c", "sandbox_workspace_write.exclude_slash_tmp=true"]
 GEMINI = ["--skip-trust", "--yolo", "-m", "pro"]
 
 # The first turn's arguments, what the second adds to resume, and what precedes the prompt.

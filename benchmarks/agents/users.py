@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from benchmarks.agents.sandbox import MOCK, Sandbox
 
 NOWHERE = "http://127.0.0.1:9"  # nothing listens there, in the namespace
+_SCHEMA = {"$schema": "https://opencode.ai/config.json"}  # or OpenCode adds it to the file
 
 
 def sign_in(agent: str, box: Sandbox) -> None:
@@ -23,10 +24,7 @@ def sign_in(agent: str, box: Sandbox) -> None:
         box.write_json(".gemini/settings.json", {"privacy": {"usageStatisticsEnabled": False}})
     elif agent == "opencode":
         box.variables |= {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1"}
-        config = {
-            "$schema": "https://opencode.ai/config.json",
-            "model": "anthropic/claude-sonnet-4-5",
-        }
+        config = _SCHEMA | {"model": "anthropic/claude-sonnet-4-5"}
         box.write_json(".config/opencode/opencode.json", config)
 
 
@@ -46,7 +44,7 @@ def give_own_gateway(agent: str, box: Sandbox) -> None:
         (box.home / ".gemini/.env").write_text(f"GOOGLE_GEMINI_BASE_URL={MOCK}/own\n")
     else:
         options = {"anthropic": {"options": {"baseURL": f"{MOCK}/own/v1"}}}
-        box.write_json(".opencode/opencode.json", {"provider": options})
+        box.write_json(".opencode/opencode.json", _SCHEMA | {"provider": options})
 
 
 def subscribe(agent: str, box: Sandbox) -> None:
