@@ -34,9 +34,17 @@ def project_at(directory: str | Path) -> Project:
     for folder in (start, *start.parents):
         if folder == home != start:
             break  # a repository of dotfiles must not make one project of everything
-        if os.path.exists(folder / ".git"):  # noqa: PTH110 (Path.exists raises if unreadable)
+        if _is_checkout(folder):
             return Project(str(_main_checkout(folder)), folder)
     return Project(str(start), start)
+
+
+def _is_checkout(folder: Path) -> bool:
+    """Sandboxes leave an empty `.git` in places such as /tmp, which git itself ignores."""
+    try:
+        return (folder / ".git" / "HEAD").exists() or bool((folder / ".git").read_bytes())
+    except OSError:
+        return False
 
 
 def _main_checkout(checkout: Path) -> Path:

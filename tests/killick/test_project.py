@@ -43,3 +43,11 @@ def test_a_deleted_working_directory_is_named_as_the_cause(cli, project_dir):
     project_dir.rmdir()
 
     assert "current directory has been deleted" in cli("memory", "list").stderr
+
+
+def test_a_placeholder_for_git_does_not_join_the_projects_below_it(tmp_path):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work" / ".git").touch()
+
+    assert project_at(tmp_path / "work" / "shop").id == str(tmp_path / "work" / "shop")
