@@ -9,6 +9,7 @@
     excerpt      what an old step still has to say, with the later edits of its file applied.
     passage      a few lines of an excerpt, kept or left out together.
     anchor       words of the user's that are kept verbatim.
+    postscript   a short closing paragraph of a prompt, which the reply did not take up.
     tail         the latest replies and results, as they are.
     working set  older steps, cut down to the passages that the agent is likely to need.
     draft        the next epoch while the stages fill it.

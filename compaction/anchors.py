@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from math import inf
 
 from compaction.context import Recollection
 from compaction.draft import Draft
@@ -14,12 +15,11 @@ from compaction.history import History
 from compaction.remarks import Rank, Sentence, ranked, read_sentence, sentences_of, terms_of
 from compaction.topics import Terms, Topic
 from killick.claims import supersedes
-from killick.statements import Strength
 from killick.words import containment
 
 SHARE = 0.12  # of the budget, for all but rules
 RULES_SHARE = 0.5
-RULES_FLOOR = 1000  # tokens: rules outrank even a tiny budget
+RULES_FLOOR = 1500  # tokens: rules outrank even a tiny budget
 RECENT_TURNS = 3
 REMEMBERED = 0.7  # of a memory's words: the sentence states it
 
@@ -65,20 +65,16 @@ def anchors_of(history: History, topics: list[Topic], known: Recollection) -> li
 
 
 def fitting(anchors: list[Anchor], for_rules: float, for_the_rest: float) -> list[Anchor]:
-    """The best that fit, in their order: firm rules first, and then the newest."""
+    """The best that fit, in their order: by rank, and then the inherited and the newest."""
     chosen, spent = set[int](), 0
-    for at in sorted(range(len(anchors)), key=lambda at: _priority(anchors[at])):
+    priorities = [(anchor.rank, -(anchor.turn or inf)) for anchor in anchors]
+    for at in sorted(range(len(anchors)), key=priorities.__getitem__):
         anchor = anchors[at]
-        room = for_rules if anchor.rank <= Rank.POSTSCRIPT else for_the_rest
+        room = for_rules if anchor.rank <= Rank.CONSTRAINT else for_the_rest
         if spent + anchor.sentence.tokens <= room:
             spent += anchor.sentence.tokens
             chosen.add(at)
     return [anchors[at] for at in sorted(chosen)]
-
-
-def _priority(anchor: Anchor) -> tuple[int, bool, int]:
-    is_firm = anchor.sentence.strength is Strength.STRONG or not anchor.turn
-    return anchor.rank, not is_firm, -anchor.turn
 
 
 def _states_any(sentence: Sentence, remembered: list[Terms]) -> bool:
@@ -100,7 +96,7 @@ def _still_standing(anchors: list[Anchor]) -> list[Anchor]:
             continue
         seen.add(old.text)
         standing.append(anchor)
-        if anchor.rank is Rank.RULE:
+        if anchor.rank is Rank.RULE or old.is_rule:
             rules.append(anchor)
     return standing[::-1]
 

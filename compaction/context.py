@@ -23,7 +23,7 @@ class Profile:
 
 
 PROFILES = {
-    "careful": Profile(budget=64_000, typical=28_000, tail=4_000, bar=0.008, patience=1.0),
+    "careful": Profile(budget=48_000, typical=22_000, tail=4_000, bar=0.014, patience=1.0),
     "balanced": Profile(budget=24_000, typical=13_000, tail=1_200, bar=0.05, patience=0.7),
     "lean": Profile(budget=16_000, typical=8_000, tail=800, bar=0.12, patience=0.7),
 }

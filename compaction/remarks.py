@@ -36,10 +36,11 @@ _RECURS = re.compile(
 
 
 class Rank(IntEnum):
-    RULE = 0  # a decision, a preference or a standing instruction
+    RULE = 0  # a decision, a preference or an instruction that stands alone
     POSTSCRIPT = 1  # tacked on to a prompt and not answered: a rule, as often as not
-    REMARK = 2  # a short prompt, or what opens or closes a long one
-    DETAIL = 3
+    CONSTRAINT = 2  # worded like a rule, though perhaps only for the task in hand
+    REMARK = 3  # a short prompt, or what opens or closes a long one
+    DETAIL = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +71,17 @@ def ranked(prompt: Message, topic: Topic, recent: bool) -> Iterator[tuple[Senten
         may_die = topic.is_dead and not is_postscript
         gone = [sentence for sentence in paragraph if may_die and _died_with(topic, sentence, said)]
         # A rule's neighbours give its reason, or the thing that "it" stands for.
-        has_rule = is_brief and any(s.is_rule and s not in gone for s in paragraph)
+        lent = max((s.strength or 0 for s in paragraph if is_brief and s not in gone), default=0)
         for sentence in paragraph:
+            strength = max(sentence.strength or 0, lent)
             if sentence in gone:
                 yield sentence, None
-            elif sentence.is_rule or has_rule:
+            elif strength == Strength.STRONG:
                 yield sentence, Rank.RULE
             elif is_postscript:
                 yield sentence, Rank.POSTSCRIPT
+            elif strength == Strength.PLAIN:
+                yield sentence, Rank.CONSTRAINT
             elif is_last or sentence is said[0] or len(prompt.typed) <= SHORT_PROMPT:
                 yield sentence, Rank.REMARK
             else:
@@ -108,8 +112,12 @@ def _died_with(topic: Topic, sentence: Sentence, said: tuple[Sentence, ...]) -> 
 
 def _was_taken_up(paragraph: list[Sentence], topic: Topic) -> bool:
     words = frozenset[str]().union(*(sentence.terms for sentence in paragraph))
-    is_about_it = topic.is_aside and not words.isdisjoint(topic.own_words)
-    return topic.is_chat and (is_about_it or containment(words, topic.answered) > REPEATED)
+    own = words & topic.own_words
+    if not topic.is_aside or not own:
+        return False
+    # One word in common with a long reply may be chance.
+    is_repeated = len(own) > 1 or containment(words, topic.answered) >= REPEATED
+    return is_repeated or any(sentence.asks for sentence in paragraph)
 
 
 def _is_echoed(sentence: Sentence, topic: Topic) -> bool:
