@@ -34,7 +34,7 @@ _PIECES = (
     r"\s+(?!\S)",
     r"\s+",
 )
-_COUNTS = Memo[int](8)
+_COUNTS = Memo[int](4)
 _LOADING = threading.Lock()
 
 

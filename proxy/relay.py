@@ -20,9 +20,9 @@ from proxy.pipeline import Pipeline
 from proxy.recorder import Received
 from proxy.refusals import read_refusal
 from proxy.routing import Arrival
-from proxy.runtime import Workers
 from proxy.sse import encode_events
 from proxy.upstream import HOP_BY_HOP, Upstream, is_loopback
+from proxy.workers import Workers
 
 BOOKKEEPING_SECONDS = 1.0
 USUAL_BYTES = 4 << 20

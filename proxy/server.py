@@ -15,7 +15,7 @@ from yarl import URL
 from killick.errors import KillickError
 from killick.home import home_id
 from killick.settings import Settings
-from proxy import dashboard, runtime
+from proxy import dashboard, heap
 from proxy.boundary import fail_open
 from proxy.dialects import MESSAGES
 from proxy.pipeline import Pipeline
@@ -34,6 +34,7 @@ async def serving(
     home: Path, settings: Settings, *, port: int | None = None, upstream: str | None = None
 ) -> AsyncIterator[int]:
     """Run the proxy, and yield its port. `upstream` serves every dialect."""
+    heap.use_one_arena()
     pipeline = Pipeline(home, settings)
     relay = Relay(home, pipeline, upstream)
     app = web.Application(middlewares=[_refuse_foreigners])
@@ -51,7 +52,7 @@ async def serving(
         shutdown_timeout=SHUTDOWN_SECONDS,
     )
     await runner.setup()
-    chores = [_keep_up(home, pipeline), runtime.collect_in_lulls(relay.idle_seconds)]
+    chores = [_keep_up(home, pipeline), heap.keep_tidy(relay.idle_seconds)]
     tasks = list(map(asyncio.create_task, chores))
     try:
         await _listen(runner, settings.server.port if port is None else port)
