@@ -1,6 +1,15 @@
 """A compaction: the stages, in the order in which they claim the budget."""
 
-from compaction import anchors, essentials, index, late_results, summaries, transcript, working_set
+from compaction import (
+    anchors,
+    assignment,
+    essentials,
+    index,
+    late_results,
+    summaries,
+    transcript,
+    working_set,
+)
 from compaction.context import Context
 from compaction.draft import Draft
 from killick.plan import Epoch, Kept, Plan
@@ -13,6 +22,7 @@ STAGES = (
     essentials.keep_todos,
     essentials.keep_protected,
     essentials.keep_task,
+    assignment.keep_assignment,
     essentials.keep_tail,
     essentials.keep_proposal,
     anchors.keep_anchors,

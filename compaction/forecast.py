@@ -14,6 +14,7 @@ from math import exp, fsum, log, log1p, sqrt
 from compaction.excerpts import Excerpt
 from compaction.history import History
 from compaction.mentions import Way, mentions_in
+from compaction.names import PROSE
 from compaction.outputs import Kind, Passage
 from compaction.weights import WEIGHTS
 from killick.tools import Verb
@@ -112,7 +113,7 @@ class Forecast:
             "planned and not yet edited": not file.edits and name in self._planned,
             "read in part": any(action.partial for action in step.actions),
             "turned to, to read a part": self._turned_to and file.read == 0,
-            "documentation": path.endswith((".md", ".mdx", ".rst", ".txt")),
+            "documentation": path.endswith(PROSE),
         }
 
     def signs_of_passage(self, excerpt: Excerpt, at: int, passage: Passage) -> Signs:

@@ -7,6 +7,7 @@ from itertools import chain
 
 SHORTEST = 6  # a shorter name is as quickly guessed as looked up
 LONGEST = 80
+PROSE = (".md", ".mdx", ".rst", ".txt")
 
 
 class Shape(StrEnum):

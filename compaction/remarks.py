@@ -66,7 +66,7 @@ def ranked(prompt: Message, topic: Topic, recent: bool) -> Iterator[tuple[Senten
         paragraph = list(group)
         is_brief = sum(len(sentence.text) for sentence in paragraph) <= SHORT_PARAGRAPH
         is_last = paragraph[-1] is said[-1]
-        is_postscript = is_brief and is_last and paragraph[0] is not said[0]
+        is_postscript = is_brief and is_last and paragraph[0].paragraph > 0
         is_postscript = is_postscript and not _was_taken_up(paragraph, topic)
         may_die = topic.is_dead and not is_postscript
         gone = [sentence for sentence in paragraph if may_die and _died_with(topic, sentence, said)]

@@ -13,8 +13,8 @@ WEIGHTS = {
     "read in part": -0.26,
     "turned to, to read a part": -1.12,
     "documentation": -0.71,
-    "lines of substance": 0.3,
-    "names written lately": 0.61,
+    "lines of substance": 0.29,
+    "names written lately": 0.62,
     "top of the file": 0.14,
-    "only in a call": -0.11,
+    "only in a call": -0.12,
 }

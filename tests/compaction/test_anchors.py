@@ -5,7 +5,7 @@ import pytest
 
 from compaction.context import Context, Recollection
 from compaction.epoch import compact
-from tests.compaction.script import Session, bash, noise
+from tests.compaction.script import Session, bash, noise, read
 from tests.support.apis import Tool
 
 REPLAY = Path(__file__).parents[2] / "benchmarks" / "replay"
@@ -170,3 +170,14 @@ def test_an_interjection_does_not_displace_the_prompt_that_opened_the_turn():
     session.use(*map(noise, range(1, 9)))
     assert session.epochs
     assert task in session.view() and "Mind the tests, too." in session.view()
+
+
+@pytest.mark.parametrize("by_ticket", [True, False])
+def test_a_task_that_the_prompt_only_points_at_stays_whole(by_ticket):
+    spec = "\n".join(f"Requirement {word}: refunds keep their currency." for word in "abcdefghij")
+    fetch = bash("gh issue view 412", spec) if by_ticket else read("/p/docs/PLAN.md", spec)
+    session = Session()
+    session.ask("Do #412." if by_ticket else "Follow docs/PLAN.md.")
+    session.use(fetch, *(noise(seed, 1) for seed in range(40)))
+    session.compact()
+    assert fetch.result in session.view("anchors")
