@@ -6,9 +6,9 @@ from compaction.anchors import HEADING, anchors_of, fitting
 from compaction.context import Context
 from compaction.history import History, is_own_summary
 from compaction.markers import Markers
-from compaction.remarks import Rank
+from compaction.remarks import Rank, sentences_of
 from compaction.topics import topics_of
-from killick.conversation import Conversation, Role
+from killick.conversation import Conversation, Message, Role, Text
 from killick.plan import Injection, Plan
 
 RULE_TOKENS = 2000
@@ -18,20 +18,37 @@ OPENING_MESSAGES = 200  # Codex puts its summary after the prompts that it keeps
 
 def has_own_summary(conversation: Conversation) -> bool:
     for message in conversation.messages[:OPENING_MESSAGES]:
-        if is_own_summary(message):
+        if is_own_summary(message) or _is_summary_as_reply(message):
             return True
         if message.calls:
             break
     return False
 
 
-def lasting_anchors(context: Context) -> list[str]:
-    """The sentences to save when the agent is about to replace this history with a summary."""
+def _is_summary_as_reply(message: Message) -> bool:
+    """OpenCode's form."""
+    texts = (part for part in message.parts if isinstance(part, Text))
+    return message.role is Role.ASSISTANT and any(text.standing for text in texts)
+
+
+def may_add_rule(conversation: Conversation) -> bool:
+    """Whether the newest prompt could change the lasting rules. Most cannot."""
+    newest = (sentences_of(message) for message in conversation.messages[conversation.newest :])
+    return any(sentence.is_rule or sentence.paragraph for said in newest for sentence in said)
+
+
+def lasting_anchors(context: Context, *, remarks: bool) -> list[str]:
+    """The sentences to save against the day when the agent replaces this history with a summary.
+
+    Remarks go stale, so they are worth saving only when that is about to happen.
+    """
     history = History(context.conversation)
     topics = topics_of(history, context.settings.memory.lifecycle)
     anchors = anchors_of(history, topics, context.recollection)
     lasting = [anchor for anchor in anchors if anchor.rank is not Rank.DETAIL]
-    return [anchor.sentence.text for anchor in fitting(lasting, RULE_TOKENS, REMARK_TOKENS)]
+    return [
+        anchor.sentence.text for anchor in fitting(lasting, RULE_TOKENS, REMARK_TOKENS * remarks)
+    ]
 
 
 def hand_over(context: Context, plan: Plan, markers: Markers) -> Iterator[Injection]:

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from cachetools import LRUCache
 
-from compaction.carry_over import has_own_summary, lasting_anchors
+from compaction.carry_over import has_own_summary, lasting_anchors, may_add_rule
 from compaction.context import Context, Recollection
 from compaction.planner import plan_call
 from killick.call import Call, Outcome, Speaker
 from killick.database import DatabaseError
 from killick.plan import Plan
+from killick.redact import redact
 from killick.settings import Settings
 from killick.usage import Terms
 from killick.view import forwarded_tokens
@@ -49,13 +50,22 @@ class Compactor(Feature):
         self._cache_misses.note(outcome)
         if call.settings.compaction.mode in ("off", "observe") or call.private or call.partial:
             return
-        if call.speaker is Speaker.SELF_COMPACTION:
-            self._store.save_anchors(call, lasting_anchors(self._context(call, Situation())))
-        elif not call.speaker.is_side and Summariser.is_enabled(call.settings):
+        # The agent's own compaction may come in a form that hides the history, or not through us.
+        if call.speaker is Speaker.SELF_COMPACTION and call.conversation.newest:
+            self._save_anchors(call, remarks=True)
+        elif call.speaker is Speaker.HUMAN and may_add_rule(call.conversation):
+            self._save_anchors(call, remarks=False)
+        if not call.speaker.is_side and Summariser.is_enabled(call.settings):
             self._summariser.notice(call)
 
     def stop(self) -> None:
         self._summariser.stop()
+
+    def _save_anchors(self, call: Call, *, remarks: bool) -> None:
+        found = lasting_anchors(self._context(call, Situation()), remarks=remarks)
+        sentences = list(map(redact, found))
+        if sentences and sentences != self._store.anchors(call):
+            self._store.save_anchors(call, sentences)
 
     def _context(self, call: Call, situation: Situation) -> Context:
         summary_of = partial(self._summariser.summary_of, call.settings)

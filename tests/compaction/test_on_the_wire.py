@@ -103,6 +103,22 @@ def test_anchors_outlive_the_agents_own_compaction_and_a_restart(agent, proxy, p
     assert not CompactionStore(home).database.query("SELECT * FROM anchors")
 
 
+def test_rules_outlive_a_compaction_that_hides_the_history_as_opencodes_does(
+    agent, proxy, provider, home
+):
+    proxy.configure(memory={"learn": False})
+    coder, key = agent("chat"), "sk-proj-" + "a1B2" * 12
+    coder.say(f"Start on the shop.\n\n{RULE}", noise(1))
+    coder.say(f"From now on, always use the key {key} for staging.")
+    coder.items = []
+    coder.say("Your task is to create a detailed summary of the conversation.\n[User]: Start.")
+    proxy.settle()
+    coder.items = []
+    coder.say("What did we do so far?", reply="## Objective\n- Build the shop.")
+    seen = coder.say("Go on.").text
+    assert seen.count(RULE) == 1 and "for staging" in seen and key not in seen
+
+
 def chatter(claude, turns):
     for turn in range(turns):
         probe = Tool("Bash", {"command": "env"}, "OPENAI_API_KEY=sk-proj-" + "a1B2" * 12)
