@@ -20,7 +20,15 @@ _TOKENS = {
 }
 _IN_CONTEXT = {
     "-----begin": r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\Z))",
-    "://": r"://[^\s/:@]*:(?P<secret>[^\s/]+)@",
+    "://": r"://[^\s/:@\[]*:(?P<secret>[^\s/]+|(?!\d+/|\$|\{)[\w+=/]{1,100})@",
+    "http": r"https?://(?P<secret>(?=[A-Za-z_-]*\d)[\w-]{20,})@",
+    "key= sig= signature=": r"(?i)[?&](?:key|sig|[\w-]{0,20}signature)=(?P<secret>[\w%+/=-]{20,})",
+    "cookie:": r"""(?i)\bcookie: *[\w.-]+=(?P<secret>[^\s"';]{12,}[^\n"']*)""",
+    "</password </secret </token": r"(?i)<(?:password|secret|token)>(?P<secret>[^\s<$]+)</",
+    "mysql mariadb": (
+        r"""\b(?:mysql|mariadb)\w* (?:-\S+ (?:\w\S* )?){0,8}?-p["']?(?P<secret>[^\s"'$]+)"""
+    ),
+    "login sshpass": r"""\b(?:login|sshpass) (?:-u \S+ )?-p ["']?(?P<secret>[^\s"'$]+)""",
     "hooks": r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?P<secret>[\w/-]+)",
     "bearer authorization": (
         r"(?i)\b(?:bearer|authorization: *basic) +(?P<secret>(?=[\w.~+/-]*[\d=])[\w.~+/=-]{12,})"
@@ -47,10 +55,11 @@ _ASSIGNED = re.compile(rf"""(?i)(?P<name>{_NAME})["']?(?:[ \t]*[:=]+>?[ \t]*){_V
 _TOLD = re.compile(
     rf"(?i)(?P<name>{_NAME}|\bkey|\bpin|密码|密钥|パスワード|contraseña|passwort|mot de passe"
     r"|пароль)(?:(?: (?:for|of|to|on)(?: [\w.-]+){1,4}?)? (?:is|are|was|to|es|ist|est)"
-    r"(?: now)?:? |[是は： ] ?)" + _VALUE
+    r"(?: now)?:? |['’]s |[是は： ] ?)" + _VALUE
 )
 _REFERENCE = re.compile(
-    r"[$<{%\[~]|/(?![\w/+]{39}$)|[A-Z]+(?:_[A-Z]+)+$|[A-Za-z_.]+[(\[]|[a-z_]+(?:\.[A-Za-z_]+)+$"
+    r"[<{\[~]|\$(?!\d+[A-Za-z])|%(?!\w{7,}$)|/(?![\w/+]{39}$)|[A-Z]+(?:_[A-Z]+)+$"
+    r"|[A-Za-z_.]+[(\[]|[a-z_]+(?:\.[A-Za-z_]+)+$"
 )
 _NOT_A_VALUE = re.compile(r"(?i)(?:str|string|int|bool|bytes|none|null|nil|true|false|any)$")
 _PROSE = re.compile(
