@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from killick.cues.english import SECOND_THOUGHTS
 from killick.words import jaccard, terms, words
 
 Terms = frozenset[str]
@@ -54,7 +55,10 @@ _ROLE_TERMS = frozenset(terms(_ROLES))
 _RIVAL_TERMS = [frozenset(terms(family)) for family in _RIVALS.strip().split("\n")]
 _SPELLINGS = {"postgresql": "postgr", "mongodb": "mongo", "db": "databas"}
 _PREAMBLE = re.compile(r"^(?:[^:,]{0,30}: |(?:from now on|going forward|actually|btw),? )+", re.I)
-_REASON = re.compile(r"\b(?:because|since|so that)\b.*|, (?:it|they|so)\b.*", re.I)
+_REASON = re.compile(
+    r"\b(?:because|since|so that)\b.*|, (?:it|they|so|\w+ (?:is|was) (?:too|overkill))\b.*", re.I
+)
+_SECOND_THOUGHTS = re.compile(rf"\b{SECOND_THOUGHTS}\b", re.I)
 _VERB = re.compile(
     r"\b(?:is|are|was|be|uses?|using|prefers?|listens?|runs?|lives?|moved|changed|switched|chose"
     r"|deploys?|expires?|(?:go|going|went) with|has|have)\b|=|改为|改成|改用|使用|是",
@@ -72,12 +76,12 @@ _NEGATION = re.compile(
 )
 _CHANGE = re.compile(
     r"\b(?:(?<!^)now|actually|instead|switch\w*|changed?|moved|migrated|correction|updated?"
-    r"|no longer|anymore|going forward|scratch that)\b|改为|改成|改用",
+    r"|no longer|anymore|going forward)\b|改为|改成|改用",
     re.I,
 )
 # With "now" alone, "the frontend now uses Tailwind" need not replace anything.
 _REPLACING = re.compile(
-    r"\b(?:actually|instead|switch\w*|changed?|moved|migrated|correction|scratch that|is|are"
+    r"\b(?:actually|instead|switch\w*|changed?|moved|migrated|correction|is|are"
     r"|lives?|listens?|runs?|deploys?|targets?)\b|改|是",
     re.I,
 )
@@ -86,6 +90,10 @@ _NOW = re.compile(r"现在|\b(?:jetzt|nun|ahora|agora|maintenant|adesso|тепе
 _REWORDINGS = (
     (re.compile(r"(?i)^(?:don'?t|do not) use ([^,;]+)[,;] use (.+)"), r"use \2 instead of \1"),
     (re.compile(r"(?i)^(\w+) (?:now )?(?:owns|maintains) (.+)"), r"\2 owner is \1"),
+    (
+        re.compile(r"(?i)\bswitch(?:ed|ing)? ((?:(?!to |from )[\w-]+ ){1,4})to (\S+)$"),
+        r"use \2 for \1",
+    ),
     (re.compile(r"(?i)\b(snake|kebab)[_ -]case"), r"\1case"),
     (_NOW, ""),
 )
@@ -189,6 +197,7 @@ def _nested(one: Terms, other: Terms) -> bool:
 @lru_cache(maxsize=4096)
 def _claim(text: str) -> _Claim:
     text = " ".join(text.replace("’", "'").split()).rstrip(".!")
+    text = _SECOND_THOUGHTS.sub("actually", text)
     said = _REASON.sub("", text)
     for wording, usual in _REWORDINGS:
         said = wording.sub(usual, said)

@@ -83,8 +83,8 @@ _FAINT = {Kind.INSTRUCTION: _Cue(english.FAINT)}
 
 _HEDGED = re.compile(
     r"\b(?:maybe|perhaps|probably|might|i guess|i think it|i wonder|not sure|what if|suppose"
-    r"|i thought)\b|^\W*if (?!you )|^(?:write|create|add|draft|explain|fix)\b.{0,200} (?:that"
-    r"|where|why|saying) "
+    r"|i thought|i disagree)\b|^\W*if (?!you )|^(?:write|create|add|draft|explain|fix)\b.{0,200} "
+    r"(?:that|where|why|saying) "
 )
 _PASSING = re.compile(
     r"\b(?:for now|right now|yet|this time|this once|just now|for the moment|temporarily"

@@ -25,6 +25,12 @@ _EXPLICIT = re.compile(
 _ABOUT_REPLY_FORMAT = re.compile(
     r"(?i)\b(?:triple backticks|tool calls?|your (?:last|previous) (?:response|reply|message))\b"
 )
+# Someone else's words: a text handed over to be worked on, or a paragraph that is reported.
+_PASTED = re.compile(
+    r"(?ims)^(?:please |can you |could you )*(?:translate|summari[sz]e|proofread|rephrase|reword"
+    r"|reply to|respond to)\b[^\n:]{0,80}:\s.*"
+    r"|(?<!\bI )(?<!\bwe )\b(?:says?|said|wrote|writes|reads):\s+.*?(?=\n\s*\n|\Z)"
+)
 _REQUEST_TO_REMEMBER = re.compile(
     r"(?i)^(?:(?:ok(?:ay)?|oh|and|also|so|btw|by the way|please|pls|one more thing|fyi)[ ,:]+)*"
     r"(?:(?:remember|note|(?:keep|bear) in mind|don'?t forget)"
@@ -68,6 +74,7 @@ def extract(exchange: Exchange) -> list[Memory]:
 
 
 def _worth_keeping(typed: str) -> list[Statement]:
+    typed = _PASTED.sub(":", typed)
     said = sentences(typed)
     has_lists = len(_LAYOUT.findall(typed)) >= 3
     if sum(map(len, said)) > (LONGEST_WITH_LISTS if has_lists else LONGEST_TYPED):

@@ -24,6 +24,8 @@ _PROPOSAL = re.compile(
     rf"|should we)\b.{{0,20}}?\b{_CHOOSING}"
     r"|\bI(?:['’]d| would) (?:go with|use|pick|choose)\b"
     r"|\bI(?:['’]d| would)? (?:recommend|suggest) (?:\S+ ){1,3}(?:for|over|as|instead of)\b"
+    r"|\bI(?:['’]d| would)? (?:recommend|suggest) (?!\w+ing\b)\S+ (?:since|because)\b"
+    r"|\bmy recommendation(?: is|:) (?!\w+ing\b)\S+ (?:for|over|as)\b"
     r"|\b(?:is the (?:best|better|right) (?:fit|choice|tool)|the best (?:fit|choice"
     r"|tool) \w* ?is)\b"
 )

@@ -1,10 +1,13 @@
 """Cues in English."""
 
+SECOND_THOUGHTS = (
+    r"(?:scra(?:tch|p) that|on second thoughts?|i(?:'ve| have)? changed my mind|never ?mind|nvm)"
+)
 _LEAD_IN = (
     r"(?:(?:ok(?:ay)?|oh|ah|so|and|but|also|btw|by the way|please|pls|just|now|actually|well|hey"
     r"|yes|yeah|yep|no|nah|right|then|again|one more thing|important|ps|fyi|fwiw|hm+|ugh|omf?g"
     r"|dude|seriously|honestly|alright|anyway|basically|for context"
-    r"|personally)\b[\s,.!:-]{0,4}){0,5}"
+    rf"|personally|wait|{SECOND_THOUGHTS})\b[\s,.!:-]{{0,4}}){{0,5}}"
 )
 OPENING = rf"^\W{{0,8}}{_LEAD_IN}"
 _CLAUSE = rf"(?:^\W{{0,8}}|[,;:(—–] ?| - |\b(?:and|but|so|please) ){_LEAD_IN}"
@@ -59,9 +62,11 @@ NOTE = (
 DECISION = (
     rf"\b{_WE} (?:decided(?! nothing| to (?:take|try|give|wait|check|look))|agreed (?:on|to|that)"
     r"|(?:settled|landed) on|chose|chosen|opted|voted"
-    r"|standardi[sz]\w+|no longer (?:use|support)|made up (?:my|our) minds?)\b",
-    r"\bwe(?:'ll| will|'re going to| are going to|'re gonna) (?:use|be using|keep|store)\b",
-    r"\blet'?s (?:go with|stick (?:with|to)|standardi[sz]e|settle on)\b",
+    r"|standardi[sz]\w+|no longer (?:use|support|deploy|host|target|allow)"
+    r"|made up (?:my|our) minds?|agreed(?=:))\b",
+    r"\bwe(?:'ll| will|'re going to| are going to|'re gonna) (?:use|be using|keep|store"
+    r"|stay (?:on|with))\b",
+    r"\blet'?s (?:just )?(?:go with|stick (?:with|to)|standardi[sz]e|settle on)\b",
     rf"{OPENING}(?:(?:final )?(?:decisions?|decided)\b"
     r"|(?:change of plans?|correction|final (?:answer|call)|verdict|settled)[:,])",
     r"\b(?:the|our|my) (?:final )?(?:decision|choice) (?:is|was)\b",
@@ -96,7 +101,8 @@ CONTEXT = (
 )
 
 IMPLIED_DECISION = (
-    rf"(?:\b{_WE} |{OPENING})(?:(?:went|going) with|sticking (?:with|to)) (?!my|your|the \w+ to)",
+    rf"(?:\b{_WE} |{OPENING})(?:(?:went|going|gone) with|sticking (?:with|to)) "
+    r"(?!my|your|the \w+ to)",
     rf"\b{_WE} (?:go with|stick (?:with|to)|picked(?! up)|ended up (?:with|picking|using|choosing"
     r"|going)|adopt(?:ed|ing)|deprecated|retired|ditch(?:ed|ing)|(?:dropp|remov)\w+ support)\b",
     rf"\b(?!i\b){_WE} (?:(?:switch|migrat)(?:ed|ing)|moved|moving(?! on)) (?!the file|it\b)"
@@ -173,10 +179,12 @@ FACT = (
 )
 # Signs that a sentence is about the moment: it points at something, reports, or complains.
 SITUATED = (
-    r"\b(?:this|these|those)\b(?! (?:project|repo|codebase|team))|\b(?:here|in there|today|again"
+    r"\b(?:this|these|those)\b(?! (?:project|repo|codebase|team))|\b(?:in there|today|again"
     r"|still|but first)\b",
+    # In "we use pnpm here" it means the project, and after a comma it belongs to a reason.
+    rf"^(?!{OPENING}we(?:'re| are)? us\w+ \S+ here(?:, not |\W*$)){OPENING}[^,]*\bhere\b",
     r"^(?:\S+ ){0,3}it\b(?! is\b)|\b(?:for|in|of|as|with|to|on) (?:it|that)\b|#\d|\bline \d",
-    r"\bi(?:'ve| have)? (?:just|think|ran|(?!picked|adopted|need)\w+ed)\b|\bwhy\b",
+    r"\bi(?:'ve| have)? (?:just|think|ran|(?!picked|adopted|need|changed my)\w+ed)\b|\bwhy\b",
     r"\b(?:fail(?:s|ed|ing)|crash(?:es|ed|ing)|broken?|wrong|seems?|looks|the (?:bug|error|problem"
     r"|issue)|is (?:red|down|slow)|(?:n'?t|not) work\w*|no (?:errors|results|changes|tests)"
     r"|returns \d+|for a (?:sec|second|minute|moment|bit))\b",

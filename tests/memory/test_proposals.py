@@ -3,6 +3,8 @@ import pytest
 from memory.proposals import accepted
 
 ADVICE = "I'd go with Alembic for the schema migrations."
+REASONED = "I recommend Alembic, since it reads SQLAlchemy's models."
+LABELLED = "My recommendation: Alembic for the schema migrations."
 OPTIONS = "**Option 1:** Store sessions in Redis\nFast.\n\n## Option 2 — Signed session cookies\n"
 
 
@@ -11,6 +13,9 @@ OPTIONS = "**Option 1:** Store sessions in Redis\nFast.\n\n## Option 2 — Signe
     [
         (f"There are several tools. {ADVICE}", "yep, works for me", ADVICE),
         (ADVICE, "OK, go with your suggestion. Start with the orders table.", ADVICE),
+        (REASONED, "sounds good, do it", REASONED),
+        (LABELLED, "agreed", LABELLED),
+        ("I recommend restarting because the cache is stale.", "ok", None),
         (ADVICE, "好的", ADVICE),
         (OPTIONS, "let's go with option 2", "Signed session cookies"),
         (OPTIONS, "Option 1 please", "Store sessions in Redis"),

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from killick.claims import restates, supersedes
 from killick.sentences import sentences
 from killick.statements import Kind, Strength, statements
+from memory.extraction import Exchange, extract
 
 
 @pytest.mark.parametrize(
@@ -13,6 +14,14 @@ from killick.statements import Kind, Strength, statements
         ("We decided to use PostgreSQL for the orders service.", Kind.DECISION),
         ("ok so we're going with pnpm for the monorepo", Kind.DECISION),
         ("Let's use Redis for the session cache.", Kind.DECISION),
+        ("ok let's just use Redis for the job queue, rabbit is overkill here", Kind.DECISION),
+        ("let's just go with sqlite for the cache", Kind.DECISION),
+        ("I changed my mind, let's use Memcached for caching", Kind.DECISION),
+        ("Scratch that, use Kafka for the event bus.", Kind.DECISION),
+        ("Actually we're going to stay on Python 3.9 after all.", Kind.DECISION),
+        ("We no longer deploy on Heroku.", Kind.DECISION),
+        ("I've gone with Drizzle as the ORM", Kind.DECISION),
+        ("The team agreed: no default exports.", Kind.DECISION),
         ("Use httpx instead of requests.", Kind.DECISION),
         ("Decision: invoices are immutable once sent.", Kind.DECISION),
         ("我们决定使用 Redis 作为缓存。", Kind.DECISION),
@@ -35,6 +44,8 @@ from killick.statements import Kind, Strength, statements
         ("When adding a migration, include a down step.", Kind.INSTRUCTION),
         ("alwyas run the linter before pushing", Kind.INSTRUCTION),
         ("remeber: invoices use the customer's timezone", Kind.NOTE),
+        ("we use pnpm here", Kind.FACT),
+        ("We're using uv here, not pip", Kind.FACT),
         ("Our backend is written in Go.", Kind.FACT),
         ("Ne jamais modifier les fichiers générés.", Kind.INSTRUCTION),
         ("Мы используем Postgres для заказов.", Kind.FACT),
@@ -119,6 +130,12 @@ def test_every_sentence_is_verbatim(text):
     ("older", "newer"),
     [
         ("Port is 8000", "Port is now 9000"),
+        (
+            "ok let's just use Redis for the job queue, rabbit is overkill here",
+            "Actually, scrap that, we're switching the job queue to SQS.",
+        ),
+        ("We decided to use Auth0 for login", "On second thought, let's use Clerk for login"),
+        ("We'll go with Stripe for payments", "We're switching payments to Adyen."),
         ("Staging listens on port 8000.", "Remember that staging listens on port 9000."),
         ("I prefer Go over Python", "I prefer Python over Go"),
         ("I prefer tabs for indentation", "I prefer spaces for indentation"),
@@ -172,6 +189,7 @@ def test_a_contradiction_supersedes_and_never_merges(older, newer):
         ("Worker 1 listens on port 8001.", "Worker 2 now listens on port 8001."),
         ("The frontend uses React.", "The frontend now uses Tailwind."),
         ("Dana owns the billing service.", "Dana now owns the search service."),
+        ("We use Stripe for payments.", "We're switching search to Typesense."),
         ("We use Postgres.", "We also use SQLite."),
         ("Backups run on Mondays.", "Releases happen on Fridays."),
         ("Never push to main.", "Never push to the release branch."),
@@ -206,6 +224,9 @@ def test_a_heading_or_a_following_request_makes_plain_sentences_strong():
     "text",
     [
         "my code is slow",
+        "we use a loop here",
+        "ok, wait, use map for the lookup here",
+        "Sam thinks we should always use tabs, but I disagree",
         "Remember to push the branch when you're done.",
         "we're going with your suggestion",
         "The timeout is 30s but the job takes 45s so it fails.",
@@ -225,3 +246,20 @@ def test_a_heading_or_a_following_request_makes_plain_sentences_strong():
 )
 def test_chat_is_not_strong(text):
     assert all(found.strength < Strength.STRONG for found in statements(text))
+
+
+@pytest.mark.parametrize(
+    ("typed", "learned"),
+    [
+        ("Translate to French: We decided to cancel the meeting.", []),
+        ("Summarize this email:\nHi all.\n\nFrom now on, book travel through Navan.", []),
+        ("it says: You must always call init() first", []),
+        (
+            "The guide says:\nAlways vendor dependencies.\n\nWe decided to use uv for installs.",
+            ["We decided to use uv for installs."],
+        ),
+        ("Like I said: never push to main.", ["Like I said: never push to main."]),
+    ],
+)
+def test_words_that_are_handed_over_or_reported_are_not_the_users(typed, learned):
+    assert [memory.text for memory in extract(Exchange(typed, "/p", "s", "codex", 0))] == learned
