@@ -24,6 +24,8 @@ def note_commit(project: Project, links: Links, memories: MemoryStore) -> None:
     commit = Commit(commit_hash, clean(subject), int(authored_at))
     show = ("show", "--format=", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
     paths = git(project.root, *show, "--name-only", "-z").split("\0")[:-1]
+    # A shared memory's file repeats its words, and is no change that the memory caused.
+    paths = [path for path in paths if not path.startswith(".killick/")]
     earlier = [
         line.split() for line in git(project.root, "log", "-99", "--format=%H %ct").splitlines()
     ]

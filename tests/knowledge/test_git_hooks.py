@@ -1,3 +1,4 @@
+import json
 import sys
 
 import pytest
@@ -26,6 +27,14 @@ def test_a_commit_is_tied_to_what_it_cites_or_follows(cli, repo, remember, write
     cli("git-hooks", "post-commit")
     assert briefing("footer.html") == ""
     assert "integer cents" in briefing("cart.py") and "Redis" in briefing("auth.py")
+
+
+def test_committing_shared_knowledge_ties_nothing(cli, repo, remember, briefing):
+    remember(CENTS)
+    [shared] = json.loads(cli("share", "--json").stdout)["added"]
+    repo.commit("Share what we know", "footer.html")
+    cli("git-hooks", "post-commit")
+    assert shared in repo.git("ls-files") and briefing(shared) == ""
 
 
 @pytest.mark.parametrize(
