@@ -103,7 +103,8 @@ def _earlier_requests(conversation: Conversation) -> Iterator[bytes]:
 
 def _counts(outcome: Outcome, tariff: Tariff) -> Figures:
     ending, usage = outcome.ending, outcome.usage
-    billed = usage is not None or ending is Ending.ANSWERED
+    # Some gateways fill in zeros when they have no counts. No real call is that small.
+    billed = usage not in (None, Usage()) or ending is Ending.ANSWERED
     return Figures(
         requests=1,
         failed=ending is Ending.FAILED,

@@ -190,6 +190,11 @@ def test_a_failed_compaction_call_is_charged_when_its_retry_succeeds(session):
     assert (receipt.integrity.failed, receipt.integrity.missing_usage) == (1, 0)
 
 
+def test_a_usage_of_zeros_counts_as_missing(session):
+    session.call(usage=Usage())
+    assert session.receipt.integrity.missing_usage == 1
+
+
 def test_a_session_that_repeats_another_word_for_word_has_its_own_cache(home):
     first, second = Session(home, "first"), Session(home, "second")
     second.messages = list(first.messages)
