@@ -31,6 +31,6 @@ def _given() -> dict[str, Any]:
         return {}
     try:
         given = json.loads(sys.stdin.buffer.read())
-    except ValueError:
+    except (ValueError, RecursionError):
         return {}  # a status bar is no place for an error
     return given if isinstance(given, dict) else {}

@@ -252,6 +252,10 @@ def test_the_status_line_is_one_line(cli, session, given):
     assert line.startswith("Killick: saved ~$")
 
 
+def test_the_status_line_survives_any_depth_of_input(cli):
+    assert cli("statusline", input="[" * 200_000).stdout == "Killick: no calls yet\n"
+
+
 def test_the_status_line_and_hook_import_nothing_heavy():
     heavy = "{'receipts.prices', 'killick.conversation', 'pydantic', 'rich', 'numpy', 'aiohttp'}"
     code = f"import sys, cli.statusline; sys.exit(bool({heavy} & sys.modules.keys()))"
