@@ -127,7 +127,7 @@ def sessions(project: str | None, since: float | None, limit: int, as_json: bool
     elif not summaries:
         click.echo(_nothing(latest_session(ledger) is not None))
     else:
-        _print_sessions(summaries)
+        _print_sessions(summaries, list_sessions(ledger, Scope()))
 
 
 def show(found: Receipt, *, err: bool = False) -> None:
@@ -151,15 +151,20 @@ def _nothing(others: bool) -> str:
     return "No calls yet. Start an agent with `killick run claude`, or try `killick demo`."
 
 
-def _print_sessions(summaries: dict[str, Summary]) -> None:
+def _shortened(session: str, known: list[str]) -> str:
+    """The start of an id, enough to tell it from every other session, listed or not."""
+    length = 8 + len(session) - len(session.removeprefix("session-"))
     # Ids that start with a time, as Codex's and OpenCode's do, need more than eight characters.
-    length = 8
-    while len({session[:length] for session in summaries}) < len(summaries):
+    while length < len(session) and sum(other.startswith(session[:length]) for other in known) > 1:
         length += 5
+    return session[:length]
+
+
+def _print_sessions(summaries: dict[str, Summary], known: list[str]) -> None:
     rows = [("SESSION", "LAST CALL", "AGENT", "PROJECT", "CALLS", "INPUT", "COST", "SAVED")]
     rows += [
         (
-            printable(session[:length]),
+            printable(_shortened(session, known)),
             f"{datetime.fromisoformat(each.ended_at or '').astimezone():%Y-%m-%d %H:%M}",
             printable(",".join(each.agents)),
             printable(",".join(map(project_name, each.projects))) or "-",

@@ -252,6 +252,13 @@ def test_the_status_line_is_one_line(cli, session, given):
     assert line.startswith("Killick: saved ~$")
 
 
+def test_a_listed_id_names_one_session_even_if_its_like_is_not_listed(cli, home):
+    for session in ("0199aaaa-1111-2222", "0199aaaa-3333-4444", "session-2316ab88"):
+        Session(home, session).work(1)
+    rows = cli("sessions", "--limit", "2").stdout.splitlines()[1:]
+    assert [row.split()[0] for row in rows] == ["session-2316ab88", "0199aaaa-3333"]
+
+
 def test_the_status_line_survives_any_depth_of_input(cli):
     assert cli("statusline", input="[" * 200_000).stdout == "Killick: no calls yet\n"
 
