@@ -59,6 +59,7 @@ class Questions:
         return self._find("" if settled_too else "AND status = 'open'")
 
     def get_open(self, question_id: str) -> Question:
+        question_id = question_id.encode(errors="replace").decode()
         found = self._find("AND id = ? COLLATE NOCASE", question_id.strip())
         if not found:
             raise KillickError(

@@ -109,7 +109,7 @@ class TrustLog:
         rows = self._db.query(
             "SELECT action, target, detail, who, at, how, session, note FROM records "
             "WHERE project = ? AND target = coalesce(?, target) ORDER BY id",
-            (project_id, target),
+            (project_id, target and target.encode(errors="replace").decode()),
         )
         return [Record(*row) for row in rows]
 

@@ -185,3 +185,12 @@ def test_the_wilson_interval():
 def test_pasted_text_is_stored_composed_and_without_colour_codes(load, listed):
     load({"id": "a", "text": "\x1b[32mcafe\u0301 opens at 9\x1b[0m\x00"})
     assert listed()[0]["text"] == "café opens at 9"
+
+
+@pytest.mark.parametrize(
+    "command", ["memory show", "review", "question close", "show", "share", "receipt --session"]
+)
+def test_an_id_that_is_not_utf_8_is_an_unknown_id(cli, command):
+    cli("memory", "add", "Port is 8000")
+    result = cli(*command.split(), "caf\udce9")
+    assert result.exit_code == 1 and result.stderr.startswith("Error: ") and "caf" in result.stderr
