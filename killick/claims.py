@@ -27,7 +27,7 @@ _FRAMING = frozenset(
 _ROLES = """
     database db cache caching queue broker framework language manager runner linter formatter orm
     indentation branch region host hostname url endpoint bucket owner licence license editor shell
-    ci provider default format timezone name
+    ci provider default format timezone name login authentication styling bundler
 """
 _RIVALS = """
     postgres mysql mariadb sqlite mongo dynamodb cockroachdb oracle
@@ -43,6 +43,11 @@ _RIVALS = """
     aws gcp azure
     vercel netlify heroku fly
     jenkins circleci buildkite
+    stripe paypal adyen braintree paddle
+    prisma drizzle typeorm sequelize
+    sendgrid mailgun postmark
+    elasticsearch typesense meilisearch algolia solr
+    terraform pulumi
     tabs spaces
     single double
     dark light

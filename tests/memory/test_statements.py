@@ -169,6 +169,8 @@ def test_every_sentence_is_verbatim(text):
         ("端口是 8000。", "端口现在是 9000。"),
         ("Der Port ist 8000.", "Der Port ist jetzt 9000."),
         ("We target Python 3.11", "We now target Python 3.12"),
+        ("We decided to use Auth0 for login.", "We decided to use Clerk for login."),
+        ("We use Stripe for payments.", "We use Adyen for payments."),
     ],
 )
 def test_a_contradiction_supersedes_and_never_merges(older, newer):
