@@ -125,6 +125,8 @@ class Database:
             raise  # the caller's doing, not the file's
         except sqlite3.DatabaseError as error:
             raise DatabaseError(f"cannot use {self.path}: {error}") from error
+        except UnicodeEncodeError as error:  # such as a folder's name in another encoding
+            raise KillickError(f"{error.object[:200]!a} is not valid UTF-8") from error
         except PermissionError as error:
             raise DatabaseError(f"cannot use {self.path}: {error.strerror}") from error
 

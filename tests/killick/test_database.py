@@ -76,3 +76,7 @@ def test_a_failed_transaction_leaves_nothing(tmp_path):
         _ = 1 / 0
 
     assert len(database.query("SELECT * FROM notes")) == 1
+
+
+def test_a_name_that_is_not_utf8_is_refused_by_name(cli):
+    assert r"'a\udcff' is not valid UTF-8" in cli("inspect", "--session", "a\udcff").stderr
