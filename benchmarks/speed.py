@@ -134,9 +134,11 @@ async def start(bench: Bench) -> None:
             times.append(time.perf_counter() - started)
     print(f"start to listening: {statistics.median(times):.2f} s")
     event = {"session_id": "warm", "cwd": str(bench.home), "tool_input": {"file_path": "a.py"}}
+    transcript = bench.home.with_name("transcript.jsonl")
+    transcript.write_text(json.dumps({"type": "user", "message": said("user", "Go on.")}) + "\n")
     commands = {
         "--help": {},
-        "hook stop": event | {"hook_event_name": "Stop"},
+        "hook stop": event | {"hook_event_name": "Stop", "transcript_path": str(transcript)},
         "hook pre-tool-use": event | {"hook_event_name": "PreToolUse", "tool_name": "Edit"},
         "statusline": event,
     }
@@ -152,6 +154,7 @@ async def start(bench: Bench) -> None:
                 check=True,
             )
             times.append(time.perf_counter() - started)
+            await asyncio.sleep(command == "hook stop")  # for the worker that it starts to end
         print(f"killick {command}: {statistics.median(times):.3f} s")
 
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from killick.settings.load import hook_settings
+from cli.hooks.switches import is_on
 from memory.capture import inbox
 from memory.capture.presence import poke
 
@@ -13,7 +13,7 @@ def on_stop(home: Path, event: dict[str, Any]) -> dict[str, Any] | None:
     if os.environ.get("KILLICK_PRIVATE") == "1":
         _keep_private(home, event.get("session_id"))
         return None
-    if not hook_settings(home).capture.automatic:
+    if not is_on(home, "capture.automatic"):
         return None
     stated = event.get("transcript_path")
     transcript = Path(stated).expanduser().absolute() if isinstance(stated, str) else None

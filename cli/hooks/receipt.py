@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from cli.hooks.switches import is_on
 from killick.project import project_at
 from receipts.ledger import Ledger
 from receipts.reading import Scope, latest_session, read_account
@@ -13,9 +14,7 @@ from receipts.wording import stop_message
 def on_stop(home: Path, event: dict[str, Any]) -> dict[str, Any] | None:
     if not _shows_messages(event) or not (summary := summary_for(home, event)):
         return None
-    from killick.settings.load import hook_settings  # the status line has no use for it
-
-    if hook_settings(home).receipts.on_stop:
+    if is_on(home, "receipts.on_stop"):
         return {"systemMessage": stop_message(summary)}
     return {"systemMessage": f"Killick: {summary.warning}"} if summary.warning else None
 
