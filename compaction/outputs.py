@@ -167,7 +167,7 @@ def _blocks(text: str) -> Iterator[str]:
         yield "\n".join(block)
 
 
-@per_text(2)
+@per_text(1)
 def passage_of(block: str) -> Passage:
     return Passage(block)
 

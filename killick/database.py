@@ -71,6 +71,7 @@ class Database:
             self._version(connection)
             self._use_wal(connection)
             connection.execute("PRAGMA synchronous = NORMAL")
+            connection.execute("PRAGMA cache_size = -500")  # kB, for every thread and store
             connection.execute("PRAGMA foreign_keys = ON")
             connection.execute("PRAGMA secure_delete = ON")
             self._migrate(connection)

@@ -142,12 +142,12 @@ def _pieces_of(message: Message, placed: Placed) -> Iterator[Piece]:
 # These keep their token counts from one call of an epoch to the next.
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=256)
 def _own_text(text: str) -> Text:
     return Text(text, Voice.NOTICE)
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=256)
 def _with_text(result: ToolResult, text: str) -> ToolResult:
     return replace(result, text=text, images=())
 

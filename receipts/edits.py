@@ -47,7 +47,7 @@ def is_expansion(use: ToolUse) -> bool:
     return _EXPANSION.search(use.call.text, 0, 1000) is not None
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=256)
 def tokens_of(text: str) -> int:
     return Text(text).tokens
 

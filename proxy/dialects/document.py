@@ -51,7 +51,7 @@ class Turn:
         return 0 < len(self.message.results) == len(self.message.parts)
 
 
-_TURNS = Memo[Turn](7)
+_TURNS = Memo[Turn](6)
 _HEADS = Memo[Head](1)
 
 
