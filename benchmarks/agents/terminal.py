@@ -85,8 +85,7 @@ async def _resume(session: Session) -> None:
         # without Killick.
         del session.box.mock.refusals[len(refusals) : len(refusals) + 1]
     session.checks["/compact"] = session.script.summarised
-    if session.agent != "opencode":  # which asks for its summary of one flat text
-        session.checks["rule carried over"] = "always use tabs" in session.last
+    session.checks["rule carried over"] = "always use tabs" in session.last
 
 
 async def _start_afresh(session: Session) -> None:
