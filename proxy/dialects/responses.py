@@ -1,6 +1,5 @@
 """OpenAI Responses."""
 
-import re
 import secrets
 import time
 from collections.abc import Iterable
@@ -44,8 +43,6 @@ _SERVED = {
     "program": True,
     "program_output": True,
 }
-# Codex never lists an MCP server's tools, only its name.
-_OUR_NAMESPACE = re.compile(r"^- mcp__killick\b(?!_)", re.MULTILINE)
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -65,9 +62,7 @@ class Responses(OpenAiDialect):
         kind = _kind(item)
         if kind == "message":
             role = ROLES.get(string(item.get("role")), Role.USER)
-            parts = _labelled(item, read_content(role, item.get("content"), opening))
-            offered = role is Role.SYSTEM and any(_OUR_NAMESPACE.search(p.text) for p in parts)
-            return Item(role, parts, tool_names=("mcp__killick__expand",) if offered else ())
+            return Item(role, _labelled(item, read_content(role, item.get("content"), opening)))
         if kind == "reasoning":
             sealed = string(item.get("encrypted_content") or item.get("id"))
             return Item(Role.ASSISTANT, signatures=(sealed,))

@@ -198,3 +198,16 @@ def test_a_client_with_no_cache_is_compacted_sooner(tmp_path):
         return len(session.messages) // 2
 
     assert calls_until_compacted(0) < calls_until_compacted(0.9)
+
+
+def test_markers_name_the_tool_once_codex_has_listed_its_namespace(agent, proxy, provider):
+    proxy.configure(compaction={"budget_tokens": 2000})
+    client = agent("responses")
+    client.work(1)
+    listing = "<tools>\nDeferred tool namespaces:\n- mcp__killick\n</tools>"
+    client.items.append({"type": "message", "role": "developer", "content": listing})
+
+    client.work(8)
+
+    assert "call mcp__killick__expand with ref " in provider.last.text
+    assert "`killick expand" not in provider.last.text
