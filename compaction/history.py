@@ -11,7 +11,15 @@ from itertools import accumulate, takewhile
 from weakref import WeakKeyDictionary
 
 from compaction.cache import per_object
-from killick.conversation import Conversation, Message, Opaque, Role, Text, ToolCall, ToolUse, Voice
+from killick.conversation import (
+    Conversation,
+    Message,
+    Role,
+    Text,
+    ToolCall,
+    ToolUse,
+    is_summary,
+)
 from killick.tools import Action, Verb, actions, same_file
 
 CHAPTER_REPLIES = 12
@@ -149,12 +157,7 @@ def actions_in(message: Message) -> dict[int, tuple[Action, ...]]:
 
 @per_object
 def is_own_summary(message: Message) -> bool:
-    """Whether this is what the agent, or its provider, left of a history that it compacted."""
-    return any(
-        (isinstance(part, Text) and part.voice is Voice.SUMMARY)
-        or (isinstance(part, Opaque) and part.kind == "compaction")
-        for part in message.parts
-    )
+    return any(map(is_summary, message.parts))
 
 
 def spoken(reply: Message) -> str:

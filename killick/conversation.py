@@ -216,6 +216,13 @@ class Conversation:
                     yield ToolUse(found[1], result, (reply, found[0]), (at, place))
 
 
+def is_summary(part: Part) -> bool:
+    """Whether this is what the agent, or its provider, left of a history that it compacted."""
+    if isinstance(part, Text):
+        return part.voice is Voice.SUMMARY
+    return isinstance(part, Opaque) and part.kind == "compaction"
+
+
 def digest_of(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()[:16]
 

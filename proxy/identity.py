@@ -17,6 +17,7 @@ from killick.conversation import (
     Role,
     Text,
     Voice,
+    is_summary,
 )
 from killick.speech import asks_for_summary, is_side_prompt
 from proxy.dialects import jsonish
@@ -158,13 +159,7 @@ def _declared_purpose(document: Document, headers: Mapping[str, str]) -> Speaker
 def _since_summary(newest: tuple[Message, ...]) -> list[Part]:
     """Codex keeps its old prompts ahead of its summary, with no reply between them."""
     parts = (part for message in reversed(newest) for part in reversed(message.parts))
-    return list(takewhile(lambda part: not _is_summary(part), parts))[::-1]
-
-
-def _is_summary(part: Part) -> bool:
-    if isinstance(part, Text):
-        return part.voice is Voice.SUMMARY
-    return isinstance(part, Opaque) and part.kind == "compaction"
+    return list(takewhile(lambda part: not is_summary(part), parts))[::-1]
 
 
 def _evident_purpose(newest: list[Part]) -> Speaker | None:
