@@ -10,26 +10,10 @@ from killick.memo import Memo
 from killick.plan import Epoch, Plan
 
 T = TypeVar("T")
-Owner = TypeVar("Owner")
-
-
-def per_object(analyse: Callable[[Owner], T]) -> Callable[[Owner], T]:
-    """Keeps a result on the message or step that it is about, as `cached_property` does."""
-    key = f"{analyse.__module__}.{analyse.__qualname__}"
-
-    @wraps(analyse)
-    def cached(owner: Owner) -> T:
-        try:
-            result: T = owner.__dict__[key]
-        except KeyError:
-            result = owner.__dict__[key] = analyse(owner)
-        return result
-
-    return cached
 
 
 def per_epoch(analyse: Callable[[Context, Plan], T]) -> Callable[[Context, Plan], T]:
-    """The same for what stays true while a plan's epoch lasts."""
+    """Keeps a result that stays true while a plan's epoch lasts."""
     results = WeakKeyDictionary[Epoch, dict[bytes, T]]()
 
     @wraps(analyse)

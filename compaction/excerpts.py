@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import chain
 
-from compaction.cache import per_object, per_text
+from compaction.cache import per_text
 from compaction.history import Step
 from compaction.outputs import (
     Kind,
@@ -21,6 +21,7 @@ from compaction.outputs import (
     passages,
     telling_lines,
 )
+from killick.memo import per_object
 from killick.tools import Action, Verb
 
 

@@ -10,7 +10,6 @@ from functools import cached_property
 from itertools import accumulate, takewhile
 from weakref import WeakKeyDictionary
 
-from compaction.cache import per_object
 from killick.conversation import (
     Conversation,
     Message,
@@ -20,6 +19,7 @@ from killick.conversation import (
     ToolUse,
     is_summary,
 )
+from killick.memo import per_object
 from killick.tools import Action, Verb, actions, same_file
 
 CHAPTER_REPLIES = 12

@@ -9,12 +9,12 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from compaction.cache import per_object
 from compaction.draft import Draft
 from compaction.markers import fenced, one_line
 from compaction.mentions import Way, mentions_in
 from compaction.names import Shape, names_in, shape_of
 from killick.conversation import Message
+from killick.memo import per_object
 from killick.tokens import count_tokens
 
 SHARE = 0.15  # of the budget

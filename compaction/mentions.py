@@ -3,11 +3,12 @@
 from collections import defaultdict
 from enum import StrEnum
 
-from compaction.cache import per_object, per_text
+from compaction.cache import per_text
 from compaction.history import actions_in
 from compaction.names import names_in
 from compaction.outputs import unwrapped
 from killick.conversation import Message, Role, Text, ToolCall
+from killick.memo import per_object
 from killick.shell import without_heredocs
 from killick.tools import Verb
 

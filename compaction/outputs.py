@@ -9,9 +9,10 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-from compaction.cache import per_object, per_text
+from compaction.cache import per_text
 from compaction.history import Step
 from compaction.names import names_in
+from killick.memo import per_object
 from killick.tools import Verb
 
 FEWEST_LINES = 6  # a passage ends at the first natural break after this many lines

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from compaction.cache import per_epoch, per_object
+from compaction.cache import per_epoch
 from compaction.context import Context
 from compaction.excerpts import Excerpt, excerpts_of
 from compaction.forecast import Forecast
@@ -23,6 +23,7 @@ from compaction.shortening import passages_shown
 from compaction.timing import load_of
 from compaction.working_set import MARKER_TOKENS, Offer, choose, offer_of
 from killick.conversation import Conversation, Message, ToolCall, ToolResult
+from killick.memo import per_object
 from killick.plan import Injection, Plan
 from killick.tools import Verb
 from killick.view import pieces

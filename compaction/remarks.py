@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 from itertools import groupby
 
-from compaction.cache import per_object, per_text
+from compaction.cache import per_text
 from compaction.topics import Terms, Topic
 from killick.conversation import Message
+from killick.memo import per_object
 from killick.sentences import sentences
 from killick.statements import Strength, classify
 from killick.tokens import count_tokens

@@ -7,12 +7,12 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
-from compaction.cache import per_object
 from compaction.draft import Draft
 from compaction.history import Chapter, History, Step, spoken
 from compaction.markers import fenced, one_line
 from compaction.outputs import first_error
 from killick.conversation import Message, Role
+from killick.memo import per_object
 from killick.sentences import sentences
 from killick.statements import classify
 from killick.tokens import count_tokens

@@ -7,9 +7,10 @@ second, or at once if the cache has expired and everything must be rewritten any
 
 from dataclasses import dataclass
 
-from compaction.cache import per_epoch, per_object, per_text
+from compaction.cache import per_epoch
 from compaction.context import Context
 from killick.conversation import Conversation, Message, Role
+from killick.memo import per_object
 from killick.plan import Plan
 from killick.tokens import count_tokens
 from killick.view import forwarded_tokens, pieces
@@ -101,7 +102,7 @@ def load_of(context: Context, plan: Plan) -> Load:
     total = opening + sum(map(_weight, messages[plan.covers :]))
     grown = sum(map(_weight, messages[first_round:open_round]))
     for injection in plan.injections:
-        total += (size := _injected(injection.text))
+        total += (size := count_tokens(injection.text))
         grown += size * (first_round <= injection.message < open_round)
     if prompt is not None and prompt < open_round:
         fixed += _weight(messages[prompt])
@@ -147,6 +148,3 @@ def _reluctance(conversation: Conversation) -> float:
 @per_object
 def _weight(message: Message) -> int:
     return message.tokens - sum(part.tokens for part in message.parts if part.standing)
-
-
-_injected = per_text(1)(count_tokens)

@@ -10,10 +10,10 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from compaction.cache import per_object
 from compaction.history import History, spoken
 from killick import lifecycle
 from killick.conversation import Message, Role
+from killick.memo import per_object
 from killick.sentences import sentences
 from killick.settings.memory import LifecycleSettings
 from killick.words import terms

@@ -3,11 +3,11 @@
 A closed chapter always reads the same, so later epochs archive nothing twice.
 """
 
-from compaction.cache import per_object
 from compaction.draft import Draft
 from compaction.history import Chapter, History
 from compaction.markers import Markers, one_line
 from killick.conversation import Message, Opaque, Part, ToolCall, ToolResult
+from killick.memo import per_object
 from killick.plan import reference
 
 INLINE_CHARS = 600

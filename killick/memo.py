@@ -1,9 +1,11 @@
-"""A cache for the request path, where even an LRU's bookkeeping is too slow."""
+"""Caches for the request path, where even an LRU's bookkeeping is too slow."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import wraps
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+Owner = TypeVar("Owner")
 
 ENTRY_OVERHEAD = 1000  # bytes of Python objects around an entry's content
 
@@ -36,3 +38,18 @@ class Memo(Generic[T]):
         """Call this between requests, so that one request's entries never evict each other."""
         if self._size > self._limit:
             self._old, self._young, self._size = self._young, {}, 0
+
+
+def per_object(analyse: Callable[[Owner], T]) -> Callable[[Owner], T]:
+    """Keeps a result on the message, call or step that it is about, as `cached_property` does."""
+    key = f"{analyse.__module__}.{analyse.__qualname__}"
+
+    @wraps(analyse)
+    def cached(owner: Owner) -> T:
+        try:
+            result: T = owner.__dict__[key]
+        except KeyError:
+            result = owner.__dict__[key] = analyse(owner)
+        return result
+
+    return cached

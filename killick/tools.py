@@ -12,6 +12,7 @@ from enum import StrEnum
 
 from killick import shell
 from killick.conversation import Json, ToolCall
+from killick.memo import per_object
 
 
 class Verb(StrEnum):
@@ -87,16 +88,14 @@ _JS_PIECE = re.compile(
 _JS_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 
 
+@per_object
 def actions(call: ToolCall) -> tuple[Action, ...]:
     """What a call does, never empty. A shell command is a RUN, followed by what it touches."""
-    known: dict[str, tuple[Action, ...]] = vars(call)  # kept on it, as `cached_property` does
-    if "_actions" not in known:
-        if isinstance(call.arguments, str):
-            found = _of_free_text(call.arguments)
-        else:
-            found = _of_arguments(call.name, call.arguments)
-        known["_actions"] = tuple(dict.fromkeys(found)) or (Action(Verb.OTHER, detail=call.name),)
-    return known["_actions"]
+    if isinstance(call.arguments, str):
+        found = _of_free_text(call.arguments)
+    else:
+        found = _of_arguments(call.name, call.arguments)
+    return tuple(dict.fromkeys(found)) or (Action(Verb.OTHER, detail=call.name),)
 
 
 def same_file(one: str, other: str) -> bool:
