@@ -42,6 +42,11 @@ class Call:
     token_scale: float = 1.0  # the provider's tokens for each of ours, as last reported
 
     @property
+    def project_id(self) -> str:
+        """Empty if the project is unknown."""
+        return self.project.id if self.project else ""
+
+    @property
     def prompt(self) -> str:
         """What was typed since the last reply."""
         newest = self.conversation.messages[self.conversation.newest :]

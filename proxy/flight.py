@@ -55,7 +55,3 @@ class Flight:
     def needs_stored_reply(self) -> bool:
         """Whether the client may name this reply to the provider, which cannot know one of ours."""
         return self.document is not None and self.dialect.stores_replies(self.document.field)
-
-    @property
-    def project_id(self) -> str:
-        return self.call.project.id if self.call.project else ""

@@ -103,14 +103,14 @@ class Intake:
     def _locate(self, flight: Flight, lookup: Lookup) -> None:
         call = flight.call
         session = call.session if flight.named else None
-        if parent := find_parent(lookup, call.conversation, flight.project_id, session):
+        if parent := find_parent(lookup, call.conversation, call.project_id, session):
             flight.before = flight.sent = self._plans.load(parent.plan)
             flight.observed_before = self._plans.load(parent.observed or parent.plan)
             flight.parent = parent
             private = call.private or bool(parent.private)
             call = replace(call, token_scale=parent.token_scale, private=private)
         twins = lookup(call.conversation.chain[-1:])
-        twin = next((s for s in twins if s.project == flight.project_id and s.is_of(session)), None)
+        twin = next((s for s in twins if s.project == call.project_id and s.is_of(session)), None)
         if twin and twin.parent == (parent and parent.id):
             unanswered = twin.state != State.REPLIED and abs(call.at - twin.at) < RETRY_SECONDS
             flight.retried = twin if unanswered else None
@@ -135,7 +135,7 @@ class Intake:
         call = flight.call
         if not flight.is_planned or not call.conversation.newest:
             return
-        client = (call.agent, call.run, flight.project_id)
+        client = (call.agent, call.run, call.project_id)
         if flight.parent:
             self._strays.pop(client, None)
         elif not flight.retried:

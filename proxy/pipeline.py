@@ -148,7 +148,7 @@ class Pipeline:
             step = Step(
                 id=flight.step.id if flight.step else secrets.token_hex(8),
                 parent=flight.parent.id if flight.parent else None,
-                project=flight.project_id,
+                project=call.project_id,
                 history=call.conversation.chain[-1],
                 length=len(call.conversation.messages),
                 session=call.session,

@@ -38,7 +38,7 @@ def entry_for(outcome: Outcome, last: Trace | None) -> Entry:
         session=call.session,
         figures=_counts(outcome, tariff),
         thread=call.thread,
-        project=call.project.id if call.project else "",
+        project=call.project_id,
         run=call.run,
         agent=call.agent,
         model=call.model,

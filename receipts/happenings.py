@@ -23,7 +23,7 @@ _CHANGE_OF_FOLDER = re.compile(r"\Acd \S+ *(?:&&|;)\s*")
 
 def events_of(outcome: Outcome, ledger: Ledger) -> Iterator[Event]:
     call, plan, conversation = outcome.call, outcome.plan, outcome.call.conversation
-    project = call.project.id if call.project else ""
+    project = call.project_id
     event = partial(Event, source=Source.PROXY, session=call.session, project=project, at=call.at)
     for incident in outcome.incidents:
         kind = Kind.REPAIR if incident.kind == Kind.REPAIR else Kind.FAIL_OPEN

@@ -70,7 +70,7 @@ class Thread:
 
     @classmethod
     def of(cls, store: KnowledgeStore, call: "Call") -> "Thread":
-        owner = call.project.id if call.project and not call.private else ""
+        owner = "" if call.private else call.project_id
         return cls(store, owner, call.session, call.thread)
 
     def read(self) -> Activity:

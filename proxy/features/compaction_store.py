@@ -38,11 +38,11 @@ class CompactionStore:
 
     def anchors(self, call: Call) -> list[str]:
         sql = "SELECT sentences FROM anchors WHERE session = ? AND thread = ? AND project = ?"
-        row = self.database.first(sql, (call.session, call.thread, project_of(call)))
+        row = self.database.first(sql, (call.session, call.thread, call.project_id))
         return json.loads(row[0]) if row else []
 
     def save_anchors(self, call: Call, sentences: Sequence[str]) -> None:
-        row = (call.session, call.thread, project_of(call), json.dumps(sentences), time.time())
+        row = (call.session, call.thread, call.project_id, json.dumps(sentences), time.time())
         with self.database.transaction() as connection:
             connection.execute("REPLACE INTO anchors VALUES (?, ?, ?, ?, ?)", row)
 
@@ -51,7 +51,7 @@ class CompactionStore:
         return row[0] if row else None
 
     def save_summary(self, call: Call, key: str, text: str) -> None:
-        row = (key, call.session, project_of(call), text, time.time())
+        row = (key, call.session, call.project_id, text, time.time())
         with self.database.transaction() as connection:
             connection.execute("REPLACE INTO summaries VALUES (?, ?, ?, ?, ?)", row)
 
@@ -71,7 +71,3 @@ class CompactionStore:
         with self.database.transaction() as connection:
             statements = (f"DELETE FROM {table} WHERE {where}" for table in TABLES)
             return sum(connection.execute(sql, (value,)).rowcount for sql in statements)
-
-
-def project_of(call: Call) -> str:
-    return call.project.id if call.project else ""

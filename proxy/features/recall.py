@@ -57,5 +57,5 @@ class Recall(Feature):
             return self._made
 
     def _note_model_call(self, call: Call, usage: Usage) -> None:
-        project = call.project.id if call.project else ""
+        project = call.project_id
         Ledger(self.home).note_side_model(call.settings, "memory", usage, call.session, project)

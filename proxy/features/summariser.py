@@ -16,7 +16,7 @@ from killick.conversation import digest_of
 from killick.redact import redact
 from killick.settings import Settings
 from memory.fence import fence
-from proxy.features.compaction_store import CompactionStore, project_of
+from proxy.features.compaction_store import CompactionStore
 from proxy.lanes import Lane
 from receipts.ledger import Ledger
 
@@ -85,7 +85,7 @@ class Summariser:
             self._resting_until = max(self._resting_until, time.monotonic() + REST_SECONDS)
             raise
         self._ledger.note_side_model(
-            settings, "summary", answer.usage, call.session, project_of(call)
+            settings, "summary", answer.usage, call.session, call.project_id
         )
         self._store.save_summary(call, key, answer.text.encode(errors="replace").decode())
 

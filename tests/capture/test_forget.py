@@ -26,7 +26,7 @@ def test_forgetting_leaves_no_trace_in_any_file(ask, cli, agent, proxy, home, pr
     agents.claude(project_dir, [DECISION, "Wombats agree."])
     agents.codex("/src/other")
     ask("ingest")
-    call = SimpleNamespace(session="s-claude", thread="", project=project_at(project_dir))
+    call = SimpleNamespace(session="s-claude", thread="", project_id=project_at(project_dir).id)
     CompactionStore(home).save_anchors(call, [DECISION])
     assert {name.partition(".")[0] for name in files_holding(home, b"s-claude")} >= {
         *("capture", "memory", "plans", "ledger", "knowledge", "compaction")
