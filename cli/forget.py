@@ -25,8 +25,8 @@ CHECKPOINT_SECONDS = 10
 
 
 class Store(Protocol):
-    def forget_session(self, session_id: str) -> int | None: ...
-    def forget_project(self, project_id: str) -> int | None: ...
+    def forget_session(self, session_id: str) -> int: ...
+    def forget_project(self, project_id: str) -> int: ...
 
 
 @click.command()
@@ -85,7 +85,7 @@ def _erase(home: Path, kind: str, names: list[str]) -> tuple[list[str], list[str
     for content, store in stores.items():
         erase = store.forget_project if kind == "project" else store.forget_session
         try:
-            if sum(erase(name) or 0 for name in names):
+            if sum(map(erase, names)):
                 held.append(content)
         except KillickError as error:
             failures.append(str(error))

@@ -17,6 +17,7 @@ from filelock import FileLock
 from killick.errors import KillickError
 from killick.home import home_id, private_folder, write_private
 from killick.settings import Settings
+from killick.settings.load import setting_variables
 
 # This very install, whatever PATH, PYTHONPATH and the working directory hold.
 KILLICK = (sys.executable, "-E", "-P", "-m", "killick")
@@ -97,10 +98,6 @@ class Port:
     def turnstile(self) -> FileLock:
         """Held while a proxy starts or stops, so that no launch adopts one that is leaving."""
         return FileLock(private_folder(self.folder) / "turnstile", mode=0o600)
-
-
-def setting_variables() -> dict[str, str]:
-    return {k: v for k, v in os.environ.items() if k.startswith("KILLICK_") and "__" in k and v}
 
 
 def fixed_port(number: int, setting: str) -> int:

@@ -12,9 +12,8 @@ from cli.agents.agent import Agent, Invocation, option, take_option
 from cli.agents.wiring import Wiring
 from cli.edits.formats import Table, lookup, read_settings
 from cli.edits.journal import Change, applied
-from cli.ports import setting_variables
 from killick.errors import KillickError
-from killick.settings.load import merged
+from killick.settings.load import merged, setting_variables
 
 _HOOKS = {"Stop": "stop", "PreToolUse": "pre-tool-use", "PostToolUse": "post-tool-use"}
 _FIXED = "Killick cannot redirect this model provider, so Codex goes direct"

@@ -53,6 +53,10 @@ def hook_settings(home: Path, project: Project | None = None) -> Settings:
         return load_settings(home, project)
 
 
+def setting_variables() -> dict[str, str]:
+    return {k: v for k, v in os.environ.items() if k.startswith("KILLICK_") and "__" in k and v}
+
+
 def project_file(project: Project) -> Path:
     return project.root / ".killick" / "config.toml"
 
@@ -122,6 +126,5 @@ def _variables() -> dict[str, str]:
     """The `KILLICK_SECTION__NAME` variables, by dotted name."""
     return {
         name.removeprefix("KILLICK_").lower().replace("__", "."): value
-        for name, value in os.environ.items()
-        if name.startswith("KILLICK_") and "__" in name and value
+        for name, value in setting_variables().items()
     }
