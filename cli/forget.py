@@ -9,6 +9,7 @@ import click
 
 from cli.output import printable
 from killick.errors import KillickError
+from killick.files import valid_text
 from killick.home import find_home
 from killick.project import project_at
 from memory.capture.ingest import ingest_lock
@@ -60,7 +61,7 @@ def forget(session: str | None, project: Path | None, yes: bool) -> None:
 
 def _session_ids(home: Path, given: str) -> list[str]:
     """The ids that the stores may know it by."""
-    given = given.encode(errors="replace").decode()
+    given = valid_text(given)
     captured = CaptureStore(home).session(given)
     ids = [captured.id, captured.wire_id] if captured else [given]
     if not captured:

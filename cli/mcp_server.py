@@ -15,6 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from cli.mcp_tools import Tools
 from killick.errors import KillickError
+from killick.files import valid_text
 
 
 def build_server(tools: Tools) -> Server[Any]:
@@ -61,5 +62,5 @@ def _describe(name: str, description: str | None, adapter: TypeAdapter[str]) -> 
 
 
 def _result(text: str, *, is_error: bool = False) -> types.CallToolResult:
-    carried = text.encode(errors="replace").decode()  # MCP cannot carry a lone surrogate
+    carried = valid_text(text)  # MCP cannot carry a lone surrogate
     return types.CallToolResult(content=[types.TextContent(text=carried)], is_error=is_error)

@@ -12,6 +12,7 @@ from typing import Any
 from compaction.cache import per_text
 from compaction.history import Step
 from compaction.names import names_in
+from killick.files import valid_text
 from killick.memo import per_object
 from killick.tools import Verb
 
@@ -153,7 +154,7 @@ def _unwrap(match: re.Match[str]) -> str:
     if not isinstance(result.get("output"), str):
         return match[0]
     status = f"exit code {result['exit_code']}\n" if result.get("exit_code") else ""
-    return status + _printable(result["output"])
+    return status + valid_text(result["output"])
 
 
 def _blocks(text: str) -> Iterator[str]:
@@ -197,7 +198,7 @@ def _json(text: str) -> Iterator[Passage]:
         outline = json.dumps(_outline(json.loads(text), JSON_DEPTH), ensure_ascii=False, indent=0)
     except (ValueError, RecursionError):
         return _log(text)
-    return (Passage(block.replace("\n", " ")) for block in _blocks(_printable(outline)))
+    return (Passage(block.replace("\n", " ")) for block in _blocks(valid_text(outline)))
 
 
 def _outline(value: Any, depth: int) -> Any:
@@ -228,11 +229,6 @@ def _likeness(line: str) -> str:
 
 def _clip(line: str) -> str:
     return f"{line[:LONGEST_LINE]}[… {len(line) - LONGEST_LINE} more characters]"
-
-
-def _printable(text: str) -> str:
-    """JSON can spell lone surrogates, which no request may carry."""
-    return text.encode(errors="replace").decode()
 
 
 def _cached(split: Callable[[str], Iterator[Passage]]) -> Callable[[str], tuple[Passage, ...]]:

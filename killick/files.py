@@ -22,3 +22,8 @@ def decode_text(content: bytes, name: str) -> str:
         line = content.count(b"\n", 0, error.start) + 1
         raise KillickError(f"{name}, line {line}: not valid text. Save it as UTF-8.") from error
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def valid_text(text: str) -> str:
+    """With `?` for each lone surrogate, which file names and JSON can hold and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from killick.errors import KillickError
+from killick.files import valid_text
 from killick.home import write_private
 from killick.settings.memory import EmbeddingSettings
 from killick.words import content_words
@@ -80,7 +81,7 @@ class Model:
         return self._run(ids[:half] + ids[half:][-half:])
 
     def _encode(self, text: str) -> list[int]:
-        readable = text.encode(errors="replace").decode()
+        readable = valid_text(text)
         return list(self._tokenizer.encode(readable, padding=None, truncation=None).ids)
 
     def _run(self, ids: list[int]) -> Vector:

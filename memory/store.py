@@ -17,6 +17,7 @@ from typing import Any
 
 from killick.database import Database
 from killick.errors import KillickError
+from killick.files import valid_text
 from killick.lifecycle import State
 from killick.redact import redact
 from memory import tables
@@ -231,5 +232,5 @@ def _without_secrets(memory: Memory) -> Memory:
 
 def clean(text: str) -> str:
     """Text as it is stored: valid, composed Unicode, without colour codes or secrets."""
-    plain = _NOT_TEXT.sub("", text.encode(errors="replace").decode())
+    plain = _NOT_TEXT.sub("", valid_text(text))
     return redact(unicodedata.normalize("NFC", plain)).strip()

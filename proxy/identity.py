@@ -19,6 +19,7 @@ from killick.conversation import (
     Voice,
     is_summary,
 )
+from killick.files import valid_text
 from killick.speech import asks_for_summary, is_side_prompt
 from proxy.dialects import jsonish
 from proxy.dialects.document import Document
@@ -197,4 +198,4 @@ def _json_table(text: str) -> Json:
 
 def _storable(header: str, length: int = 200) -> str:
     """Header bytes that were not UTF-8 arrive as surrogates, which SQLite refuses."""
-    return header[:length].encode(errors="replace").decode()
+    return valid_text(header[:length])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from killick.database import Database
 from killick.errors import KillickError
+from killick.files import valid_text
 from killick.usage import Usage
 from receipts.entries import Entry, Event, Figures, Kind, Source
 
@@ -201,5 +202,5 @@ def _event_row(event: Event) -> list[object]:
 def storable(value: object) -> object:
     """SQLite refuses the lone surrogates that headers and file names can hold."""
     if isinstance(value, str) and not value.isascii():
-        return value.encode(errors="replace").decode()
+        return valid_text(value)
     return value

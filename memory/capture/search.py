@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from killick.errors import KillickError
+from killick.files import valid_text
 from memory.capture.spacing import spaced, unspaced
 from memory.capture.store import CaptureStore
 
@@ -61,7 +62,7 @@ def search(store: CaptureStore, query: str, within: Filter) -> list[Hit]:
 
 def literal(text: str) -> str:
     """Text as an FTS5 phrase, in which nothing is an operator."""
-    valid = text.encode(errors="replace").decode().replace("\0", " ")
+    valid = valid_text(text).replace("\0", " ")
     return '"' + spaced(valid).replace('"', '""') + '"'
 
 

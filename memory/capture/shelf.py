@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 
 from killick.errors import KillickError
-from killick.files import read_text
+from killick.files import read_text, valid_text
 from killick.project import Project
 from memory.capture.readers.records import moment
 from memory.fence import one_line
@@ -126,7 +126,7 @@ def _parse(path: Path) -> Item:
         raise KillickError(f"{path} needs `name: value` front matter, and text after it")
     if {"<<<<<<< ", "=======", ">>>>>>> "} <= {line[:8] for line in text.split("\n")}:
         raise KillickError(f"{path} holds an unresolved merge conflict")
-    fields = {k: v.encode(errors="replace").decode() for k, v in head.items() if isinstance(v, str)}
+    fields = {k: valid_text(v) for k, v in head.items() if isinstance(v, str)}
     tags = head.get("tags") if isinstance(head.get("tags"), list) else []
     return Item(
         fields.get("category") or path.parent.name,

@@ -7,6 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from killick.errors import KillickError
+from killick.files import valid_text
 from killick.settings.capture import CaptureSettings
 from memory.capture.readers.base import Reader
 from memory.capture.readers.claude import ClaudeReader
@@ -78,7 +79,7 @@ def read_transcript(source: Source) -> Transcript:
         reason = transcript.problems[0] if transcript.problems else "no known kind of message"
         raise KillickError(f"{describe(source)}: {reason}")
     name = transcript.session or source.path.stem  # a file's name need not be valid text
-    transcript.session = name.encode(errors="replace").decode()
+    transcript.session = valid_text(name)
     return transcript
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from killick.conversation import digest_of
 from killick.database import Database
 from killick.errors import KillickError
+from killick.files import valid_text
 from memory.capture.schema import MIGRATIONS
 from memory.capture.spacing import spaced, unspaced
 
@@ -123,7 +124,7 @@ class CaptureStore:
 
     def session(self, name: str) -> Session | None:
         """The session with this id, or the only one whose id begins so."""
-        name = name.encode(errors="replace").decode()
+        name = valid_text(name)
         rows = self.database.query(f"{_SESSIONS} WHERE ? IN (id, wire_id) LIMIT 1", (name,))
         if name and not rows:
             sql = f"{_SESSIONS} WHERE instr(id, ?) = 1 LIMIT 2"
@@ -207,7 +208,7 @@ class CaptureStore:
 
 def shown(path: Path) -> str:
     """A path as valid text, whatever bytes its name holds."""
-    return str(path).encode(errors="replace").decode()
+    return valid_text(str(path))
 
 
 def _name(kind: str, value: str) -> bytes:

@@ -3,13 +3,14 @@
 import os
 import posixpath
 
+from killick.files import valid_text
 from killick.project import Project
 
 
 def in_project(project: Project, path: str, folder: str = "") -> str | None:
     """`path` from the root, with forward slashes; None if it lies outside. It need not exist."""
     root = project.root.as_posix().replace("\\", "/").rstrip("/") + "/"
-    path = path.replace("\\", "/").encode(errors="replace").decode()
+    path = valid_text(path.replace("\\", "/"))
     if not path or "\0" in path:
         return None
     has_drive = path[1:3] == ":/"

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from killick.errors import KillickError
+from killick.files import valid_text
 from memory.knowledge.store import KnowledgeStore
 
 _SELECT = """
@@ -59,7 +60,7 @@ class Questions:
         return self._find("" if settled_too else "AND status = 'open'")
 
     def get_open(self, question_id: str) -> Question:
-        question_id = question_id.encode(errors="replace").decode()
+        question_id = valid_text(question_id)
         found = self._find("AND id = ? COLLATE NOCASE", question_id.strip())
         if not found:
             raise KillickError(

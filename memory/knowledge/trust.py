@@ -15,6 +15,7 @@ from pathlib import Path
 
 from killick.database import Database
 from killick.errors import KillickError
+from killick.files import valid_text
 
 APPROVAL_SECONDS = 15 * 60
 
@@ -109,7 +110,7 @@ class TrustLog:
         rows = self._db.query(
             "SELECT action, target, detail, who, at, how, session, note FROM records "
             "WHERE project = ? AND target = coalesce(?, target) ORDER BY id",
-            (project_id, target and target.encode(errors="replace").decode()),
+            (project_id, target and valid_text(target)),
         )
         return [Record(*row) for row in rows]
 

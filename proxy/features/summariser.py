@@ -13,6 +13,7 @@ from compaction.history import Chapter, History
 from compaction.summaries import brief
 from killick.call import Call
 from killick.conversation import digest_of
+from killick.files import valid_text
 from killick.redact import redact
 from killick.settings import Settings
 from memory.fence import fence
@@ -87,7 +88,7 @@ class Summariser:
         self._ledger.note_side_model(
             settings, "summary", answer.usage, call.session, call.project_id
         )
-        self._store.save_summary(call, key, answer.text.encode(errors="replace").decode())
+        self._store.save_summary(call, key, valid_text(answer.text))
 
 
 def _key(settings: Settings, text: str) -> str:
