@@ -59,7 +59,7 @@ class Cleaned:
 
 _NOISE = re.compile(
     r"""\x1b\[[0-9;?]*[A-Za-z] | \r(?=\n)
-      | \n*<system-reminder>(?s:.{0,2000}?)</system-reminder>\s*\Z
+      | (?:(?<!\n)\n++)?<system-reminder>(?s:.{0,2000}?)</system-reminder>\s*\Z
       | ^(?:Chunk\ ID|Wall\ time|Original\ token\ count|Script\ completed)\b.*\n
       | ^(?:Process\ exited\ with\ code\ 0|Output:|<returncode>0</returncode>|</?output>)$\n?""",
     re.MULTILINE | re.VERBOSE,
