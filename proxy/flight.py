@@ -55,3 +55,11 @@ class Flight:
     def needs_stored_reply(self) -> bool:
         """Whether the client may name this reply to the provider, which cannot know one of ours."""
         return self.document is not None and self.dialect.stores_replies(self.document.field)
+
+    @property
+    def may_have_lost_plan(self) -> bool:
+        """Thinking in an unknown history may be signed against edits that were since erased."""
+        if self.store_failed:
+            return True
+        is_unknown = self.parent is None and self.call.settings.compaction.mode != "observe"
+        return is_unknown and any(m.signatures for m in self.call.conversation.messages)

@@ -171,7 +171,7 @@ class Exchange:
     async def _refusal_body(self, reply: aiohttp.ClientResponse) -> bytes:
         """A refusal is read whole only if an edit of ours, or a lost one, could be its cause."""
         flight = self.flight
-        ours = flight and (flight.store_failed or not flight.sent.plan.is_empty)
+        ours = flight and (flight.may_have_lost_plan or not flight.sent.plan.is_empty)
         return await reply.read() if ours and reply.status in (400, 413) else b""
 
     async def _repaired(self, reply: aiohttp.ClientResponse, body: bytes) -> bool:

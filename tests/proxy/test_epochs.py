@@ -226,6 +226,33 @@ def test_a_refused_signature_is_repaired_for_good(agent, proxy, provider, cli):
     assert integrity(cli)["repairs"] == 1
 
 
+@pytest.mark.parametrize("loss", ["erased", "moved"])
+def test_a_conversation_whose_plan_is_lost_is_repaired_for_good(agent, proxy, provider, cli, loss):
+    cli("memory", "add", FACT)
+    client = agent()
+    assert FACT in client.say(QUESTION).text
+    proxy.settle()
+    if loss == "erased":
+        assert cli("forget", "s1", "--yes").exit_code == 0
+    else:
+        client.headers["x-killick-project"] = "/srv/renamed"
+
+    client.say("Go on.")
+    client.say("And finish.")
+
+    assert [bool(seen.rejected) for seen in provider.seen] == [False, True, False, False]
+
+
+def test_a_refusal_of_a_conversation_that_was_never_edited_is_the_agents_own(agent, provider):
+    client = agent()
+    client.say("Start.")
+    client.items[-1]["content"][0]["signature"] = "bound:elsewhere"
+    client.items += client.api.prompt("Go on.")
+
+    assert client.post().status_code == 400
+    assert len(provider.seen) == 2
+
+
 def test_a_refusal_that_survives_its_repair_reaches_the_agent(agent, provider, cli):
     cli("memory", "add", FACT)
     client = agent()
