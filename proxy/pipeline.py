@@ -99,11 +99,7 @@ class Pipeline:
         draft = self._unchanged(flight)
         if flight.retried:
             with fail_open("plan store", flight.incidents):
-                flight.sent = self._plans.load(flight.retried.plan)
-                observed = flight.retried.observed and self._plans.load(flight.retried.observed)
-                return Draft(
-                    flight.sent.plan, observed.plan if observed else None, flight.retried.carried
-                )
+                return self._again(flight, flight.retried)
         call = flight.call
         if call.settings.compaction.mode == "observe":
             with fail_open("compaction", flight.incidents):
@@ -122,6 +118,17 @@ class Pipeline:
             with fail_open(type(feature).__name__.lower(), flight.incidents):
                 draft = replace(draft, plan=draft.plan.injecting(*feature.inject(call, draft.plan)))
         return draft
+
+    def _again(self, flight: Flight, attempt: Step) -> Draft:
+        flight.sent = self._plans.load(attempt.plan)
+        plan, call = flight.sent.plan, flight.call
+        if plan.is_empty and call.settings.compaction.mode != "observe":
+            # If it was too long, no repair was made, and the user may have set a limit since.
+            decision = self.compactor.compact(call, plan, Situation())
+            if decision.plan.epoch:
+                return Draft(decision.plan, None, decision.carried, decision.originals)
+        observed = attempt.observed and self._plans.load(attempt.observed)
+        return Draft(plan, observed.plan if observed else None, attempt.carried)
 
     def _unchanged(self, flight: Flight) -> Draft:
         last = flight.step or flight.parent

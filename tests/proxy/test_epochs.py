@@ -97,6 +97,18 @@ def test_a_retry_is_sent_as_it_was(agent, provider, cli):
     assert client.say("Go on.").text.count(FACT) == 1
 
 
+def test_a_retry_of_an_overflow_follows_a_budget_set_since(agent, proxy, provider):
+    client = agent("chat", model="local")
+    client.work(8)
+    provider.window = len(provider.last.raw) // 4
+    client.items += client.api.prompt("Go on.")
+    assert client.post().status_code == 400
+
+    proxy.configure(compaction={"budget_tokens": 1500})
+
+    assert client.post().status_code == 200
+
+
 def test_forks_and_rewinds_find_their_plans(agent, provider, small_budget):
     trunk = agent()
     trunk.work(3)
