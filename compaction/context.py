@@ -59,9 +59,10 @@ class Context:
 
     @cached_property
     def room(self) -> int:
-        """How much history the model's window holds."""
+        """How much history the model's window holds, besides what is always kept."""
         usable = self.terms.window * (1 - REPLY_RESERVE) / self.token_scale
-        return max(0, int(usable) - self.conversation.preamble.tokens)
+        standing = {p.text: p.tokens for m in self.conversation.messages for p in m.standing}
+        return max(0, int(usable) - self.conversation.preamble.tokens - sum(standing.values()))
 
     @cached_property
     def budget(self) -> int:

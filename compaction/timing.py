@@ -147,4 +147,4 @@ def _reluctance(conversation: Conversation) -> float:
 
 @per_object
 def _weight(message: Message) -> int:
-    return message.tokens - sum(part.tokens for part in message.parts if part.standing)
+    return message.tokens - sum(part.tokens for part in message.standing)

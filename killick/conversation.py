@@ -128,6 +128,10 @@ class Message:
         return "\n\n".join(p.typed for p in self.parts if isinstance(p, Text) and p.typed)
 
     @cached_property
+    def standing(self) -> tuple[Part, ...]:
+        return tuple(part for part in self.parts if part.standing)
+
+    @cached_property
     def calls(self) -> tuple[ToolCall, ...]:
         return tuple(part for part in self.parts if isinstance(part, ToolCall))
 

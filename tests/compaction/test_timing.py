@@ -71,6 +71,16 @@ def test_an_unseen_history_three_times_the_window_ends_up_fitting():
     assert session.tokens < session.terms.window / 2
 
 
+def test_standing_context_counts_against_the_window():
+    session = Session(terms=Terms(read=0, window=20_000))
+    session.messages.append(message(Role.USER, Text(noise(0, 1200).result, Voice.STANDING)))
+    session.ask("Run the reports.")
+    assert session.tokens > 8000
+    for seed in range(1, 30):
+        session.use(noise(seed, 100))
+        assert session.tokens < 20_000
+
+
 def test_a_result_too_big_for_the_window_is_clipped_only_once_the_provider_refuses_it():
     session, huge = Session(terms=Terms(window=8000)), noise(1, 3000)
     session.ask("Run the report.")
