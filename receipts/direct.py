@@ -109,7 +109,8 @@ def _cache(
     preamble = round(scale * conversation.preamble.tokens)
     markers = (message.cache_ttl for message in reversed(conversation.messages[-4:]))
     hourly = usage.cache_write_1h and not usage.cache_write
-    lifetime: float = next(filter(None, markers), HOUR if hourly else terms.ttl_seconds)
+    unmarked = HOUR if hourly else conversation.preamble.cache_ttl or terms.ttl_seconds
+    lifetime: float = next(filter(None, markers), unmarked)
     stored = usage.input - usage.fresh > (preamble + usage.input) / 2
     if last is None:
         return Cache(False, False, False, stored or None, lifetime, preamble)

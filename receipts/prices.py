@@ -127,7 +127,9 @@ def _overridden(rates: Rates, override: ModelOverride) -> Rates:
 
 
 def _cache_seconds(name: str) -> int:
-    return 1800 if name.startswith("gpt-") and version_of(name) >= (5, 6) else 300
+    if not name.startswith("gpt-") or version_of(name) < (5, 5):
+        return 300
+    return 1800 if version_of(name) >= (5, 6) else 86_400  # GPT-5.5 has no shorter retention
 
 
 def _window(model: str, name: str, exact: Listing | None) -> int:

@@ -40,6 +40,7 @@ class Head:
     tools: tuple[str, ...] = ()
     tool_names: tuple[str, ...] = ()
     markers: tuple[int, ...] = ()
+    cache_ttl: int | None = None  # seconds, where a field asks for it and no marker does
 
 
 @dataclass(frozen=True)

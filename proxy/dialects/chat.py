@@ -11,8 +11,10 @@ from proxy.dialects.base import Edit, Fields, Head, Item, Reply, kept_blocks
 from proxy.dialects.jsonish import arguments, array, string, table, tables
 from proxy.dialects.markers import marker_ttls, signs_prefix
 from proxy.dialects.openai import (
+    CACHE_FIELDS,
     ROLES,
     OpenAiDialect,
+    cache_ttl,
     content_list,
     read_content,
     read_output,
@@ -30,11 +32,11 @@ _RESULT_ROLES = ("tool", "function")
 class Chat(OpenAiDialect):
     routes = ("/chat/completions",)
     history_field = "messages"
-    head_fields = ("tools", "functions")
+    head_fields = ("tools", "functions", *CACHE_FIELDS)
 
     def read_head(self, fields: Fields) -> Head:
         tools = tables(fields("tools")) + tables(fields("functions"))
-        return Head(tools=tuple(map(flatten, tools)), tool_names=tool_names(tools))
+        return Head((), tuple(map(flatten, tools)), tool_names(tools), cache_ttl=cache_ttl(fields))
 
     def read_item(self, item: Json, opening: bool) -> Item:
         markers = marker_ttls(array(item.get("content")))  # gateways pass these to Anthropic

@@ -209,6 +209,5 @@ def _preamble(head: Head, leading: tuple[Turn, ...], later_tools: tuple[str, ...
     names = (*head.tool_names, *(name for item in items for name in item.tool_names), *later_tools)
     ttls = [*head.markers, *(ttl for item in items for ttl in item.markers)]
     blocks = len(head.system) + len(head.tools) + len(items)
-    return Preamble(
-        "\n".join(system), "\n".join(head.tools), names, blocks, ttls[-1] if ttls else None
-    )
+    ttl = ttls[-1] if ttls else head.cache_ttl
+    return Preamble("\n".join(system), "\n".join(head.tools), names, blocks, ttl)

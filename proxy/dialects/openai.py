@@ -5,7 +5,7 @@ from typing import Any
 
 from killick.conversation import Json, Opaque, Part, Role, flatten
 from killick.usage import Usage
-from proxy.dialects.base import Dialect, read_text, unknown
+from proxy.dialects.base import Dialect, Fields, read_text, unknown
 from proxy.dialects.jsonish import array, count, string, table, tables
 
 ROLES = {"assistant": Role.ASSISTANT, "system": Role.SYSTEM, "developer": Role.SYSTEM}
@@ -15,6 +15,8 @@ _ATTACHMENTS = ("image_url", "input_image", "file", "input_file", "input_audio")
 _CACHE_READS = ("cached_tokens", "prompt_cache_hit_tokens")
 _CACHE_WRITES = ("cache_write_tokens", "cache_creation_input_tokens")
 _PASSING = ("refusal", "thinking", "reasoning", "input_video")
+CACHE_FIELDS = ("prompt_cache_retention", "prompt_cache_options")
+_LIFETIMES = {"30m": 1800, "12h": 43_200, "24h": 86_400}
 
 
 class OpenAiDialect(Dialect, ABC):
@@ -36,6 +38,13 @@ class OpenAiDialect(Dialect, ABC):
     def error(self, status: int, message: str) -> Json:
         kind = "server_error" if status >= 500 else "invalid_request_error"
         return {"error": {"message": message, "type": kind, "param": None, "code": None}}
+
+
+def cache_ttl(fields: Fields) -> int | None:
+    """The longest that the request asks for: it is the safer guess that a cache is still warm."""
+    retention, options = map(fields, CACHE_FIELDS)
+    asked = (string(retention), string(table(options).get("ttl")))
+    return max((_LIFETIMES[name] for name in asked if name in _LIFETIMES), default=None)
 
 
 def content_list(content: object, text_type: str) -> list[Any]:

@@ -19,8 +19,10 @@ from killick.speech import carries_instructions
 from proxy.dialects.base import Edit, Fields, Head, Item, Reply, kept_blocks, unknown
 from proxy.dialects.jsonish import arguments, array, string, table, tables
 from proxy.dialects.openai import (
+    CACHE_FIELDS,
     ROLES,
     OpenAiDialect,
+    cache_ttl,
     content_list,
     read_content,
     read_output,
@@ -50,13 +52,15 @@ class Responses(OpenAiDialect):
     routes = ("/responses", "/responses/compact")
     counting_routes = ("/responses/input_tokens",)
     history_field = "input"
-    head_fields = ("instructions", "tools")
+    head_fields = ("instructions", "tools", *CACHE_FIELDS)
     state_fields = ("previous_response_id", "conversation")
 
     def read_head(self, fields: Fields) -> Head:
         tools = tables(fields("tools"))
         system = (string(fields("instructions")),)
-        return Head(system, tuple(map(flatten, tools)), tool_names(tools))
+        return Head(
+            system, tuple(map(flatten, tools)), tool_names(tools), cache_ttl=cache_ttl(fields)
+        )
 
     def read_item(self, item: Json, opening: bool) -> Item:
         kind = _kind(item)

@@ -211,3 +211,27 @@ def test_markers_name_the_tool_once_codex_has_listed_its_namespace(agent, proxy,
 
     assert "call mcp__killick__expand with ref " in provider.last.text
     assert "`killick expand" not in provider.last.text
+
+
+@pytest.mark.parametrize("api", ["responses", "chat"])
+@pytest.mark.parametrize(
+    ("model", "asked", "expires"),
+    [
+        ("gpt-5.1", {}, True),
+        ("gpt-5.1", {"prompt_cache_retention": "24h"}, False),
+        ("gpt-5.5", {}, False),
+        ("gpt-5.6", {"prompt_cache_options": {"ttl": "30m"}}, True),
+        ("gpt-5.6", {"prompt_cache_options": {"ttl": "12h"}}, False),
+    ],
+)
+def test_a_pause_is_judged_by_the_lifetime_that_openai_was_asked_for(
+    agent, provider, api, model, asked, expires
+):
+    client = agent(api, model=model)
+    plain = client.body
+    client.body = lambda: plain() | asked
+    client.work(2, lines=750)
+    assert "Killick left out older" not in provider.last.text
+    client.clock += 2000
+
+    assert ("Killick left out older" in client.say("Now the changelog.").text) is expires
