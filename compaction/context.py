@@ -47,6 +47,7 @@ class Context:
     idle_seconds: float | None = None  # None if the conversation is new to Killick
     carried: float = 0.0  # what dead weight has cost in this epoch, in fresh input tokens
     too_long: bool = False  # the provider has just refused the current plan
+    one_off: bool = False  # no later request will find this one's plan
     recollection: Recollection = field(default_factory=Recollection)
 
     @property

@@ -49,6 +49,8 @@ def judge(context: Context, plan: Plan, load: Load) -> Verdict:
         return Verdict(context.carried)
     if reason := _pressure(context, load):
         return Verdict(context.carried, reason, min(load.total // 10, load.grown // 4))
+    if context.one_off:  # a rewrite would be paid for on every call
+        return Verdict(context.carried)
 
     kept = load.fixed + _expected_opening(context, plan, load)
     dead = load.total - kept

@@ -131,12 +131,12 @@ class Intake:
         flight.call = replace(call, session=session)
 
     def _note_habit(self, flight: Flight) -> None:
-        """Some clients, such as few-shot programs, send many turns and never continue them."""
+        """Some clients never continue a request: it is few-shot, or ends in a passing status."""
         call = flight.call
         if not flight.is_planned or not call.conversation.newest:
             return
         client = (call.agent, call.run, call.project_id)
-        if flight.parent:
+        if flight.parent and flight.parent.length >= call.conversation.newest - 1:
             self._strays.pop(client, None)
         elif not flight.retried:
             self._strays[client] = self._strays.get(client, 0) + 1

@@ -173,9 +173,11 @@ class Pipeline:
 
 
 def _situation(flight: Flight) -> Situation:
-    if flight.parent is None:
-        return Situation()
-    return Situation(max(0.0, flight.call.at - flight.parent.at), flight.parent.carried)
+    situation = Situation(one_off=not flight.may_be_continued)
+    if not (parent := flight.parent):
+        return situation
+    idle = max(0.0, flight.call.at - parent.at)
+    return replace(situation, idle_seconds=idle, carried=parent.carried)
 
 
 def _render(flight: Flight, plan: Plan) -> bytes | None:

@@ -44,6 +44,7 @@ class Situation:
     carried: float = 0.0  # `Decision.carried` of that call
     too_long: bool = False  # the provider refused this plan as too long: compact harder
     window: int | None = None  # the limit, if that refusal stated one
+    one_off: bool = False  # this client's next request will not continue this one
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,7 @@ class Compactor(Feature):
             situation.idle_seconds,
             situation.carried,
             situation.too_long,
+            situation.one_off,
             Recollection(
                 decisions=partial(self._decisions, call),
                 inherited=self._store.anchors(call) if has_own_summary(call.conversation) else (),

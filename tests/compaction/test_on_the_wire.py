@@ -235,3 +235,21 @@ def test_a_pause_is_judged_by_the_lifetime_that_openai_was_asked_for(
     client.clock += 2000
 
     assert ("Killick left out older" in client.say("Now the changelog.").text) is expires
+
+
+@pytest.mark.parametrize("plain_turns", [0, 1])
+def test_a_client_that_ends_each_request_with_a_passing_status_is_not_rewritten_each_time(
+    agent, provider, plain_turns
+):
+    client = agent("chat")
+    client.work(plain_turns)
+    plain = client.body
+
+    def with_status():
+        body, status = plain(), f"<environment_details>{client.clock}</environment_details>"
+        return body | {"messages": [*body["messages"], {"role": "user", "content": status}]}
+
+    client.body = with_status
+    client.work(14, lines=500)
+
+    assert not any("Killick left out older" in seen.text for seen in provider.seen)
