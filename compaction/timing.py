@@ -6,10 +6,11 @@ second, or at once if the cache has expired and everything must be rewritten any
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 from compaction.cache import per_epoch
 from compaction.context import Context
-from killick.conversation import Conversation, Message, Role
+from killick.conversation import Conversation, Message, Role, Text, Voice
 from killick.memo import per_object
 from killick.plan import Plan
 from killick.tokens import count_tokens
@@ -56,7 +57,7 @@ def judge(context: Context, plan: Plan, load: Load) -> Verdict:
     dead = load.total - kept
     carried = context.carried + max(0, dead) * context.terms.read
     least = min(LEAST_GAIN, context.budget)
-    if dead < least:
+    if dead < least or not (context.budget_is_fixed or _can_look_back(context.conversation)):
         return Verdict(carried)
     if (context.idle_seconds or 0) > context.cache_ttl:
         return Verdict(carried, "the cache had expired, so the rewrite was free", least // 2)
@@ -137,6 +138,19 @@ def _pressure(context: Context, load: Load) -> str:
     would_stay_over = load.total - load.grown > 2 * context.budget
     least_growth = context.budget if would_stay_over else context.budget // 4
     return "the history was over twice the budget" if load.grown > least_growth else ""
+
+
+def _can_look_back(conversation: Conversation) -> bool:
+    """Whether the model can act, by tools or by commands in its text. In a plain chat it cannot."""
+    if conversation.preamble.tool_names:
+        return True
+    after_replies = (m for r, m in pairwise(conversation.messages) if r.role is Role.ASSISTANT)
+    return any(map(_is_output, after_replies))
+
+
+def _is_output(message: Message) -> bool:
+    pasted = (isinstance(part, Text) and part.voice is Voice.PASTED for part in message.parts)
+    return bool(message.results) or (not message.typed and any(pasted))
 
 
 def _reluctance(conversation: Conversation) -> float:

@@ -42,6 +42,28 @@ def test_an_expired_cache_makes_compaction_free(ttl, compacts):
     assert bool(session.epochs) is compacts
 
 
+@pytest.mark.parametrize(
+    ("options", "wrapper", "compacts"),
+    [
+        ({}, "Here is the contract.\n{}", False),
+        ({}, "<returncode>0</returncode>\n{}", True),
+        ({"tools": ("Bash",)}, "Here is the contract.\n{}", True),
+        ({"budget_tokens": 15_000}, "Here is the contract.\n{}", True),
+        ({"terms": Terms(window=24_000)}, "Here is the contract.\n{}", True),
+    ],
+)
+def test_a_model_that_can_fetch_nothing_back_is_compacted_only_at_a_limit(
+    options, wrapper, compacts
+):
+    session = Session(**options)
+    session.say("Hello.")
+    session.say(wrapper.format(noise(1, 3000).result))
+    session.say("What does clause 12 say?")
+    session.idle = 10_000
+    session.ask("And clause 450?")
+    assert bool(session.epochs) is compacts
+
+
 def test_a_history_over_twice_the_budget_is_compacted_at_once():
     session = Session(budget_tokens=3000)
     for _ in range(30):
