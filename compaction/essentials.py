@@ -8,6 +8,7 @@ from compaction.draft import Draft
 from compaction.history import Step
 from compaction.outputs import clip_middle
 from killick.conversation import Json, Message, Role, Text, ToolCall, ToolResult
+from killick.speech import is_objection
 from killick.tools import Verb
 
 OPENING_SHARE = 0.15  # of the budget, for the prompt that began the conversation
@@ -55,6 +56,9 @@ def keep_latest_prompt(draft: Draft) -> None:
     wanted = {*(at for at in cues if opening <= at < first_reply), *since, *cues[-1:]}
     for at in sorted(wanted.union(draft.history.prompts[-1:])):
         _keep_prompt(draft, at, "anchors")
+    steps = draft.history.steps_in(range(opening, len(messages)))
+    for step in [step for step in steps if is_objection(step.output)][-INTERJECTIONS:]:
+        draft.keep_step(step, "anchors")
 
 
 def keep_todos(draft: Draft) -> None:
@@ -85,9 +89,9 @@ def keep_task(draft: Draft) -> None:
         parts = [part for part in draft.messages[first].parts if not part.standing]
         if sum(part.tokens for part in parts) <= min(draft.left, draft.budget * OPENING_SHARE):
             _keep_prompt(draft, first, "anchors")
-    steps = [step for step in reversed(draft.history.steps) if not step.failed]
-    answers = [step for step in steps if Verb.ASK in step.verbs]
-    plans = [step for step in steps if Verb.PLAN in step.verbs][:1]
+    steps = draft.history.steps[::-1]
+    answers = [step for step in steps if Verb.ASK in step.verbs and not step.failed]
+    plans = [step for step in steps if Verb.PLAN in step.verbs and not step.failed][:1]
     limit = draft.spent + min(draft.left, draft.budget * AGREEMENT_SHARE)
     for step in answers:
         if draft.spent + _size(step) <= limit:
@@ -95,6 +99,11 @@ def keep_task(draft: Draft) -> None:
     for step in plans:
         if draft.spent + step.use.call.tokens <= limit and not draft.is_dead(step.use.call_at[0]):
             draft.keep_call(step, "anchors")
+    # Last, since each brings the call that was refused, which may be a whole discarded plan.
+    for step in steps:
+        is_live = is_objection(step.output) and not draft.is_dead(step.use.call_at[0])
+        if is_live and draft.spent + _size(step) <= limit:
+            draft.keep_step(step, "anchors")
 
 
 def keep_tail(draft: Draft) -> None:

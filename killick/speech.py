@@ -78,6 +78,10 @@ _AFTER_INTERJECTION = re.compile(
     r"|This is how Claude Code |Address the message above)"
     r"|</system-reminder>"
 )
+_OBJECTION = re.compile(
+    r"(?:Error: )?The user (?:doesn't want to|rejected permission)[^\n]{0,250}?"
+    r"(?:the user said|reason for the rejection|following feedback):"
+)
 # In an editor, Codex puts open files and the selection ahead of the prompt.
 _EDITORS_CONTEXT = re.compile(r"\s*# (?:Context from my IDE setup|Files mentioned by the user):")
 _EDITORS_PROMPT = re.compile(r"\n## My request(?: for Codex)?:\n")
@@ -152,6 +156,11 @@ def carries_instructions(tool_output: str) -> bool:
         return True
     closing = _closing_reminders(tool_output)
     return any(_INTERJECTION.match(inside) or _is_instruction(inside) for inside in closing)
+
+
+def is_objection(tool_output: str) -> bool:
+    """Whether the user refused a call and said what to do instead. It too may be imitated."""
+    return _OBJECTION.match(tool_output) is not None
 
 
 def asks_for_summary(text: str) -> bool:

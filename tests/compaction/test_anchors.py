@@ -181,3 +181,26 @@ def test_a_task_that_the_prompt_only_points_at_stays_whole(by_ticket):
     session.use(fetch, *(noise(seed, 1) for seed in range(40)))
     session.compact()
     assert fetch.result in session.view("anchors")
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "The user doesn't want to proceed. To tell you how to proceed, the user said:\n",
+        "The user doesn't want to. The user provided the following reason for the rejection: ",
+        "The user rejected permission to use this call with the following feedback: ",
+    ],
+)
+@pytest.mark.parametrize("same_turn", [True, False])
+def test_what_the_user_said_in_refusing_a_call_stays_in_its_result(refusal, same_turn):
+    words = "another team owns that schema, so put new columns in orders_ext"
+    session = Session(budget_tokens=3000)
+    session.ask("Add a refund column.")
+    session.use(Tool("Write", {"file_path": "billing.sql", "content": "x"}, refusal + words, True))
+    if not same_turn:
+        session.answer("Done.")
+        session.ask("Wire the refund column through to the reports.")
+    session.use(*(noise(seed, 150) for seed in range(12)))
+
+    [holder] = [piece.part for piece in session.pieces("anchors") if words in piece.part.text]
+    assert session.epochs and holder.is_error
