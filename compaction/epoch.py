@@ -22,6 +22,7 @@ STAGES = (
     essentials.keep_todos,
     essentials.keep_protected,
     essentials.keep_task,
+    essentials.keep_agreements,
     assignment.keep_assignment,
     essentials.keep_tail,
     essentials.keep_proposal,

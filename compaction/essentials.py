@@ -11,10 +11,11 @@ from killick.conversation import Json, Message, Role, Text, ToolCall, ToolResult
 from killick.speech import is_objection
 from killick.tools import Verb
 
-OPENING_SHARE = 0.15  # of the budget, for the prompt that began the conversation
+REQUEST_SHARE = 0.15  # of the budget, for an earlier prompt that is kept whole
 AGREEMENT_SHARE = 0.15  # for the plan that the user approved and the questions they answered
 PROPOSAL_SHARE = 0.06
 SHORT_PROMPT = 160  # characters
+GO_AHEAD = 30
 INTERJECTIONS = 3
 TAIL_SHARE = 0.25
 
@@ -83,12 +84,20 @@ def keep_protected(draft: Draft) -> None:
 
 
 def keep_task(draft: Draft) -> None:
-    """The opening request and what the user agreed to since, while their topics live."""
-    first = next(iter(draft.history.prompts), None)
-    if first is not None and not draft.is_dead(first) and not draft.topics[0].is_chat:
-        parts = [part for part in draft.messages[first].parts if not part.standing]
-        if sum(part.tokens for part in parts) <= min(draft.left, draft.budget * OPENING_SHARE):
-            _keep_prompt(draft, first, "anchors")
+    """The request in hand and the opening one, while their topics live."""
+    prompts = draft.history.prompts
+    # After "yes" or "go on", the task in progress is still the request before.
+    requests = [at for at in prompts if len(draft.messages[at].typed) > GO_AHEAD][-1:]
+    if prompts and not draft.topics[0].is_chat:
+        requests.append(prompts[0])
+    for at in requests:
+        size = sum(part.tokens for part in draft.messages[at].parts if not part.standing)
+        if size <= min(draft.left, draft.budget * REQUEST_SHARE) and not draft.is_dead(at):
+            _keep_prompt(draft, at, "anchors")
+
+
+def keep_agreements(draft: Draft) -> None:
+    """The user's answers, the plan that they approved, and what they said in refusing a call."""
     steps = draft.history.steps[::-1]
     answers = [step for step in steps if Verb.ASK in step.verbs and not step.failed]
     plans = [step for step in steps if Verb.PLAN in step.verbs and not step.failed][:1]

@@ -204,3 +204,13 @@ def test_what_the_user_said_in_refusing_a_call_stays_in_its_result(refusal, same
 
     [holder] = [piece.part for piece in session.pieces("anchors") if words in piece.part.text]
     assert session.epochs and holder.is_error
+
+
+def test_a_go_ahead_leaves_the_request_before_it_whole():
+    request = "Export exactly this layout:\n```sql\nCREATE TABLE batch (ref CHAR(18));\n```"
+    session = Session()
+    session.busy(2)
+    session.say(request, bash("ls"), reply="Shall I put it in export.py?")
+    session.ask("yes, please")
+    session.compact("Go on.")
+    assert request in session.view("anchors")
