@@ -11,7 +11,7 @@ from cli.output import printable
 from killick.errors import KillickError
 from killick.files import valid_text
 from killick.home import find_home
-from killick.project import project_at
+from killick.project import named_project
 from memory.capture.ingest import ingest_lock
 from memory.capture.store import CaptureStore
 from memory.knowledge.store import KnowledgeStore
@@ -32,19 +32,19 @@ class Store(Protocol):
 
 @click.command()
 @click.argument("session", required=False)
-@click.option("--project", type=click.Path(path_type=Path), help="Erase this folder's project.")
+@click.option("--project", type=click.Path(), help="Erase this folder's project.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask before erasing a project.")
-def forget(session: str | None, project: Path | None, yes: bool) -> None:
+def forget(session: str | None, project: str | None, yes: bool) -> None:
     """Erase a session, or a whole project, from everything that Killick keeps.
 
     That is captured messages, memories, receipts, plans and archived originals. The agent's own
     transcripts are left alone, and are not captured again.
     """
-    if bool(session) == bool(project):
+    if bool(session) == (project is not None):
         raise click.UsageError("give a SESSION or --project FOLDER")
     home = find_home()
-    if project:
-        kind, names = "project", [project_at(project).id]
+    if project is not None:
+        kind, names = "project", [named_project(project).id]
         if not yes:
             click.confirm(f"Erase all that Killick knows of {printable(names[0])}?", abort=True)
     else:

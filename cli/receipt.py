@@ -11,7 +11,7 @@ import click
 
 from cli.output import json_option, print_json, printable
 from killick.home import find_home
-from killick.project import current_project, project_at
+from killick.project import current_project, named_project
 from killick.settings.load import load_settings
 from receipts import render, wording
 from receipts.audit import audit, audit_table
@@ -141,7 +141,7 @@ def styled(text: str, tone: Tone) -> str:
 def _scope(project: str | None, since: float | None) -> Scope:
     if project is None:
         return Scope(since=since)
-    found = current_project() if project == "." else project_at(project)
+    found = current_project() if project == "." else named_project(project)
     return Scope(project=found.id, since=since)
 
 

@@ -2,14 +2,13 @@
 
 import time
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import click
 
 from cli.output import json_option, print_json, printable
 from killick.errors import KillickError
 from killick.home import find_home
-from killick.project import current_project, project_at
+from killick.project import current_project, named_project
 from killick.settings.capture import AGENTS
 from memory.capture import inbox
 from memory.capture.search import Filter, Hit
@@ -22,7 +21,7 @@ INBOX_WAIT_SECONDS = 5
 
 @click.command()
 @click.argument("query", nargs=-1, required=True)
-@click.option("--project", type=click.Path(path_type=Path), help="Another project's folder.")
+@click.option("--project", type=click.Path(), help="Another project's folder.")
 @click.option("--all-projects", is_flag=True, help="Search every project.")
 @click.option("--agent", type=click.Choice(AGENTS), help="Only this agent's sessions.")
 @click.option("--since", type=DAY, metavar="YYYY-MM-DD", help="From this day on.")
@@ -31,7 +30,7 @@ INBOX_WAIT_SECONDS = 5
 @json_option
 def search(
     query: tuple[str, ...],
-    project: Path | None,
+    project: str | None,
     all_projects: bool,
     agent: str | None,
     since: datetime | None,
@@ -47,7 +46,7 @@ def search(
         raise click.UsageError("give --project or --all-projects, not both")
     if since and until and since > until:
         raise click.UsageError("--since is later than --until")
-    chosen = project_at(project) if project else current_project()
+    chosen = current_project() if project is None else named_project(project)
     within = Filter(
         None if all_projects else chosen.id, agent, _midnight(since), _midnight(until, 1), limit
     )

@@ -1,6 +1,7 @@
-"""Reading text that people saved."""
+"""Reading the text that people saved, and the paths that they wrote."""
 
 import codecs
+import os
 from pathlib import Path
 
 from killick.errors import KillickError
@@ -27,3 +28,16 @@ def decode_text(content: bytes, name: str) -> str:
 def valid_text(text: str) -> str:
     """With `?` for each lone surrogate, which file names and JSON can hold and UTF-8 cannot."""
     return text.encode(errors="replace").decode()
+
+
+def expanded(path: str | Path) -> Path:
+    """With a leading `~` or `~user` replaced by that home folder."""
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        if os.path.lexists(path):  # its name really does begin so
+            return Path(path)
+        user = Path(path).parts[0][1:]
+        raise KillickError(
+            f"{path}: there is no user called {user}. Your own home folder is ~/"
+        ) from None

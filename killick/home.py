@@ -5,12 +5,13 @@ import os
 from pathlib import Path
 
 from killick.errors import KillickError
+from killick.files import expanded
 
 
 def find_home() -> Path:
     """Where state lives. It is created by whatever first writes to it."""
     if chosen := os.environ.get("KILLICK_HOME"):
-        return Path(chosen).expanduser().absolute()
+        return expanded(chosen).absolute()
     from platformdirs import user_data_path
 
     return user_data_path("killick", appauthor=False)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from killick.errors import KillickError
+from killick.files import expanded
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,24 @@ def current_project() -> Project:
         raise KillickError("the current directory has been deleted. Change to another.") from None
 
 
+def named_project(folder: str) -> Project:
+    """The project that a person means by a folder.
+
+    One that is gone may have been a repository of its own, so it never stands for the one above.
+    """
+    if not folder:
+        raise KillickError("--project is empty. Name a folder, or . for this one.")
+    project, path = project_at(folder), expanded(folder)
+    if os.path.isdir(path) or PureWindowsPath(project.id) == PureWindowsPath(folder):  # noqa: PTH112
+        return project
+    return Project(str(path.resolve()), path.resolve())
+
+
 def project_at(directory: str | Path) -> Project:
     """The repository that holds `directory`, or else the directory itself."""
     if os.name != "nt" and PureWindowsPath(directory).drive[1:] == ":":
         return Project(PureWindowsPath(directory).as_posix(), Path(directory))
-    start = Path(directory).expanduser().resolve()
+    start = expanded(directory).resolve()
     home = Path("~").expanduser().resolve()
     for folder in (start, *start.parents):
         if folder == home != start:

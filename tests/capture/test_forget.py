@@ -1,3 +1,4 @@
+import shutil
 import time
 from types import SimpleNamespace
 
@@ -70,3 +71,21 @@ def test_forget_does_not_guess(ask, cli, said, project_dir):
     assert "nothing is kept of a session called unknown" in cli("forget", "unknown").stderr
     assert "give a SESSION or --project" in cli("forget").stderr
     assert said("s-cursor") == list(agents.TALK)
+
+
+def test_a_folder_that_is_gone_or_unnamed_is_not_the_project_around_it(ask, cli, project_dir):
+    old = project_dir / "vendor/old"
+    for repository in (project_dir, old):
+        (repository / ".git").mkdir(parents=True)
+        (repository / ".git/HEAD").touch()
+    agents.claude(project_dir)
+    agents.codex(old)
+    ask("ingest")
+    shutil.rmtree(old)
+    assert [hit["agent"] for hit in ask("search", "join", "--project", "vendor/old")] == ["codex"]
+
+    for command in (["forget", "--yes"], ["search", "join"], ["receipt"]):
+        assert "--project is empty" in cli(*command, "--project", "").stderr
+    assert "nothing is kept" in cli("forget", "--project", "vendor/typo", "--yes").stderr
+    assert f"Erased project {old}:" in cli("forget", "--project", "vendor/old", "--yes").stdout
+    assert [hit["agent"] for hit in ask("search", "join", "--all-projects")] == ["claude"]
