@@ -11,6 +11,7 @@ from cli.checks import Finding, routing, storage
 from cli.output import json_option, print_json, printable
 from cli.ports import Port
 from killick.errors import KillickError
+from killick.files import expanded
 from killick.home import find_home
 from killick.project import current_project
 from killick.settings import Settings
@@ -68,7 +69,7 @@ def _check_embeddings(port: Port, settings: Settings) -> Finding:
     if not settings.embeddings.enabled:
         return Finding("embeddings", "ok", "turned off, so recall uses keywords alone")
     chosen = settings.embeddings.folder
-    folder = Path(chosen).expanduser() if chosen else model_folder(port.home)
+    folder = expanded(chosen) if chosen else model_folder(port.home)
     if not chosen and not all((folder / name).is_file() for name in FILES):
         if state == "loading":
             return Finding("embeddings", "ok", "downloading; recall uses keywords until then")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from killick.settings.fields import setting
+from killick.settings.fields import check_paths, setting
 
 AGENTS = ("claude", "codex", "cline", "copilot", "cursor", "gemini", "opencode")
 
@@ -32,3 +32,5 @@ class CaptureSettings:
     def __post_init__(self) -> None:
         if unknown := sorted(set(self.roots) - set(AGENTS)):
             raise ValueError(f"capture.roots names {unknown[0]}: choose from {', '.join(AGENTS)}")
+        check_paths("capture.exclude", self.exclude)
+        check_paths("capture.roots", (root for roots in self.roots.values() for root in roots))

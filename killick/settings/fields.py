@@ -1,7 +1,11 @@
 """How a setting is declared."""
 
+from collections.abc import Iterable
 from dataclasses import field
 from typing import Any, TypeVar, cast
+
+from killick.errors import KillickError
+from killick.files import expanded
 
 T = TypeVar("T")
 
@@ -18,3 +22,12 @@ def setting(default: T, description: str, *, per_project: bool = False, **limits
     if isinstance(default, dict):
         return cast(T, field(default_factory=default.copy, metadata=metadata))
     return field(default=default, metadata=metadata)
+
+
+def check_paths(name: str, paths: Iterable[str]) -> None:
+    """`~work` for `~/work` would otherwise match nothing, or fail long after it was read."""
+    try:
+        for path in paths:
+            expanded(path)
+    except KillickError as error:
+        raise ValueError(f"{name} has {error}") from None

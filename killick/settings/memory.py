@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
-from killick.settings.fields import setting
+from killick.settings.fields import check_paths, setting
 
 T = TypeVar("T")
 
@@ -65,3 +65,6 @@ class EmbeddingSettings:
     folder: str = setting(
         "", "A folder with `tokenizer.json` and an ONNX model, to use in place of the download."
     )
+
+    def __post_init__(self) -> None:
+        check_paths("embeddings.folder", [self.folder])

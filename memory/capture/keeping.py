@@ -9,6 +9,7 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePath, PureWindowsPath
 
 from killick.conversation import Role, digest_of
+from killick.files import expanded
 from killick.project import project_at
 from killick.redact import redact
 from memory.capture.store import Said, shown
@@ -51,7 +52,7 @@ def project_of(directory: str) -> str:
 def is_excluded(patterns: Sequence[str], *directories: str) -> bool:
     paths = [PurePath(directory) for directory in directories if directory]
     folders = [folder for path in paths for folder in (path, *path.parents)]
-    for pattern in (Path(pattern).expanduser() for pattern in patterns):
+    for pattern in map(expanded, patterns):
         if not pattern.is_absolute():
             spellings = [str(pattern), f"*{os.sep}{pattern}"]
         else:  # a folder's own name may hold characters that mean something in a pattern

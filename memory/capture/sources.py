@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from killick.errors import KillickError
-from killick.files import valid_text
+from killick.files import expanded, valid_text
 from killick.settings.capture import CaptureSettings
 from memory.capture.readers.base import Reader
 from memory.capture.readers.claude import ClaudeReader
@@ -42,7 +42,7 @@ class Found:
 
 def roots(agent: str, settings: CaptureSettings) -> list[Path]:
     if agent in settings.roots:
-        return [Path(root).expanduser() for root in settings.roots[agent]]
+        return [expanded(root) for root in settings.roots[agent]]
     return READERS[agent].roots(Places())
 
 

@@ -1,6 +1,8 @@
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from killick.project import project_at
 from killick.tokens import count_tokens
 
@@ -51,3 +53,23 @@ def test_a_placeholder_for_git_does_not_join_the_projects_below_it(tmp_path):
     (tmp_path / "work" / ".git").touch()
 
     assert project_at(tmp_path / "work" / "shop").id == str(tmp_path / "work" / "shop")
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "arguments"),
+    [
+        ("KILLICK_CAPTURE__EXCLUDE", '["~no-one/client"]', ["ingest"]),
+        ("KILLICK_CAPTURE__ROOTS", '{"codex": ["~no-one/client"]}', ["ingest"]),
+        ("KILLICK_EMBEDDINGS__FOLDER", "~no-one/client", ["memory", "list"]),
+        ("KILLICK_PROJECT_DIR", "~no-one/client", ["memory", "list"]),
+        ("KILLICK_HOME", "~no-one/client", ["memory", "list"]),
+        ("UNUSED", "", ["forget", "--yes", "--project", "~no-one/client"]),
+        ("UNUSED", "", ["search", "x", "--project", "~no-one/client"]),
+    ],
+)
+def test_an_unknown_users_home_is_named(cli, monkeypatch, variable, value, arguments):
+    monkeypatch.setenv(variable, value)
+    result = cli(*arguments)
+
+    assert result.exit_code == 1
+    assert "~no-one/client: there is no user called no-one" in result.stderr

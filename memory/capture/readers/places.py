@@ -19,7 +19,8 @@ class Places:
 
     def folder(self, variable: str, default: Path) -> Path:
         chosen = self.environment.get(variable)
-        return Path(chosen).expanduser() if chosen else default
+        # Another program's variable must not stop capture, as `Path.expanduser` would.
+        return Path(os.path.expanduser(chosen)) if chosen else default  # noqa: PTH111
 
     @property
     def applications(self) -> Path:
