@@ -1,5 +1,7 @@
 """`killick install` and `uninstall`: Killick in an agent's own settings."""
 
+import re
+
 import click
 
 from cli.agents import AGENTS
@@ -7,10 +9,12 @@ from cli.agents.wiring import Wiring
 from cli.edits.journal import Journal
 from cli.ports import Port, fixed_port
 from killick.errors import KillickError
+from killick.files import read_text
 from killick.home import find_home
 from killick.settings.load import load_settings
 
 _agent_argument = click.argument("agent", type=click.Choice(list(AGENTS)))
+_COMMAND = re.compile(r"-m killick (hook|statusline)\b")
 
 
 @click.command()
@@ -48,6 +52,12 @@ def uninstall(agent: str) -> None:
     if not journal.exists():
         click.echo(f"Killick is not installed in {agent}'s settings.")
         return
-    for path, edited in journal.undo().items():
+    restored = journal.undo()
+    for path, edited in restored.items():
         click.echo(f"Restored {path}" + (", keeping later edits" if edited else ""))
+    if left := [str(p) for p in restored if p.exists() and _COMMAND.search(read_text(p))]:
+        raise KillickError(
+            f"a Killick command that was moved or rewritten is still in {' and '.join(left)}. "
+            "Remove it by hand."
+        )
     click.echo(f"{agent} no longer uses Killick, once it is restarted.")

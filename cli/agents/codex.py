@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from functools import reduce
 from pathlib import Path
 
-import tomlkit
-
 from cli.agents.agent import Agent, Invocation, option, take_option
 from cli.agents.wiring import Wiring
 from cli.edits.formats import Table, lookup, read_settings
 from cli.edits.journal import Change, applied
+from cli.edits.toml import inline
 from killick.errors import KillickError
 from killick.settings.load import merged, setting_variables
 
@@ -33,7 +32,7 @@ class Codex(Agent):
         if keys:
             changes.append(Change(keys, wiring.base_url(lookup(config, *keys), "/v1")))
         settings = applied(given, changes)
-        overrides += [f"{'.'.join(c.keys)}={_inline(lookup(settings, *c.keys))}" for c in changes]
+        overrides += [f"{'.'.join(c.keys)}={inline(lookup(settings, *c.keys))}" for c in changes]
         added = [word for override in overrides for word in ("-c", override)]
         return Invocation([*added, *arguments], warning=None if keys else _FIXED)
 
@@ -99,9 +98,3 @@ def _parse_override(override: str) -> Table:
         value = written.strip()  # as Codex reads it
     first, *inner = name.strip().split(".")
     return {first: reduce(lambda held, key: {key: held}, reversed(inner), value)}
-
-
-def _inline(value: object) -> str:
-    holder = tomlkit.array()  # in which tables are written on one line
-    holder.append(value)
-    return holder.as_string()[1:-1]

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import getproxies
 
+from cli.edits.commands import places_of
 from cli.edits.formats import Table, lookup
 from cli.edits.journal import Change
 from cli.ports import KILLICK, Port
@@ -76,7 +77,7 @@ class Wiring:
         changes = []
         for event, name in names.items():
             lists = (lookup(layer, "hooks", event) for layer in layers)
-            if not any(isinstance(hooks, list) and self.hook(name) in hooks for hooks in lists):
+            if not any(any(places_of(self.hook(name), hooks)) for hooks in lists):
                 changes.append(Change(("hooks", event), self.hook(name), append=True))
         return changes
 

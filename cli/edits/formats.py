@@ -2,20 +2,29 @@
 
 import io
 import json
+import re
 import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from operator import getitem
 from pathlib import Path
 from typing import Any
 
-from cli.edits import jsonc
+from cli.edits import jsonc, toml
 from cli.edits.jsonc import Keys
 from killick.errors import KillickError
 from killick.files import read_text
 
 Table = dict[str, Any]
+
+# A dotenv line up to the end of its value, so that `export` and a comment can stay.
+_ASSIGNMENT = re.compile(
+    r"""(\s*(?:export[ \t]+)?[^=#\s]+)(?:([ \t]*=(?:[ \t]*(?=[^\s#]))?)"""
+    r"""(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^\r\n]*?(?=[ \t]+#|[ \t]*(?:[\r\n]|\Z))))?""",
+    re.DOTALL,
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,31 @@ class Format:
         if not isinstance(table, dict):
             raise KillickError(f"{source} should hold a {self.name} object")
         return table
+
+    def edit(self, text: str, keys: Keys, value: Any, source: object) -> str:
+        """Set one value, or with None remove it. An edit that changes anything else is refused."""
+        before = self.parse(text, source)
+        with suppress(ValueError, LookupError, TypeError):
+            edited = self.remove(text, keys) if value is None else self.put(text, keys, value)
+            after = self.load(edited)
+            if value is None and isinstance(keys[-1], str):
+                # A name may be given twice, and the earlier one then shows.
+                is_done = lookup(after, *keys) != lookup(before, *keys)
+                after = _changed(after, keys, None) if is_done else after
+            elif value is None and not lookup(after, *keys[:-1]):
+                after = _changed(after, keys[:-1], None)
+            if _canonical(after) == _canonical(_changed(before, keys, value)):
+                return edited
+        raise KillickError(
+            f"{source}: cannot edit {'.'.join(map(str, keys))} without changing other settings, "
+            "so the file is left as it is. Write that part another way, or remove it."
+        )
+
+    def means_the_same(self, one: str, other: str) -> bool:
+        try:
+            return _canonical(self.load(one)) == _canonical(self.load(other))
+        except ValueError:
+            return False
 
 
 def format_of(path: Path) -> Format:
@@ -54,18 +88,26 @@ def lookup(table: Any, *keys: str | int) -> Any:
         return None
 
 
-def _edit_toml(text: str, keys: Keys, value: Any = None) -> str:
-    import tomlkit
+def _changed(data: Any, keys: Keys, value: Any) -> Any:
+    """The data with one value set, or with None removed."""
+    if not keys:
+        return value
+    first, inner = keys[0], _changed(lookup(data, keys[0]), keys[1:], value)
+    # TOML has no way to keep an emptied parent that was only implied.
+    is_gone = value is None and inner in (None, {}, [])
+    if isinstance(first, int):
+        return [*data[:first], *([] if is_gone else [inner]), *data[first + 1 :]]
+    others = {key: held for key, held in (data or {}).items() if key != first}
+    return others if is_gone else others | {first: inner}
 
-    document = tomlkit.parse(text.replace("\r\n", "\n"))
-    parent = lookup(document, *keys[:-1])
-    if value is None:
-        del parent[keys[-1]]
-    elif keys[-1] == len(parent):
-        parent.append(value)
-    else:
-        parent[keys[-1]] = value
-    return _with_line_ends_of(text, tomlkit.dumps(document))
+
+def _canonical(data: Any) -> str:
+    """For comparing: to Python, 1 is True and NaN is not itself."""
+    return json.dumps(data, sort_keys=True, default=str)
+
+
+def _edit_toml(text: str, keys: Keys, value: Any = None) -> str:
+    return _with_line_ends_of(text, toml.edit(text.replace("\r\n", "\n"), keys, value))
 
 
 def _load_dotenv(text: str) -> Table:
@@ -77,15 +119,17 @@ def _load_dotenv(text: str) -> Table:
 def _edit_dotenv(text: str, keys: Keys, value: Any = None) -> str:
     from dotenv.parser import parse_stream
 
-    entry = "" if value is None else f"{keys[0]}={json.dumps(value, ensure_ascii=False)}\n"
+    written = json.dumps(value, ensure_ascii=False)
     entries = list(parse_stream(io.StringIO(text, newline="")))
     lines = [line.original.string for line in entries]
-    entry = _with_line_ends_of(text, entry)
-    if places := [place for place, line in enumerate(entries) if line.key == keys[0]]:
-        old = lines[places[-1]]
-        lines[places[-1]] = old.removesuffix(old.lstrip()) + entry
+    if not (places := [place for place, line in enumerate(entries) if line.key == keys[0]]):
+        gap = "" if text.endswith("\n") or not text else "\n"
+        return text + _with_line_ends_of(text, f"{gap}{keys[0]}={written}\n")
+    old = lines[places[-1]]
+    if value is None:
+        lines[places[-1]] = old.removesuffix(old.lstrip())
     else:
-        lines.append(entry if text.endswith("\n") or not text else "\n" + entry)
+        lines[places[-1]] = _ASSIGNMENT.sub(lambda m: m[1] + (m[2] or "=") + written, old, 1)
     return "".join(lines)
 
 

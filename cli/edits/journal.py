@@ -15,6 +15,7 @@ from typing import Any
 
 import msgspec
 
+from cli.edits.commands import places_of, same_command
 from cli.edits.formats import JSON, Format, Table, format_of, lookup
 from killick.errors import KillickError
 from killick.files import decode_text
@@ -48,6 +49,7 @@ class _Step:
     previous: Any
     depth: int  # how many of the keys were already there
     splice: tuple[int, int, str]  # this span of the new text was that before
+    written: str = ""  # the span itself
 
 
 @dataclass(frozen=True)
@@ -91,9 +93,12 @@ class Journal:
 
     def undo(self) -> dict[Path, bool]:
         """Restore the files, and say of each whether it had been edited since."""
-        edited = {Path(entry.path): _restore(entry) for entry in self._read().entries}
+        found = [(entry, _read(Path(entry.path))) for entry in self._read().entries]
+        planned = [(entry, _restored(entry, text)) for entry, text in found]  # all, or none
+        for entry, text in planned:
+            _put_back(entry, text)
         self._file.unlink()
-        return edited
+        return {Path(entry.path): _digest(text) != entry.digest for entry, text in found}
 
     def _read(self) -> _Record:
         try:
@@ -122,8 +127,8 @@ def _edit(
             continue
         depth = sum(lookup(table, *keys[: n + 1]) is not None for n in range(len(keys)))
         before, text = text, _apply(kind, text, change, depth, source)
-        steps.append(_Step(change, None if change.append else found, depth, _splice(before, text)))
-    kind.parse(text, f"{source}, once edited,")
+        splice, previous = _splice(before, text), None if change.append else found
+        steps.append(_Step(change, previous, depth, splice, text[splice[0] : splice[1]]))
     return text, steps
 
 
@@ -131,51 +136,54 @@ def _apply(kind: Format, text: str, change: Change, depth: int, source: object) 
     keys, value = change.keys, change.value
     found = lookup(kind.load(text), *keys[:depth])
     if depth == len(keys) and not change.append:
-        return kind.put(text, keys, value)
+        return kind.edit(text, keys, value, source)
     if not isinstance(found, list if depth == len(keys) else dict):
         shape = "list" if depth == len(keys) else "table of settings"
         raise KillickError(f"{source}: {'.'.join(keys[:depth])} should be a {shape}")
     if depth == len(keys):
-        return kind.put(text, (*keys, len(found)), value)
+        return kind.edit(text, (*keys, len(found)), value, source)
     value = [value] if change.append else value
     for key in reversed(keys[depth + 1 :]):
         value = {key: value}
-    return kind.put(text, keys[: depth + 1], value)
+    return kind.edit(text, keys[: depth + 1], value, source)
 
 
-def _restore(entry: _Entry) -> bool:
-    path = Path(entry.path)
-    kind, found = format_of(path), _read(path)
-    text, edited = found, _digest(found) != entry.digest
+def _restored(entry: _Entry, text: str) -> str:
+    path, edited = Path(entry.path), _digest(text) != entry.digest
     for step in reversed(entry.steps):
         start, end, old = step.splice
-        text = _take_back(kind, text, step, path) if edited else text[:start] + old + text[end:]
+        text = _take_back(text, step, path) if edited else text[:start] + old + text[end:]
+    return text
+
+
+def _put_back(entry: _Entry, text: str) -> None:
+    path = Path(entry.path)
     if entry.created and text.strip() in ("", "{}", "{\n}"):
         path.unlink(missing_ok=True)
         for folder in entry.created[1:]:
             with suppress(OSError):  # the agent has put its own files there
                 Path(folder).rmdir()
-    elif text != found:
+    elif text != _read(path):
         _write(path, text)
-    return edited
 
 
-def _take_back(kind: Format, text: str, step: _Step, path: Path) -> str:
+def _take_back(text: str, step: _Step, path: Path) -> str:
     """Undo one step in a file that has changed since. A value that the user replaced stays."""
-    keys, value = step.change.keys, step.change.value
-    found = lookup(kind.parse(text, path), *keys)
-    if step.change.append and isinstance(found, list) and value in found:
-        text = kind.remove(text, (*keys, found.index(value)))
-    elif found == value:
-        text = (
-            kind.remove(text, keys)
-            if step.previous is None
-            else kind.put(text, keys, step.previous)
-        )
+    kind, keys, value = format_of(path), step.change.keys, step.change.value
+    found, undone = lookup(kind.parse(text, path), *keys), text
+    if step.change.append:
+        if place := next(places_of(value, found), None):
+            undone = kind.edit(text, (*keys, *place), None, path)
+    elif found == value or same_command(found, value) or (found and keys[-1] == "killick"):
+        undone = kind.edit(text, keys, step.previous, path)
     for depth in range(len(keys), step.depth, -1):
-        if lookup(kind.load(text), *keys[:depth]) in ({}, []):
-            text = kind.remove(text, keys[:depth])
-    return text
+        if lookup(kind.load(undone), *keys[:depth]) in ({}, []):
+            undone = kind.edit(undone, keys[:depth], None, path)
+    # Where Killick's text still stands, swapping it back keeps the user's own spelling too.
+    if step.written and text.count(step.written) == 1:
+        swapped = text.replace(step.written, step.splice[2])
+        return swapped if kind.means_the_same(swapped, undone) else undone
+    return undone
 
 
 def _splice(old: str, new: str) -> tuple[int, int, str]:

@@ -1,12 +1,16 @@
 import json
+import re
 import shutil
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from cli.agents import AGENTS
 from cli.agents.wiring import Wiring
+from cli.edits import toml
+from cli.edits.formats import read_settings
 from cli.env import SHELLS
 from killick.launches import Launch
 
@@ -122,3 +126,87 @@ def test_a_bad_base_url_is_named_but_not_shown(cli, port, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", "key@gateway.example")
     message = cli("env").stderr
     assert "OPENAI_BASE_URL is not a valid" in message and "key@" not in message
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        'mcp_servers.a.command = "x"\napproval_policy = "never"\nsandbox_mode = "read-only"\n',
+        'mcp_servers = { a = { command = "x" } }\napproval_policy = "never"',
+        '[mcp_servers]\na.command = "x"\nb.command = "y"\n[tui]\nlimit = nan\n',
+        '[mcp_servers.a]\nargs = [\n["x"],\n]\n[tui]\nx = """\n[y]\n"""\n[mcp_servers.b]\n',
+        'mcp_servers.killick.command = "old"\napproval_policy = "never"\n',
+        '[mcp_servers.killick]\ncommand = "old"\n[[skills.config]]\n"a=b" = 1\n',
+        'model_provider = "own"\nmodel_providers.own.base_url = "http://127.0.0.1:9" # mine\nx = 1',
+    ],
+)
+def test_codex_keeps_every_setting_where_it_was(cli, home, port, write, config):
+    def others(settings):
+        settings.pop("openai_base_url", None)
+        settings.pop("model_providers", None)
+        settings.setdefault("mcp_servers", {}).pop("killick", None)
+        return json.dumps(settings, sort_keys=True)
+
+    path = write(".codex/config.toml", config)
+    assert cli("install", "codex").exit_code == 0
+    assert read_settings(path)["mcp_servers"]["killick"]["env"] == {"KILLICK_HOME": str(home)}
+    assert all(map(Wiring(home, port).leads_here, AGENTS["codex"].base_urls()))
+    assert others(read_settings(path)) == others(tomllib.loads(config))
+
+    path.write_text(path.read_text() + "\n# later\n")
+    assert cli("uninstall", "codex").exit_code == 0
+    assert json.dumps(read_settings(path)) == json.dumps(tomllib.loads(config))
+    assert path.read_text().endswith("# later\n")
+
+
+def test_an_edit_that_would_change_other_settings_is_refused(cli, port, write, monkeypatch):
+    write(".codex/config.toml", 'model = "m"\n')
+    before, edit = tree(Path.home()), toml.edit
+    monkeypatch.setattr(toml, "edit", lambda *given: edit(*given).replace('"m"', '"n"'))
+    assert "config.toml: cannot edit openai_base_url" in cli("install", "codex").stderr
+    assert tree(Path.home()) == before
+
+
+def test_a_server_that_the_user_tuned_goes_and_their_comments_stay(cli, port, write):
+    path = write(".codex/config.toml", 'model = "m"\n')
+    cli("install", "codex")
+    tuned = '# one\n[mcp_servers.killick.tools.remember]\napproval_mode = "approve"\n# two\n'
+    path.write_text(path.read_text() + tuned)
+    assert cli("uninstall", "codex").exit_code == 0
+    assert path.read_text() == 'model = "m"\n# one\n# two\n'
+
+
+def test_hooks_that_the_user_tuned_are_still_killicks(cli, home, port, write, tmp_path):
+    path = write(".claude/settings.json", "{}")
+    cli("install", "claude")
+    settings, mine = json.loads(path.read_text()), {"type": "command", "command": "mine"}
+    for [group] in settings["hooks"].values():
+        group["matcher"], group["hooks"][0]["timeout"] = "Edit", 30
+    settings["hooks"]["Stop"][0]["hooks"].append(mine)
+    settings["statusLine"]["padding"] = 1
+    path.write_text(json.dumps(settings))
+    invocation = AGENTS["claude"].launch(Wiring(home, port, Launch(run="r")), [], tmp_path)
+    assert "killick hook" not in " ".join(invocation.arguments)
+    assert cli("uninstall", "claude").exit_code == 0
+    assert read_settings(path) == {"hooks": {"Stop": [{"hooks": [mine], "matcher": "Edit"}]}}
+
+
+def test_uninstall_owns_up_to_a_hook_that_it_cannot_find(cli, port, write):
+    path = write(".claude/settings.json", "{}")
+    cli("install", "claude")
+    path.write_text(path.read_text().replace('"Stop"', '"SessionEnd"'))
+    result = cli("uninstall", "claude")
+    assert result.exit_code == 1 and f"still in {path}" in result.stderr
+    assert "no longer uses" not in result.stdout
+
+
+@pytest.mark.parametrize("value", [f"{GATEWAY}/v1", f"'{GATEWAY}'", '"${GW}/v1"', ""])
+def test_two_agents_share_a_dotenv_file_and_leave_in_any_order(cli, port, write, value):
+    text = f"GW={GATEWAY}\nexport OPENAI_BASE_URL={value}  # work\nKEY=1\n"
+    path = write(".env", text)
+    for agent in ("aider", "gemini"):
+        assert cli("install", agent).exit_code == 0
+    assert re.search(r'export OPENAI_BASE_URL="http://127\S+  # work\n', path.read_text())
+    for agent in ("aider", "gemini"):
+        cli("uninstall", agent)
+    assert path.read_text() == text
