@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cli.agents.agent import Agent, Invocation, option, take_option
+from cli.agents.variables import dotenv_variables
 from cli.agents.wiring import Wiring
-from cli.edits.formats import DOTENV, Table, read_settings
+from cli.edits.formats import Table
 from cli.edits.journal import Change
 from killick.errors import KillickError
 from killick.files import read_text
@@ -65,7 +66,7 @@ def _own_variables(folders: Sequence[Path], arguments: Sequence[str] = ()) -> Ta
     files += map(Path, filter(None, [extra or config.get("env-file")]))
     variables: Table = {}
     for path in files:
-        variables |= read_settings(path, DOTENV)
+        variables |= dotenv_variables(path, {**os.environ, **variables})
     listed = take_option(arguments, "--set-env")[0] or config.get("set-env") or []
     for entry in listed if isinstance(listed, list) else [listed]:
         name, _, value = str(entry).partition("=")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cli.agents.agent import Agent, Invocation, is_on
+from cli.agents.variables import dotenv_variables
 from cli.agents.wiring import HOOK_SECONDS, Wiring, loopback_exemption
 from cli.edits.formats import Table, lookup, read_settings
 from cli.edits.journal import Change
@@ -34,7 +35,7 @@ class Gemini(Agent):
         # It reads only the first of these that exists, so a new one must not hide the other.
         files = _dotenv_files(_home())
         dotenv = next(filter(Path.is_file, files), files[0])
-        own = (read_settings(dotenv) | os.environ).get(_BASE_URL)
+        own = (dotenv_variables(dotenv, os.environ) | os.environ).get(_BASE_URL)
         settings = [Change(("mcpServers", "killick"), wiring.mcp_server())]
         for event, name in _HOOKS.items():
             settings.append(Change(("hooks", event), wiring.hook(name, HOOK_SECONDS * 1000), True))
@@ -66,7 +67,7 @@ def _dotenv_files(*folders: Path) -> list[Path]:
 
 def _dotenv() -> Table:
     files = _dotenv_files(Path.cwd(), *Path.cwd().parents, _home())
-    return next(map(read_settings, filter(Path.is_file, files)), {})
+    return next((dotenv_variables(path, os.environ) for path in files if path.is_file()), {})
 
 
 def _variables(arguments: Sequence[str] = ()) -> Table:

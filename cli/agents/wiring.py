@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import getproxies
 
+from cli.agents.variables import Variable
 from cli.edits.commands import places_of
 from cli.edits.formats import Table, lookup
 from cli.edits.journal import Change
@@ -115,6 +116,11 @@ def _checked(url: object) -> str:
             return parts.geturl().rstrip("/")
     except ValueError:
         pass
+    raise KillickError(f"{_source_of(url)} is not a valid http:// or https:// URL")
+
+
+def _source_of(url: object) -> str:
+    if isinstance(url, Variable):
+        return url.source
     holders = (name for name, value in os.environ.items() if value == url)
-    where = next(holders, "the base URL in the agent's settings")
-    raise KillickError(f"{where} is not a valid http:// or https:// URL")
+    return next(holders, "the base URL in the agent's settings")

@@ -218,3 +218,12 @@ def test_the_user_is_told_when_an_agent_will_go_direct(
     assert launch(agent).warning is None
     monkeypatch.setenv(variable, "true")
     assert "goes direct" in launch(agent, *arguments).warning
+
+
+def test_a_dotenv_file_may_build_its_url_from_variables(launch, beyond, write, project_dir):
+    write(".env", f"GW={GATEWAY}")
+    path = write(project_dir / ".env", "VERSION=v1\nOPENAI_API_BASE=${GW}/${VERSION}")
+    assert beyond(launch("aider").variables["OPENAI_BASE_URL"]) == f"{GATEWAY}/v1"
+    write(".env", "")
+    with pytest.raises(KillickError, match=re.escape(f"OPENAI_API_BASE in {path} is not a valid")):
+        launch("aider")
