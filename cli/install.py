@@ -30,9 +30,10 @@ def install(agent: str) -> None:
     if reason := AGENTS[agent].bypass():
         raise KillickError(f"{reason}. Nothing was changed.")
     journal, wiring = Journal(home, agent), Wiring(home, port.number)
-    if journal.exists():  # the port or this install's path may have changed since
-        journal.undo()
-    for path in journal.apply(AGENTS[agent].install(wiring)):
+    with journal.undone() as earlier:  # the port or this install's path may have changed since
+        wanted = AGENTS[agent].install(wiring)
+        edited = journal.apply({p: wiring.renewed(wanted[p], earlier.get(p, ())) for p in wanted})
+    for path in edited:
         click.echo(f"Edited {path}")
     click.echo(f"{agent} now uses Killick. To undo this: killick uninstall {agent}")
     serving = port.serving()

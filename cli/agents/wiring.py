@@ -58,6 +58,22 @@ class Wiring:
         prefix = register_launch(self.home, launch) if launch != Launch() else ""
         return f"http://127.0.0.1:{port}{prefix}{version}"
 
+    def renewed(self, wanted: Sequence[Change], earlier: Sequence[Change]) -> list[Change]:
+        """With what an earlier install took from variables that are not set now.
+
+        Above all that is a gateway, whose key must not start going to the provider.
+        """
+        changes = list(wanted)
+        for old in (change for change in earlier if isinstance(change.value, str)):
+            if local := _LOCAL.fullmatch(old.value):
+                old = replace(old, value=f"http://127.0.0.1:{self.port}{old.value[local.end(1) :]}")
+            new = next((change for change in changes if change.keys == old.keys), None)
+            if not new:
+                changes.append(old)
+            elif _names_a_launch(old.value) and self.leads_here(new.value):
+                changes[changes.index(new)] = new if _names_a_launch(new.value) else old
+        return changes
+
     def leads_here(self, url: str | None) -> bool:
         local = _LOCAL.fullmatch((url or "").rstrip("/"))
         if not local or int(local["port"]) != self.port:
@@ -106,6 +122,11 @@ def loopback_exemption(variables: Mapping[str, str] = os.environ) -> dict[str, s
     hosts = listed.replace(",", " ").split()
     exempt = "*" if "*" in hosts else ",".join(dict.fromkeys([*hosts, *LOOPBACK]))
     return {"NO_PROXY": exempt, "no_proxy": exempt}
+
+
+def _names_a_launch(url: str) -> bool:
+    local = _LOCAL.fullmatch(url)
+    return bool(local and local["launch"])
 
 
 def _checked(url: object) -> str:

@@ -7,8 +7,8 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -100,6 +100,26 @@ class Journal:
         self._file.unlink()
         return {Path(entry.path): _digest(text) != entry.digest for entry, text in found}
 
+    @contextmanager
+    def undone(self) -> Iterator[dict[Path, list[Change]]]:
+        """Take an earlier install back, unless the block fails. Yields its values that stood."""
+        if not self.exists():
+            yield {}
+            return
+        record = self._read()
+        entries = {Path(entry.path): entry for entry in record.entries}
+        texts = {path: _read(path) for path in entries if path.exists()}
+        standing = {path: _standing(entries[path], text) for path, text in texts.items()}
+        try:
+            self.undo()
+            yield standing
+        except BaseException:
+            write_private(self._file, msgspec.json.encode(record))
+            for path, text in texts.items():
+                if text != _read(path):
+                    _write(path, text)
+            raise
+
     def _read(self) -> _Record:
         try:
             return msgspec.json.decode(self._file.read_bytes(), type=_Record)
@@ -146,6 +166,12 @@ def _apply(kind: Format, text: str, change: Change, depth: int, source: object) 
     for key in reversed(keys[depth + 1 :]):
         value = {key: value}
     return kind.edit(text, keys[: depth + 1], value, source)
+
+
+def _standing(entry: _Entry, text: str) -> list[Change]:
+    table = format_of(Path(entry.path)).parse(text, entry.path)
+    changes = (step.change for step in entry.steps)
+    return [change for change in changes if lookup(table, *change.keys) == change.value]
 
 
 def _restored(entry: _Entry, text: str) -> str:

@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+import socket
 import subprocess
 import tomllib
 from pathlib import Path
@@ -12,7 +13,7 @@ from cli.agents.wiring import Wiring
 from cli.edits import toml
 from cli.edits.formats import read_settings
 from cli.env import SHELLS
-from killick.launches import Launch
+from killick.launches import Launch, find_launch
 
 GATEWAY = "https://gateway.example"
 OWN_FILES = {
@@ -210,3 +211,50 @@ def test_two_agents_share_a_dotenv_file_and_leave_in_any_order(cli, port, write,
     for agent in ("aider", "gemini"):
         cli("uninstall", agent)
     assert path.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("agent", "variable"),
+    [
+        ("claude", "ANTHROPIC_BASE_URL"),
+        ("gemini", "GOOGLE_GEMINI_BASE_URL"),
+        ("opencode", "OPENAI_BASE_URL"),
+        ("aider", "OPENAI_API_BASE"),
+    ],
+)
+def test_a_repeated_install_keeps_a_gateway_until_told_another(
+    cli, home, port, monkeypatch, agent, variable
+):
+    def gateways(**variables):
+        with monkeypatch.context() as patch:
+            for name, value in variables.items():
+                patch.setenv(name, value)
+            assert cli("install", agent).exit_code == 0
+        names = [re.search(rf":{port}/p/(\w+)", url) for url in AGENTS[agent].base_urls()]
+        return [find_launch(home, name[1]).upstream for name in names if name]
+
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
+    monkeypatch.setenv("GEMINI_CLI_TRUST_WORKSPACE", "true")
+    with socket.socket() as other:
+        other.bind(("127.0.0.1", 0))
+        first = {"KILLICK_SERVER__PORT": str(other.getsockname()[1]), "OPENAI_API_KEY": "dummy"}
+        gateways(**first, **{variable: GATEWAY})
+    assert gateways() == gateways() == [GATEWAY]
+    assert gateways(OPENAI_API_KEY="dummy", **{variable: f"{GATEWAY}/b"}) == [f"{GATEWAY}/b"]
+    cli("uninstall", agent)
+    assert (tree(Path.home()), gateways()) == ({}, [])
+
+
+def test_a_repeated_install_that_fails_leaves_the_first(cli, home, port, write, monkeypatch):
+    cli("install", "claude")
+    before = tree(Path.home()) | tree(home)
+    with monkeypatch.context() as patch:
+        patch.setenv("ANTHROPIC_BASE_URL", "nonsense")
+        assert "not a valid" in cli("install", "claude").stderr
+    assert tree(Path.home()) | tree(home) == before
+
+    write(".claude.json", "{")
+    before = tree(Path.home()) | tree(home)
+    for command in ("install", "uninstall"):
+        assert ".claude.json is not valid" in cli(command, "claude").stderr
+        assert tree(Path.home()) | tree(home) == before
