@@ -25,6 +25,7 @@ from killick.home import find_home
 from killick.launches import Launch, prune_launches
 from killick.project import current_project, project_at
 from killick.settings import Settings
+from killick.settings.capture import AGENTS as CAPTURED
 from killick.settings.load import load_settings
 
 
@@ -75,6 +76,12 @@ def run(private: bool, program: str, arguments: tuple[str, ...]) -> None:
             invocation = agent.launch(wiring, arguments, port.scratch(launch.run))
         else:
             invocation = Invocation(list(arguments), sdk_variables(wiring))
+        if private and invocation.direct and agent and agent.name in CAPTURED:
+            raise KillickError(
+                f"{invocation.direct}. Killick cannot keep private a session that it does not "
+                "see, so nothing was started. To keep this folder's transcripts out, add it to "
+                "capture.exclude and run without --private."
+            )
         if invocation.warning:
             _say(invocation.warning)
         if port.ignores_our_settings():

@@ -13,7 +13,12 @@ from cli.edits.journal import Change
 class Invocation:
     arguments: list[str]
     variables: dict[str, str] = field(default_factory=dict)
-    warning: str | None = None  # what will not pass through Killick, and why
+    direct: str | None = None  # why its calls will not pass through Killick
+    caveat: str | None = None
+
+    @property
+    def warning(self) -> str | None:
+        return self.direct or self.caveat
 
 
 class Agent(ABC):

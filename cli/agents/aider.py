@@ -32,8 +32,8 @@ class Aider(Agent):
         overridden = [f"--set-env={name}={url}" for name, url in variables.items() if name in own]
         if overridden and config.get("set-env") and not option(arguments, "--set-env"):
             # Ours would replace that whole list, which may hold keys.
-            warning = "a base URL in .env or set-env overrides Killick's, so Aider goes direct"
-            return Invocation(list(arguments), variables, warning)
+            direct = "a base URL in .env or set-env overrides Killick's, so Aider goes direct"
+            return Invocation(list(arguments), variables, direct)
         end = arguments.index("--") if "--" in arguments else len(arguments)
         return Invocation([*arguments[:end], *overridden, *arguments[end:]], variables)
 

@@ -46,10 +46,11 @@ class Claude(Agent):
         if "--strict-mcp-config" not in arguments:
             servers = {"mcpServers": {"killick": _server(wiring)}}
             added.append(f"--mcp-config={json.dumps(servers)}")
-        warning = _bypass(in_force)
+        caveat = None
         if {"--bg", "--background"} & set(arguments):
-            warning = "a background session outlives this launch, so it needs `killick daemon`"
-        return Invocation([*added, *arguments], {_BASE_URL: settings["env"][_BASE_URL]}, warning)
+            caveat = "a background session outlives this launch, so it needs `killick daemon`"
+        variables = {_BASE_URL: settings["env"][_BASE_URL]}
+        return Invocation([*added, *arguments], variables, _bypass(in_force), caveat)
 
     def install(self, wiring: Wiring) -> dict[Path, list[Change]]:
         path = _folder() / "settings.json"

@@ -34,7 +34,7 @@ class Codex(Agent):
         settings = applied(given, changes)
         overrides += [f"{'.'.join(c.keys)}={inline(lookup(settings, *c.keys))}" for c in changes]
         added = [word for override in overrides for word in ("-c", override)]
-        return Invocation([*added, *arguments], warning=None if keys else _FIXED)
+        return Invocation([*added, *arguments], direct=None if keys else _FIXED)
 
     def install(self, wiring: Wiring) -> dict[Path, list[Change]]:
         config = _config()

@@ -24,12 +24,15 @@ class Gemini(Agent):
 
     def launch(self, wiring: Wiring, arguments: Sequence[str], scratch: Path) -> Invocation:
         if _uses_container(arguments):
-            return Invocation(list(arguments), warning=_CONTAINED)
+            return Invocation(list(arguments), direct=_CONTAINED)
         own = _variables(arguments)
         variables = loopback_exemption(own) | {_BASE_URL: wiring.base_url(own.get(_BASE_URL))}
         if _needs_sign_in_named():
             variables["GEMINI_CLI_AUTH_OVERRIDE"] = _API_KEY
-        return Invocation(list(arguments), variables, self.bypass())
+        direct = self.bypass()
+        if wiring.launch.private and not (direct or _chosen_sign_in() or _implied_sign_in()):
+            direct = "Gemini CLI will ask how to sign in, and on a Google login it goes direct"
+        return Invocation(list(arguments), variables, direct)
 
     def install(self, wiring: Wiring) -> dict[Path, list[Change]]:
         # It reads only the first of these that exists, so a new one must not hide the other.

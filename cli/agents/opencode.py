@@ -52,9 +52,9 @@ class OpenCode(Agent):
         }
         variables[_INLINE] = json.dumps(applied(_inline(), _changes(wiring, urls)))
         provider = _provider(config)
-        warning = f"Killick knows no base URL for the provider {provider}, so it goes direct"
+        direct = f"Killick knows no base URL for the provider {provider}, so it goes direct"
         return Invocation(
-            list(arguments), variables, warning if provider not in (*urls, "") else None
+            list(arguments), variables, direct if provider not in (*urls, "") else None
         )
 
     def install(self, wiring: Wiring) -> dict[Path, list[Change]]:

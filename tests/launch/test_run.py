@@ -144,3 +144,28 @@ def test_a_missing_agent_is_named_with_its_remedy(
     result = cli("run", program, "--help")
     assert result.exit_code == 127 and remedy in result.stderr
     assert not home.exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "sign_in"),
+    [
+        (["gemini"], "oauth-personal"),
+        (["gemini"], None),
+        (["gemini", "--sandbox"], "gemini-api-key"),
+        (["codex", "--oss"], None),
+        (["opencode", "-m", "github-copilot/gpt-5"], None),
+        (["claude", "--bg", "--settings", '{"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}}'], None),
+    ],
+)
+def test_a_private_run_that_would_go_direct_is_refused(
+    cli, shared, write, monkeypatch, command, sign_in
+):
+    stand_in = write(f"bin/{command[0]}", "#!/bin/sh\nexit 7")
+    stand_in.chmod(0o700)
+    monkeypatch.setenv("PATH", str(stand_in.parent))
+    monkeypatch.setenv("GEMINI_SANDBOX", "docker" if "--sandbox" in command else "")
+    write(".gemini/settings.json", json.dumps({"security": {"auth": {"selectedType": sign_in}}}))
+    refused = cli("run", "--private", *command)
+    assert refused.exit_code == 1 and "goes direct" in refused.stderr
+    assert "cannot keep private" in refused.stderr
+    assert cli("run", *command).exit_code == 7
