@@ -17,6 +17,7 @@ from killick.conversation import ToolCall, ToolResult, flatten
 from killick.errors import KillickError
 from killick.project import project_at
 from killick.tools import Action, Verb, actions
+from memory.capture.store import CaptureStore
 from memory.knowledge import failures
 from memory.knowledge.activity import Activity, Thread, companions_id, digest
 from memory.knowledge.paths import in_project
@@ -67,7 +68,7 @@ class _Hook:
         self._actions = actions(self._call)
         self._session = str(event.get("session_id") or "")
         self._turn = str(event.get("prompt_id") or event.get("turn_id") or "")
-        self._private = os.environ.get("KILLICK_PRIVATE") == "1"
+        self._private = _is_private(home, self._session)
         self._folder = str(event.get("cwd") or Path.cwd())
         self._project = project_at(os.environ.get("KILLICK_PROJECT_DIR") or self._folder)
         self._store = KnowledgeStore(home, wait_seconds=LOCK_SECONDS)
@@ -190,6 +191,14 @@ class _Hook:
             raw_tokens=size // 4,
         )
         Ledger(self._home, wait_seconds=LOCK_SECONDS).note(event)
+
+
+def _is_private(home: Path, session: str) -> bool:
+    """A header makes it so too, which only the proxy sees. If in doubt, it is."""
+    if os.environ.get("KILLICK_PRIVATE") != "1":
+        with _failing_open():
+            return CaptureStore(home, wait_seconds=LOCK_SECONDS).is_refused(session)
+    return True
 
 
 def _call(event: Event) -> ToolCall:

@@ -1,5 +1,6 @@
 """What was said in captured sessions, and which sessions must never be captured."""
 
+import math
 import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -162,6 +163,10 @@ class CaptureStore:
         with self.database.transaction() as connection:
             name = _name("session", session_id)
             connection.execute("INSERT OR IGNORE INTO refusals VALUES (?, NULL)", (name,))
+
+    def is_refused(self, session_id: str) -> bool:
+        """Whether it is private or forgotten, so that nothing should be kept of it."""
+        return self.exists and self.refuses([session_id], "", math.inf)
 
     def refuses(self, session_ids: Iterable[str], project_id: str, started: float) -> bool:
         names = [_name("project", project_id), *(_name("session", id_) for id_ in session_ids)]

@@ -40,3 +40,15 @@ def test_an_oversized_read_is_redirected_once_if_asked_for(hook, write, events):
     assert "25,000 bytes" in answer["permissionDecisionReason"]
     assert hook("Read", {"file_path": "big.log"}) == {}
     assert events() == [("redirect", "big.log", 0)]
+
+
+def test_nor_does_one_that_a_header_made_private(hook, write, events, agent, proxy):
+    agent(session="hushed", headers={"x-killick": "private"}).say("Hello")
+    proxy.settle()
+    write(".killick/config.toml", "[knowledge]\nredirect_read_bytes = 20000\n")
+    write("big.log", "line\n" * 5000)
+    write("a.py", "one")
+    for _ in range(3):
+        hook("Read", {"file_path": "big.log"}, session_id="hushed")
+        hook("Read", {"file_path": "a.py"}, session_id="open")
+    assert {file for _, file, _ in events() if file} == {"a.py"}
