@@ -13,11 +13,13 @@ from killick.errors import KillickError
 from killick.project import Project
 from killick.settings import Settings
 from killick.settings.load import load_settings
+from memory.capture.store import CaptureStore
 from memory.fence import CHARACTERS_PER_TOKEN, LONGEST
 from memory.records import Memory, Origin
 from memory.store import MemoryStore
 from receipts.entries import Event, Kind, Source
 from receipts.ledger import Ledger
+from receipts.reading import Scope, latest_session, read_calls
 
 if TYPE_CHECKING:
     from memory.ranking import Searcher
@@ -75,16 +77,17 @@ class Tools:
         """Save one self-contained statement for later sessions in this project."""
         from memory.learning import remember
 
-        if self.private:
-            raise KillickError("this session is private, so nothing is remembered")
+        session = self._session()
+        if self.private or CaptureStore(self.home).is_refused(session):
+            raise KillickError("this session is private or forgotten, so nothing is remembered")
         memory = Memory(text, self.project.id, kind, origin=Origin.DERIVED, lasting=kind != "fact")
+        memory = replace(memory, session=session)
         with closing(MemoryStore(self.home)) as store:
             result = remember(store, memory, self._settings().memory)
         return f"{'Already known' if result.merged else 'Remembered'} as {result.memory.id}."
 
     def receipt(self) -> str:
         """What this session has cost so far, against the same session without Killick."""
-        from receipts.reading import Scope, latest_session
         from receipts.render import as_text
         from receipts.report import receipt_for
 
@@ -93,6 +96,14 @@ class Tools:
         scope = Scope(run=self.run) if self.run else Scope(session=session)
         receipt = receipt_for(self.home, self._settings(), scope)
         return as_text(receipt) if receipt else "No model call has passed through Killick yet."
+
+    def _session(self) -> str:
+        """MCP does not say who calls. In a launch, it is the session that was last answered."""
+        if not self.run:
+            return ""
+        with closing(Ledger(self.home)) as ledger:
+            calls = read_calls(ledger, Scope(run=self.run))
+        return next((call.session for call in reversed(calls) if call.history_tokens), "")
 
     @cached_property
     def _searcher(self) -> "Searcher":

@@ -8,7 +8,7 @@ from mcp import Client, StdioServerParameters
 from cli.agents.wiring import Wiring
 from cli.mcp_server import build_server
 from cli.mcp_tools import Tools
-from killick.launches import Launch
+from killick.launches import Launch, register_launch
 from killick.project import project_at
 
 
@@ -71,3 +71,26 @@ async def test_a_private_session_remembers_nothing(connect, cli):
     async with connect(private=True) as client:
         assert "private" in await said(client, "remember", text="We deploy on Fridays.")
     assert json.loads(cli("memory", "list", "--json").stdout) == []
+
+
+async def test_what_is_remembered_in_a_launch_goes_with_its_session(
+    cli, home, project_dir, proxy, agent
+):
+    def speak(session, run, **headers):
+        proxy.url = base + register_launch(home, Launch(str(project_dir), run=run))
+        agent(session=session, headers=headers).say("Hello")
+        proxy.url = base
+        proxy.settle()
+
+    base = proxy.url
+    async with Client(build_server(Tools(home, project_at(project_dir), "mine", False))) as client:
+        speak("first", "mine")
+        await said(client, "remember", text="We deploy on Fridays.")
+        speak("second", "mine")
+        speak("elsewhere", "another")
+        await said(client, "remember", text="Staging listens on port 9123.")
+        speak("hushed", "mine", **{"x-killick": "private"})
+        assert "private" in await said(client, "remember", text="The code name is Quokka.")
+    assert "memories" in cli("forget", "second").stdout
+    [kept] = json.loads(cli("memory", "list", "--json").stdout)
+    assert kept["text"] == "We deploy on Fridays."
