@@ -44,5 +44,12 @@ MIGRATIONS = [
     CREATE INDEX sightings_by_opening ON sightings (opening);
     -- What `killick sync` has imported, so that an item which was then deleted stays deleted.
     CREATE TABLE synced (project TEXT NOT NULL, item TEXT NOT NULL, PRIMARY KEY (project, item));
+    """,
     """
+    -- What `killick share` has written, and a digest of the memory or session that it came from.
+    CREATE TABLE shared (
+        project TEXT NOT NULL, item TEXT NOT NULL, origin BLOB NOT NULL,
+        PRIMARY KEY (project, item, origin)
+    );
+    """,
 ]

@@ -38,14 +38,23 @@ def share(
     *,
     dry_run: bool = False,
 ) -> Changes:
-    """Write the project's lasting memories and these sessions, and withdraw what is superseded."""
-    shelf = Shelf(project)
+    """Write the project's lasting memories and these sessions, and withdraw what they replace."""
+    shelf, captured = Shelf(project), CaptureStore(home)
     files, problems = shelf.read()
     memories = _own_memories(MemoryStore(home), project)
-    offered = [_as_item(m, project, author) for m in memories if _is_shareable(m)]
-    offered += [_session_item(CaptureStore(home), name, project, author) for name in sessions]
-    wanted = {item.id: item for item in offered}  # of equal memories, the oldest
-    retired = {_as_item(m, project, author).id for m in memories if m.superseded_by} - set(wanted)
+    offered = {m.id: _as_item(m, project, author) for m in memories if _is_shareable(m)}
+    for session in (_find_session(captured, name, project) for name in sessions):
+        offered[session.id] = _session_item(captured, session, project, author)
+    for origin, item in list(offered.items()):
+        try:
+            shelf.check(item, origin)
+        except KillickError as error:
+            problems.append(str(error))
+            del offered[origin]
+    wanted = {item.id: item for item in offered.values()}  # of equal memories, the oldest
+    superseded = {m.id: _as_item(m, project, author).id for m in memories if m.superseded_by}
+    retired = {*superseded.values(), *captured.shared(project.id, [*offered, *superseded])}
+    retired -= set(wanted)
     present = {item.id for item in files.values()}
     fresh = [item for item in wanted.values() if item.id not in present]
     stale = [path for path, item in files.items() if item.id in retired]
@@ -57,6 +66,11 @@ def share(
             del files[path]
         files |= {shelf.add(item): item for item in fresh}
         shelf.write_index(files.items())
+        # A teammate's file that happens to say the same is not ours to withdraw.
+        ours = set(wanted) - {
+            i.id for i in files.values() if i.id in present and i.author != author
+        }
+        captured.note_shared(project.id, {o: i.id for o, i in offered.items() if i.id in ours})
     return changes
 
 
@@ -65,7 +79,8 @@ def sync(home: Path, project: Project) -> Changes:
     memories, captured = MemoryStore(home), CaptureStore(home)
     files, problems = Shelf(project).read()
     changes = Changes(problems=problems)
-    own = {_as_item(m, project, "").id: m for m in _own_memories(memories, project)}
+    own = {_as_item(m, project, "").id for m in _own_memories(memories, project)}
+    own |= captured.shared(project.id)  # words since edited or forgotten must not come back
     imported, seen = captured.synced(project.id), set[str]()
     for path, item in files.items():
         is_known = item.id in own or item.id in imported or item.id in seen
@@ -140,13 +155,19 @@ def _as_memory(item: Item, project: Project) -> Memory:
     )
 
 
-def _session_item(store: CaptureStore, name: str, project: Project, author: str) -> Item:
+def _find_session(store: CaptureStore, name: str, project: Project) -> Session:
     session = store.session(name)
     if not session or session.project != project.id:
         raise KillickError(f"this project has no captured session called {name}")
+    return session
+
+
+def _session_item(store: CaptureStore, session: Session, project: Project, author: str) -> Item:
     turns = dialogue(store.messages(session.id), project)
     if len(turns) < 2 or sum(len(turn.text) for turn in turns) <= SHORTEST_SESSION:
-        raise KillickError(f"session {name} has too little to share once its noise is removed")
+        raise KillickError(
+            f"session {session.id} has too little to share once its noise is removed"
+        )
     quoted = ((turn.role.title(), _SPEAKER.sub(r"\\\g<0>", turn.text)) for turn in turns)
     text = "\n\n".join(f"## {role}\n\n{said}" for role, said in quoted)
     title = {"title": scrub(session.title, project)}

@@ -17,6 +17,7 @@ from memory.fence import one_line
 
 LARGEST_BYTES = 1 << 20
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
+_CONFLICT_START = re.compile(r"(?<![^\r\n])(?=<<<<<<< )")
 RULE_FIELDS = ("trigger", "statement", "severity", "rationale", "bad_example", "good_example")
 
 
@@ -63,7 +64,15 @@ class Shelf:
         name = f"{_iso(item.created_at)[:10]}_{slug}-{item.id[2:8]}.md"
         return self.folder / item.category / name
 
+    def check(self, item: Item, name: str) -> None:
+        """A file that `read` refuses would fail every later `share` and `sync`."""
+        if len(self._render(item).encode(errors="replace")) > LARGEST_BYTES:
+            raise KillickError(f"{name} is not shared: its file would be larger than 1 MiB")
+
     def add(self, item: Item) -> Path:
+        return self._write(self.path_for(item), self._render(item))
+
+    def _render(self, item: Item) -> str:
         head = {
             "id": item.id,
             "category": item.category,
@@ -76,7 +85,8 @@ class Shelf:
             **item.details,
         }
         front = yaml.safe_dump(head, sort_keys=False, allow_unicode=True)
-        return self._write(self.path_for(item), f"---\n{front}---\n\n{item.text}\n")
+        text = _CONFLICT_START.sub(" ", item.text)  # a quoted conflict is not this file's own
+        return f"---\n{front}---\n\n{text}\n"
 
     def remove(self, path: Path) -> None:
         try:
@@ -112,7 +122,7 @@ class Shelf:
 
 def _parse(path: Path) -> Item:
     if path.stat().st_size > LARGEST_BYTES:
-        raise KillickError(f"{path} is larger than 1 MiB")
+        raise KillickError(f"{path} is larger than 1 MiB. Shorten it or delete it.")
     if not (found := _FRONT_MATTER.match(read_text(path))):
         raise KillickError(f"{path} has no front matter between two lines of ---")
     try:
@@ -124,7 +134,7 @@ def _parse(path: Path) -> Item:
     text = found[2].strip()
     if not isinstance(head, dict) or not text:
         raise KillickError(f"{path} needs `name: value` front matter, and text after it")
-    if {"<<<<<<< ", "=======", ">>>>>>> "} <= {line[:8] for line in text.split("\n")}:
+    if {"<<<<<<< ", "=======", ">>>>>>> "} <= {line[:8] for line in found[2].split("\n")}:
         raise KillickError(f"{path} holds an unresolved merge conflict")
     fields = {k: valid_text(v) for k, v in head.items() if isinstance(v, str)}
     tags = head.get("tags") if isinstance(head.get("tags"), list) else []

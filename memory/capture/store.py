@@ -2,7 +2,7 @@
 
 import math
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -183,6 +183,19 @@ class CaptureStore:
             rows = [(project_id, item) for item in items]
             connection.executemany("INSERT INTO synced VALUES (?, ?)", rows)
 
+    def shared(self, project_id: str, origins: Iterable[str] | None = None) -> set[str]:
+        """The items ever shared from here: all, or those of these memories and sessions."""
+        names = None if origins is None else {_name("origin", origin) for origin in origins}
+        sql = "SELECT item, origin FROM shared WHERE project = ?"
+        rows = self.database.query(sql, (project_id,))
+        return {item for item, origin in rows if names is None or origin in names}
+
+    def note_shared(self, project_id: str, items: Mapping[str, str]) -> None:
+        """`items` holds each one's id, by the id of its memory or session."""
+        with self.database.transaction() as connection:
+            rows = [(project_id, item, _name("origin", origin)) for origin, item in items.items()]
+            connection.executemany("INSERT OR IGNORE INTO shared VALUES (?, ?, ?)", rows)
+
     def remove(self, session_id: str) -> int:
         """Unlike forgetting, this lets the session come back."""
         with self.database.transaction() as connection:
@@ -199,6 +212,7 @@ class CaptureStore:
             name = _name("project", project_id)
             connection.execute(f"REPLACE INTO refusals VALUES (?, {now})", (name,))
             self.set_synced(project_id, ())
+            connection.execute("DELETE FROM shared WHERE project = ?", (project_id,))
             return self._erase([session.id for session in self.sessions(project_id)])
 
     def _erase(self, session_ids: Sequence[str]) -> int:

@@ -165,3 +165,35 @@ def test_links_out_of_the_repository_are_not_followed(cli, remember, tmp_path):
     remember(DECISION)
     assert all("symbolic link" in cli(command).stderr for command in ("share", "sync"))
     assert [path.name for path in outside.iterdir()] == ["a.md"]
+
+
+def test_old_words_do_not_come_back_after_an_edit_or_forgetting(ask, cli, remember):
+    memory = remember(DECISION)
+    old = ask("share")["added"]
+    cli("memory", "edit", memory.id, "Orders are stored in MySQL.")
+    assert ask("sync")["added"] == []
+    changes = ask("share")
+    assert (changes["removed"], list(map(str, SHELF.glob("*/*")))) == (old, changes["added"])
+    cli("memory", "forget", memory.id)
+    assert (ask("sync")["added"], ask("memory", "list")) == ([], [])
+
+
+def test_a_continued_session_replaces_its_file_unless_it_is_too_large(
+    ask, cli, remember, project_dir
+):
+    conflict = "It is:\n<<<<<<< ours\nA\n=======\nB\n>>>>>>> theirs"
+    agents.claude(project_dir, [*agents.TALK, "Why does the merge fail?", conflict])
+    ask("ingest")
+    old = ask("share", "s-claude")["added"]
+    agents.claude(project_dir, ["And the imports?", "They are fast."], start=agents.T0 + 900)
+    ask("ingest")
+    assert ask("share")["removed"] == []
+    changes = ask("share", "s-cla")
+    assert (changes["removed"], list(map(str, SHELF.glob("*/*")))) == (old, changes["added"])
+
+    agents.claude(project_dir, ["Say more", "More words. " * 90_000], start=agents.T0 + 1800)
+    ask("ingest")
+    refused = cli("share", "s-claude")
+    assert refused.exit_code == 1 and "s-claude is not shared" in refused.stderr
+    assert list(map(str, SHELF.glob("*/*"))) == changes["added"]
+    assert ask("share")["problems"] == ask("sync")["problems"] == []
