@@ -18,6 +18,7 @@ from cli.ports import KILLICK
 from cli.serve import port_option, upstream_option
 from killick.errors import KillickError
 from killick.home import find_home, private_folder
+from killick.launches import has_credential
 from killick.settings.capture import AGENTS
 from killick.settings.load import load_settings
 from memory.capture.inbox import log_file
@@ -49,6 +50,11 @@ def daemon(context: click.Context, port: int | None, upstream: str | None) -> No
 @click.option("--force", is_flag=True, help="Replace a service file that differs.")
 def install(port: int | None, upstream: str | None, force: bool) -> None:
     """Start the daemon now and at each login, with systemd or launchd."""
+    if has_credential(upstream):
+        raise KillickError(
+            "--upstream holds a password, which the service's file and command line would show "
+            "to everyone. Put the URL under [upstreams] in Killick's config.toml."
+        )
     home = private_folder(find_home())
     load_settings(home)  # a service with broken settings would only restart for ever
     log_file(home)

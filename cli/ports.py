@@ -16,6 +16,7 @@ from filelock import FileLock
 
 from killick.errors import KillickError
 from killick.home import home_id, private_folder, write_private
+from killick.launches import without_credential
 from killick.settings import Settings
 from killick.settings.load import setting_variables
 
@@ -68,7 +69,8 @@ class Port:
         return health is not None and health["home_id"] == home_id(self.home)
 
     def announce(self, settings: Settings, upstream: str | None, *, for_launches: bool) -> None:
-        upstreams = asdict(settings.upstreams)
+        upstreams = {n: without_credential(url) for n, url in asdict(settings.upstreams).items()}
+        upstream = upstream and without_credential(upstream)
         serving = Serving(os.getpid(), overrides_digest(), upstreams, upstream, for_launches)
         write_private(self.folder / "serving.json", json.dumps(asdict(serving)).encode())
 

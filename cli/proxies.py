@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -19,6 +20,7 @@ from filelock import FileLock, Timeout
 from cli.ports import KILLICK, Port, Serving, overrides_digest
 from killick.errors import KillickError
 from killick.home import home_id, private_folder, write_private
+from killick.launches import without_credential
 from killick.settings import Settings
 
 _START_SECONDS = 30
@@ -38,7 +40,7 @@ def leased_proxy(home: Path, settings: Settings, run: str) -> Iterator[Port]:
                 elif not _can_share(port):
                     continue
                 serving = port.serving()
-            with _watched(port, serving):
+            with _watched(port, serving and _with_credentials(serving, settings)):
                 yield port
             return
         finally:
@@ -59,9 +61,14 @@ def close_if_unused(port: Port) -> bool:
     return not held
 
 
-def running(home: Path) -> set[str]:
-    """Every run on this home that may still be going."""
-    return {lease.stem for lease in (home / "ports").glob("*/*.lease")}
+@dataclass(frozen=True)
+class Running:
+    """The runs on a home that are still going. It looks when asked, so it misses no new one."""
+
+    home: Path
+
+    def __contains__(self, run: object) -> bool:
+        return any(map(_is_held, (self.home / "ports").glob(f"*/{run}.lease")))
 
 
 def _candidates(home: Path, settings: Settings) -> Iterator[Port]:
@@ -83,6 +90,15 @@ def _can_share(port: Port) -> bool:
     from importlib.metadata import version
 
     return serving.overrides == overrides_digest() and health.get("version") == version("killick")
+
+
+def _with_credentials(serving: Serving, settings: Settings) -> Serving:
+    """A proxy announces its upstreams without them. Our settings may have the same in full."""
+    full = {
+        (name, without_credential(url)): url for name, url in asdict(settings.upstreams).items()
+    }
+    upstreams = {name: full.get((name, url), url) for name, url in serving.upstreams.items()}
+    return replace(serving, upstreams=upstreams)
 
 
 @contextmanager

@@ -6,7 +6,8 @@ import shutil
 import sys
 import sysconfig
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from cli.agents.sdk import sdk_variables
 from cli.agents.wiring import Wiring, loopback_exemption
 from cli.foreground import run_in_foreground
 from cli.ports import Port
-from cli.proxies import leased_proxy, running
+from cli.proxies import Running, leased_proxy
 from killick.errors import KillickError
 from killick.home import find_home
 from killick.launches import Launch, prune_launches
@@ -68,9 +69,7 @@ def run(private: bool, program: str, arguments: tuple[str, ...]) -> None:
     private = private or os.environ.get("KILLICK_PRIVATE") == "1"
     launch = Launch(str(project.root), run=secrets.token_hex(6), private=private)
 
-    with leased_proxy(home, settings, launch.run) as port:
-        expired = time.time() - settings.retention.days * 86400
-        prune_launches(home, before=expired, running=running(home))
+    with _pruning(home, settings), leased_proxy(home, settings, launch.run) as port:
         wiring = Wiring(home, port.number, launch)
         if agent:
             invocation = agent.launch(wiring, arguments, port.scratch(launch.run))
@@ -89,6 +88,17 @@ def run(private: bool, program: str, arguments: tuple[str, ...]) -> None:
         code = _run(executable, invocation, wiring)
         _print_receipt(port, settings, launch.run)
     sys.exit(code)
+
+
+@contextmanager
+def _pruning(home: Path, settings: Settings) -> Iterator[None]:
+    """Afterwards, since this run's own record may hold a base URL's password."""
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # the exit code stays the agent's
+            expired = time.time() - settings.retention.days * 86400
+            prune_launches(home, before=expired, running=Running(home))
 
 
 def _run(executable: str, invocation: Invocation, wiring: Wiring) -> int:

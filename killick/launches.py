@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -36,10 +36,24 @@ def find_launch(home: Path, name: str) -> Launch | None:
         return None
 
 
-def prune_launches(home: Path, *, before: float, running: Collection[str]) -> None:
-    """Delete the records of runs that are over. `env`, `install` and interception keep theirs."""
+def prune_launches(home: Path, *, before: float, running: Container[str]) -> None:
+    """Delete the records of runs that are over, if they are old or hold a credential.
+
+    `env`, `install` and interception keep theirs.
+    """
     for path in (home / "launches").glob("*.json"):
-        with suppress(FileNotFoundError):  # another launcher is pruning too
-            launch = find_launch(home, path.stem) if path.stat().st_mtime < before else None
-            if launch and launch.run and launch.run not in running:
+        with suppress(FileNotFoundError, ValueError, TypeError):  # pruned by another, or damaged
+            launch = find_launch(home, path.stem)
+            if not launch or not launch.run or launch.run in running:
+                continue
+            if has_credential(launch.upstream) or path.stat().st_mtime < before:
                 path.unlink()
+
+
+def has_credential(url: str | None) -> bool:
+    return url is not None and url != without_credential(url)
+
+
+def without_credential(url: str) -> str:
+    """A token is often given as the user's name alone, so that goes too."""
+    return re.sub(r"^(\w+://)[^/?#]*@", r"\1", url)

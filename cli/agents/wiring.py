@@ -15,7 +15,7 @@ from cli.edits.formats import Table, lookup
 from cli.edits.journal import Change
 from cli.ports import KILLICK, Port
 from killick.errors import KillickError
-from killick.launches import Launch, find_launch, register_launch
+from killick.launches import Launch, find_launch, has_credential, register_launch
 
 LOOPBACK = ("127.0.0.1", "localhost")
 HOOK_SECONDS = 10
@@ -52,6 +52,11 @@ class Wiring:
                     "the agent's base URL names a Killick launch that is gone. Unset it, or "
                     "run `killick uninstall AGENT`."
                 )
+        if has_credential(upstream) and not self.launch.run:
+            raise KillickError(
+                f"{_source_of(own)} holds a password, which Killick would have to keep on disk. "
+                "Use `killick run`, or move the URL to [upstreams] in Killick's config.toml."
+            )
         if upstream and not upstream.endswith(version):
             version = ""
         launch = replace(self.launch, upstream=upstream and upstream.removesuffix(version))

@@ -168,6 +168,12 @@ def test_install_is_idempotent_and_uninstall_undoes_it(cli, systemctl):
     assert (calls[-1], unit.exists()) == ("--user disable --now killick.service", False)
 
 
+def test_install_writes_no_password_into_the_service(cli, systemctl):
+    refused = cli("daemon", "install", "--upstream", "http://alice:hunter2@127.0.0.1:9")
+    assert refused.exit_code == 1 and "holds a password" in refused.stderr
+    assert "hunter2" not in refused.output and not any(Path.home().iterdir())
+
+
 @on_linux
 def test_install_says_when_there_is_no_service_manager(cli, systemctl):
     systemctl.unlink()

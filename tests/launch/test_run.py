@@ -169,3 +169,42 @@ def test_a_private_run_that_would_go_direct_is_refused(
     assert refused.exit_code == 1 and "goes direct" in refused.stderr
     assert "cannot keep private" in refused.stderr
     assert cli("run", *command).exit_code == 7
+
+
+def holds_the_password(home):
+    return any(b"hunter2" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+
+def test_a_base_urls_password_lasts_no_longer_than_its_run(
+    start, shared, cli, home, provider, monkeypatch
+):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", provider.url.replace("//", "//alice:hunter2@"))
+    for command in (["env"], ["install", "claude"]):
+        assert "ANTHROPIC_BASE_URL holds a password" in cli(*command).stderr
+    assert not holds_the_password(home)
+
+    killed, ended, last = start(), start(), start()
+    assert call(killed) == call(ended) == call(last) == "200"
+    killed.kill()
+    killed.wait()
+    ended.communicate()
+    assert call(last) == "200"
+    assert provider.last.headers["authorization"] == "Basic YWxpY2U6aHVudGVyMg=="
+    last.communicate()
+    assert not holds_the_password(home)
+
+
+def test_an_upstreams_password_is_not_announced_yet_a_revived_proxy_has_it(
+    start, home, port, provider, monkeypatch
+):
+    url = provider.url.replace("//", "//alice:hunter2@")
+    monkeypatch.setenv("KILLICK_UPSTREAMS__ANTHROPIC", url)
+    process, listener = start(), Port(home, port)
+    assert call(process) == "200"
+    os.kill(pid := listener.health()["pid"], signal.SIGKILL)
+    wait_until(lambda: (listener.health() or {}).get("pid", pid) != pid)
+    assert call(process) == "200"
+    assert provider.last.headers["authorization"] == "Basic YWxpY2U6aHVudGVyMg=="
+    assert not holds_the_password(listener.folder)
+    process.communicate()
+    wait_until(lambda: not listener.in_use())
