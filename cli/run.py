@@ -131,7 +131,7 @@ def _print_receipt(port: Port, settings: Settings, run: str) -> None:
     from receipts.reading import Scope
     from receipts.report import receipt_for
 
-    with suppress(OSError, KeyboardInterrupt):  # the terminal has gone, or the user will not wait
+    with suppress(KeyboardInterrupt), _if_anyone_listens():  # the user may not wait
         try:
             port.wait_until_recorded()
             if receipt := receipt_for(port.home, settings, Scope(run=run)):
@@ -144,4 +144,14 @@ def _print_receipt(port: Port, settings: Settings, run: str) -> None:
 
 
 def _say(message: str) -> None:
-    click.echo(f"killick: {message}", err=True)
+    with _if_anyone_listens():
+        click.echo(f"killick: {message}", err=True)
+
+
+@contextmanager
+def _if_anyone_listens() -> Iterator[None]:
+    try:
+        yield
+    except OSError:
+        # Python would try the unwritten text again as it exits, and change the exit code to 120.
+        sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115

@@ -3,6 +3,10 @@
 import asyncio
 import tempfile
 import textwrap
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 
@@ -14,6 +18,7 @@ from killick.settings.memory import EmbeddingSettings
 
 SETTINGS = Settings(embeddings=EmbeddingSettings(enabled=False))  # so nothing is downloaded
 SHOWN_LINES = 9
+THREAD_SECONDS = 10
 WIDTH = 96
 
 
@@ -34,7 +39,8 @@ def demo() -> None:
     )
     with tempfile.TemporaryDirectory(prefix="killick-demo-", ignore_cleanup_errors=True) as folder:
         home = Path(folder)
-        recalled, reply = asyncio.run(play(home, SETTINGS))
+        with _joining_threads():
+            recalled, reply = asyncio.run(play(home, SETTINGS))
 
         _heading("1. Recall")
         click.echo(f"In an earlier session you said:\n  {script.EARLIER.prompt}")
@@ -49,6 +55,18 @@ def demo() -> None:
         if receipt := receipt_for(home, SETTINGS, Scope(session=script.SESSION)):
             show(receipt)
     click.echo("\nTry it on your own work: killick run claude")
+
+
+@contextmanager
+def _joining_threads() -> Iterator[None]:
+    """After Ctrl-C the proxy may still be warming up, and would make its home again."""
+    earlier = set(threading.enumerate())
+    try:
+        yield
+    finally:
+        give_up = time.monotonic() + THREAD_SECONDS
+        while time.monotonic() < give_up and set(threading.enumerate()) - earlier:
+            time.sleep(0.01)
 
 
 def _show_context(home: Path, session: str) -> None:

@@ -208,3 +208,16 @@ def test_an_upstreams_password_is_not_announced_yet_a_revived_proxy_has_it(
     assert not holds_the_password(listener.folder)
     process.communicate()
     wait_until(lambda: not listener.in_use())
+
+
+@pytest.mark.parametrize("prompts", ["", "Hello there\n"])
+def test_the_exit_code_is_the_agents_when_no_one_reads_the_receipt(
+    start, shared, monkeypatch, prompts
+):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    reader, writer = os.pipe()
+    os.close(reader)
+    process = start(stderr=writer)
+    os.close(writer)
+    process.communicate(prompts)
+    assert process.returncode == 7
