@@ -93,6 +93,17 @@ def test_one_daemon_on_a_deep_home_is_poked_and_flushes_when_stopped(
     assert "Claude Code: 1 found (1 read), 4 new messages" in cli("daemon", "logs").stdout
 
 
+def test_a_running_daemon_follows_its_capture_settings(start, configure, home, project_dir):
+    configure("[capture]\nautomatic = false")
+    agents.claude(project_dir)
+    agents.codex(project_dir)
+    start(home)
+    configure("[capture]\nroots.codex = []")
+    wait_until(lambda: captured(home, "s-claude"))
+    configure("[capture]\ndebounce_seconds = 0.1")
+    wait_until(lambda: captured(home, "s-codex"))
+
+
 def test_a_stale_file_with_a_reused_pid_is_not_a_daemon(cli, home):
     home.mkdir()
     stale = {"pid": os.getpid(), "url": "", "started": 0, "socket": str(home / "daemon.sock")}
