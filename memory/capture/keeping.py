@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatch
+from itertools import product
 from pathlib import Path, PurePath, PureWindowsPath
 
 from killick.conversation import Role, digest_of
@@ -52,7 +53,7 @@ def project_of(directory: str) -> str:
 def is_excluded(patterns: Sequence[str], *directories: str) -> bool:
     paths = [PurePath(directory) for directory in directories if directory]
     folders = [folder for path in paths for folder in (path, *path.parents)]
-    for pattern in map(expanded, patterns):
+    for pattern in (reading for given in patterns for reading in _readings(expanded(given))):
         if not pattern.is_absolute():
             spellings = [str(pattern), f"*{os.sep}{pattern}"]
         else:  # a folder's own name may hold characters that mean something in a pattern
@@ -61,3 +62,9 @@ def is_excluded(patterns: Sequence[str], *directories: str) -> bool:
         if any(fnmatch(str(folder), spelling) for folder in folders for spelling in spellings):
             return True
     return False
+
+
+def _readings(pattern: Path) -> set[Path]:
+    """`**` may stand for no folder at all, which `fnmatch` does not know."""
+    choices = ((part, "") if part == "**" else (part,) for part in pattern.parts)
+    return {Path(*parts) for parts in product(*choices)}

@@ -1,7 +1,9 @@
 """Finding agents' sessions, and reading one."""
 
+import errno
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
@@ -37,7 +39,9 @@ READERS: dict[str, Reader] = {
 @dataclass
 class Found:
     sources: list[Source] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)  # one for each file that cannot be opened
+    problems: list[str] = field(
+        default_factory=list
+    )  # one for each file or folder that cannot be opened
 
 
 def roots(agent: str, settings: CaptureSettings) -> list[Path]:
@@ -53,9 +57,10 @@ def find_sources(agent: str, settings: CaptureSettings, path: Path | None = None
         raise KillickError(f"{path} does not exist")
     if path or agent in settings.roots:
         tops = [path] if path else roots(agent, settings)
-        files = {file for top in tops for file in _files_below(top, reader)}
+        files = {file for top in tops for file in _files_below(top, reader, found.problems)}
     else:
-        files = {file for root in roots(agent, settings) for file in _own_files(root, reader)}
+        tops = roots(agent, settings)
+        files = {file for top in tops for file in _own_files(top, reader, found.problems)}
     for file in sorted(files):
         try:
             found.sources += reader.sources(file.absolute())
@@ -90,25 +95,47 @@ def describe(source: Source) -> str:
 def is_transcript(agent: str, settings: CaptureSettings, file: Path) -> bool:
     """Whether a file below one of the agent's roots holds sessions."""
     reader = READERS[agent]
-    return _is_named(file, reader) and (agent in settings.roots or _is_laid_out(file, reader))
+    is_placed = agent in settings.roots or _is_laid_out(file, reader)
+    return is_placed and _is_named(file, reader) and file.is_file()
 
 
 def watches_below(agent: str, settings: CaptureSettings, root: Path) -> bool:
     return agent in settings.roots or not READERS[agent].is_flat(root)
 
 
-def _own_files(root: Path, reader: Reader) -> Iterator[Path]:
+def _own_files(root: Path, reader: Reader, problems: list[str]) -> Iterator[Path]:
     for pattern in reader.patterns:
-        yield from (file for file in root.glob(pattern) if _is_named(file, reader))
+        files = _glob(root, pattern.split("/"), problems)
+        yield from (file for file in files if _is_named(file, reader))
 
 
-def _files_below(top: Path, reader: Reader) -> list[Path]:
+def _files_below(top: Path, reader: Reader, problems: list[str]) -> list[Path]:
     """The agent's own layout is preferred, since other JSON lies around in it."""
-    if top.is_file():
+    if os.path.isfile(top):  # noqa: PTH113 (Path.is_file raises if unreadable)
         return [top]
-    files = [Path(folder, name) for folder, _, names in os.walk(top) for name in names]
-    files = [file for file in files if _is_named(file, reader)]
+    files = [file for file in _glob(top, ["**", "*"], problems) if _is_named(file, reader)]
     return [file for file in files if _is_laid_out(file, reader)] or files
+
+
+def _glob(folder: Path, parts: list[str], problems: list[str]) -> Iterator[Path]:
+    """The files that match. `Path.glob` would pass over an unreadable folder in silence."""
+    first, *rest = parts
+    if first == "**":
+        yield from _glob(folder, rest, problems)
+    try:
+        with os.scandir(folder) as listing:
+            entries = [entry for entry in listing if fnmatch(entry.name, first)]
+    except OSError as error:
+        problem = f"cannot read {folder}: {error.strerror}"
+        if error.errno not in (errno.ENOENT, errno.ENOTDIR) and problem not in problems:
+            problems.append(problem)
+        return
+    for entry in entries:
+        with suppress(OSError):  # a link that leads nowhere
+            if not rest and entry.is_file():
+                yield Path(entry)
+            elif rest and entry.is_dir(follow_symlinks=first != "**"):
+                yield from _glob(Path(entry), parts if first == "**" else rest, problems)
 
 
 def _is_laid_out(file: Path, reader: Reader) -> bool:
@@ -116,4 +143,4 @@ def _is_laid_out(file: Path, reader: Reader) -> bool:
 
 
 def _is_named(file: Path, reader: Reader) -> bool:
-    return any(fnmatch(file.name, name) for name in reader.names) and file.is_file()
+    return any(fnmatch(file.name, name) for name in reader.names)

@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -192,7 +194,10 @@ def test_a_deleted_memory_is_not_learned_again(ask, home, project_dir):
     assert remembered(home, project_dir) == []
 
 
-@pytest.mark.parametrize("pattern", ["/src/[client]", "/src/*", "*client*", "app"])
+@pytest.mark.parametrize(
+    "pattern",
+    ["/src/[client]", "/src/*", "*client*", "app", "/src/[client]/app/**", "app/**", "/**/src"],
+)
 def test_an_excluded_project_waits_until_it_is_not(ask, configure, pattern):
     agents.codex("/src/[client]/app")
     agents.claude("/opt/shop")
@@ -229,3 +234,19 @@ def test_one_project_can_be_read_alone(ask, home, project_dir):
     reports = ingest(home, Settings(), project=project_at(project_dir))
     assert [report.agent for report in reports if report.read] == ["codex"]
     assert [report["agent"] for report in ask("ingest") if report["read"]] == ["claude"]
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])
+@pytest.mark.parametrize("by_path", [False, True])
+def test_an_unreadable_folder_is_reported(cli, project_dir, monkeypatch, agent, by_path):
+    closed, scandir = agents.WRITERS[agent](project_dir).parent, os.scandir
+
+    def refusing(folder):  # modes would not stop root
+        if str(folder) == str(closed):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    result = cli("ingest", agent, *["--path", closed.parent] * by_path)
+    assert result.exit_code == 1
+    assert result.stderr.count(f"cannot read {closed}: Permission denied") == 1
