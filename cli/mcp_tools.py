@@ -13,7 +13,7 @@ from killick.errors import KillickError
 from killick.project import Project
 from killick.settings import Settings
 from killick.settings.load import load_settings
-from memory.capture.store import CaptureStore
+from memory.capture.refusals import is_refused
 from memory.fence import CHARACTERS_PER_TOKEN, LONGEST
 from memory.records import Memory, Origin
 from memory.store import MemoryStore
@@ -78,7 +78,7 @@ class Tools:
         from memory.learning import remember
 
         session = self._session()
-        if self.private or CaptureStore(self.home).is_refused(session):
+        if self.private or is_refused(self.home, session):
             raise KillickError("this session is private or forgotten, so nothing is remembered")
         memory = Memory(text, self.project.id, kind, origin=Origin.DERIVED, lasting=kind != "fact")
         memory = replace(memory, session=session)

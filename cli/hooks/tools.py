@@ -17,7 +17,7 @@ from killick.conversation import ToolCall, ToolResult, flatten
 from killick.errors import KillickError
 from killick.project import project_at
 from killick.tools import Action, Verb, actions
-from memory.capture.store import CaptureStore
+from memory.capture.refusals import is_refused
 from memory.knowledge import failures
 from memory.knowledge.activity import Activity, Thread, companions_id, digest
 from memory.knowledge.paths import in_project
@@ -197,7 +197,7 @@ def _is_private(home: Path, session: str) -> bool:
     """A header makes it so too, which only the proxy sees. If in doubt, it is."""
     if os.environ.get("KILLICK_PRIVATE") != "1":
         with _failing_open():
-            return CaptureStore(home, wait_seconds=LOCK_SECONDS).is_refused(session)
+            return is_refused(home, session, wait_seconds=LOCK_SECONDS)
     return True
 
 

@@ -1,5 +1,6 @@
 """The tables of `capture.db`."""
 
+FILE = "capture.db"
 MIGRATIONS = [
     """
     CREATE TABLE sources (name BLOB PRIMARY KEY, stamp TEXT NOT NULL, blank INTEGER NOT NULL);

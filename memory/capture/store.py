@@ -1,16 +1,15 @@
 """What was said in captured sessions, and which sessions must never be captured."""
 
-import math
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from killick.conversation import digest_of
 from killick.database import Database
 from killick.errors import KillickError
 from killick.files import valid_text
-from memory.capture.schema import MIGRATIONS
+from memory.capture.refusals import digest_name
+from memory.capture.schema import FILE, MIGRATIONS
 from memory.capture.spacing import spaced, unspaced
 
 SIGHTING_SLACK_SECONDS = 120
@@ -52,7 +51,7 @@ class Prompt:
 
 class CaptureStore:
     def __init__(self, home: Path, *, wait_seconds: float = 10) -> None:
-        self.database = Database(home / "capture.db", MIGRATIONS, wait_seconds=wait_seconds)
+        self.database = Database(home / FILE, MIGRATIONS, wait_seconds=wait_seconds)
 
     @property
     def exists(self) -> bool:
@@ -145,7 +144,7 @@ class CaptureStore:
 
     def note_sighting(self, opening: str, wire_id: str, at: float) -> None:
         with self.database.transaction() as connection:
-            row = (_name("opening", opening.strip()), wire_id, at)
+            row = (digest_name("opening", opening.strip()), wire_id, at)
             connection.execute("INSERT INTO sightings VALUES (?, ?, ?)", row)
 
     def wire_ids(self, opening: str, started: float, ended: float) -> list[str]:
@@ -154,22 +153,21 @@ class CaptureStore:
         rows = self.database.query(
             """SELECT wire_id FROM sightings WHERE opening = ? AND at BETWEEN ? AND ?
             GROUP BY wire_id ORDER BY min(abs(at - ?))""",
-            (_name("opening", opening.strip()), *span, started),
+            (digest_name("opening", opening.strip()), *span, started),
         )
         return [wire_id for (wire_id,) in rows]
 
     def refuse(self, session_id: str) -> None:
         """Never capture any more of this session."""
         with self.database.transaction() as connection:
-            name = _name("session", session_id)
+            name = digest_name("session", session_id)
             connection.execute("INSERT OR IGNORE INTO refusals VALUES (?, NULL)", (name,))
 
-    def is_refused(self, session_id: str) -> bool:
-        """Whether it is private or forgotten, so that nothing should be kept of it."""
-        return self.exists and self.refuses([session_id], "", math.inf)
-
     def refuses(self, session_ids: Iterable[str], project_id: str, started: float) -> bool:
-        names = [_name("project", project_id), *(_name("session", id_) for id_ in session_ids)]
+        names = [
+            digest_name("project", project_id),
+            *(digest_name("session", id_) for id_ in session_ids),
+        ]
         sql = "SELECT 1 FROM refusals WHERE name = ? AND (until IS NULL OR until >= ?)"
         return any(self.database.first(sql, (name, started)) for name in names)
 
@@ -185,7 +183,7 @@ class CaptureStore:
 
     def shared(self, project_id: str, origins: Iterable[str] | None = None) -> set[str]:
         """The items ever shared from here: all, or those of these memories and sessions."""
-        names = None if origins is None else {_name("origin", origin) for origin in origins}
+        names = None if origins is None else {digest_name("origin", origin) for origin in origins}
         sql = "SELECT item, origin FROM shared WHERE project = ?"
         rows = self.database.query(sql, (project_id,))
         return {item for item, origin in rows if names is None or origin in names}
@@ -193,7 +191,9 @@ class CaptureStore:
     def note_shared(self, project_id: str, items: Mapping[str, str]) -> None:
         """`items` holds each one's id, by the id of its memory or session."""
         with self.database.transaction() as connection:
-            rows = [(project_id, item, _name("origin", origin)) for origin, item in items.items()]
+            rows = [
+                (project_id, item, digest_name("origin", origin)) for origin, item in items.items()
+            ]
             connection.executemany("INSERT OR IGNORE INTO shared VALUES (?, ?, ?)", rows)
 
     def remove(self, session_id: str) -> int:
@@ -209,7 +209,7 @@ class CaptureStore:
         """Sessions that begin from now on are captured again, unless the project is excluded."""
         with self.database.transaction() as connection:
             now = "(julianday('now') - 2440587.5) * 86400"
-            name = _name("project", project_id)
+            name = digest_name("project", project_id)
             connection.execute(f"REPLACE INTO refusals VALUES (?, {now})", (name,))
             self.set_synced(project_id, ())
             connection.execute("DELETE FROM shared WHERE project = ?", (project_id,))
@@ -228,10 +228,6 @@ class CaptureStore:
 def shown(path: Path) -> str:
     """A path as valid text, whatever bytes its name holds."""
     return valid_text(str(path))
-
-
-def _name(kind: str, value: str) -> bytes:
-    return digest_of(f"{kind}\0{value}".encode(errors="replace"))
 
 
 def _save_session(connection: sqlite3.Connection, session: Session) -> None:
