@@ -21,8 +21,8 @@ Table = dict[str, Any]
 
 # A dotenv line up to the end of its value, so that `export` and a comment can stay.
 _ASSIGNMENT = re.compile(
-    r"""(\s*(?:export[ \t]+)?[^=#\s]+)(?:([ \t]*=(?:[ \t]*(?=[^\s#]))?)"""
-    r"""(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^\r\n]*?(?=[ \t]+#|[ \t]*(?:[\r\n]|\Z))))?""",
+    r"""(\s*(?:export[ \t]+)?[^=#\s]+[ \t]*=(?:[ \t]*(?=[^\s#]))?)"""
+    r"""(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^\r\n]*?(?=[ \t]+#|[ \t]*(?:[\r\n]|\Z)))""",
     re.DOTALL,
 )
 
@@ -122,14 +122,15 @@ def _edit_dotenv(text: str, keys: Keys, value: Any = None) -> str:
     written = json.dumps(value, ensure_ascii=False)
     entries = list(parse_stream(io.StringIO(text, newline="")))
     lines = [line.original.string for line in entries]
-    if not (places := [place for place, line in enumerate(entries) if line.key == keys[0]]):
+    places = [place for place, line in enumerate(entries) if line.key == keys[0]]
+    if not places or entries[places[-1]].value is None:
         gap = "" if text.endswith("\n") or not text else "\n"
         return text + _with_line_ends_of(text, f"{gap}{keys[0]}={written}\n")
     old = lines[places[-1]]
     if value is None:
         lines[places[-1]] = old.removesuffix(old.lstrip())
     else:
-        lines[places[-1]] = _ASSIGNMENT.sub(lambda m: m[1] + (m[2] or "=") + written, old, 1)
+        lines[places[-1]] = _ASSIGNMENT.sub(lambda found: found[1] + written, old, 1)
     return "".join(lines)
 
 

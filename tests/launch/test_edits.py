@@ -82,7 +82,9 @@ def test_an_untouched_file_comes_back_byte_for_byte(home, tmp_path, name, conten
     assert path.read_bytes() == content
 
 
-@pytest.mark.parametrize("content", ["", "KEY=1", "# mine\n\nexport URL='a'\r\nKEY=\"x\ny\"\r\n"])
+@pytest.mark.parametrize(
+    "content", ["", "KEY=1", "export URL # mine\n", "# mine\n\nexport URL='a'\r\nKEY=\"x\ny\"\r\n"]
+)
 def test_dotenv_files(home, tmp_path, content):
     path = tmp_path / ".env"
     path.write_bytes(content.encode())
