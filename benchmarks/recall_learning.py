@@ -1,4 +1,4 @@
-"""What memory learns: from recorded sessions, and from the phrasings beside this file.
+"""What memory learns: from recorded sessions, and from the phrasings and pairs beside this file.
 
     uv run python benchmarks/recall_learning.py DATA/sessions
 
@@ -9,9 +9,12 @@ import argparse
 import gzip
 import json
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from killick.claims import restates, supersedes
+from killick.settings.memory import LifecycleSettings
 from killick.speech import read_user_text
 from killick.statements import Strength, statements
 from memory.extraction import Exchange, extract
@@ -49,11 +52,25 @@ def report_phrasings(path: Path) -> None:
         print(f"{heading}\n  of {len(lines)}, {learned} learned and {kept} kept by compaction")
 
 
+def report_pairs(path: Path) -> None:
+    for section in path.read_text(encoding="utf-8").split("# ")[1:]:
+        heading, *lines = section.splitlines()
+        fates = Counter(fate(*line.split(" -> ")) for line in lines)
+        print(f"{heading}\n  of {len(lines)}, " + ", ".join(f"{n} {f}" for f, n in fates.items()))
+
+
+def fate(older: str, newer: str) -> str:
+    if restates(newer, older, LifecycleSettings().merge_similarity):
+        return "merged"
+    return "superseded" if supersedes(newer, older) else "both kept"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("sessions", type=Path)
     report_sessions(parser.parse_args().sessions)
     report_phrasings(Path(__file__).with_name("recall_phrasings.txt"))
+    report_pairs(Path(__file__).with_name("recall_pairs.txt"))
 
 
 if __name__ == "__main__":
