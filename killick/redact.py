@@ -18,8 +18,19 @@ _TOKENS = {
     "sg.": r"SG\.[\w-]{16,}\.[\w-]{16,}",  # SendGrid
     "eyj": r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",  # JSON web tokens
 }
+# A guide may mention a key's first line, so only what is shaped like the rest of a key goes. Its
+# lines may follow headers, or be quoted, escaped or numbered, and the last may be cut off.
+_BASE64, _NO_DASHES, _GAP = "[A-Za-z0-9+/]", r"(?:(?!-----)[\s\S])", r"(?:\\+[rn]|[^\w+/-])"
+_KEY_LINE = (
+    rf"{_NO_DASHES}{{0,160}}?{_BASE64}{{60,}}=*"
+    rf"|{_GAP}{{0,40}}+(?={_BASE64}{{0,60}}(?:\d|[A-Z]{{2}})){_BASE64}{{16,}}=*"
+)
+_PRIVATE_KEY = (
+    rf"(?P<secret>-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY[A-Z ]{{0,10}}-*+(?:{_KEY_LINE})++"
+    rf"(?:{_NO_DASHES}{{0,120}}-----END [A-Z ]{{0,40}}-----|{_GAP}{{1,40}}{_BASE64}+=+)?)"
+)
 _IN_CONTEXT = {
-    "-----begin": r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\Z))",
+    "-----begin": _PRIVATE_KEY,
     "://": r"://[^\s/:@\[]*:(?P<secret>[^\s/]+|(?!\d+/|\$|\{)[\w+=/]{1,100})@",
     "http": r"https?://(?P<secret>(?=[A-Za-z_-]*\d)[\w-]{20,})@",
     "key= sig= signature=": r"(?i)[?&](?:key|sig|[\w-]{0,20}signature)=(?P<secret>[\w%+/=-]{20,})",
@@ -51,20 +62,31 @@ _CERTAIN = [
         *((signs, rf"(?<![\w-])(?P<secret>{token})") for signs, token in _TOKENS.items()),
     )
 ]
-_ASSIGNED = re.compile(rf"""(?i)(?P<name>{_NAME})["']?(?:[ \t]*[:=]+>?[ \t]*){_VALUE}""")
+_ASSIGNED = re.compile(
+    rf"""(?i)(?P<name>{_NAME})(?P<owner> (?:for|of|on)(?: [\w.-]+){{1,4}}?(?=[*_`]{{0,3}}:))?"""
+    r"""(?P<link>(?:["']|[*_`]{1,3})?[ \t]*+[:=]++>?(?:[*_]{1,2}(?=[ \t]))?[ \t]*+)"""
+    r"(?!\w{0,30}?pass(?:word)?[:=] ?\w)" + _VALUE  # "creds for CI: password=…" has its own label
+)
 _TOLD = re.compile(
-    rf"(?i)(?P<name>{_NAME}|\bkey|\bpin|密码|密钥|パスワード|contraseña|passwort|mot de passe"
-    r"|пароль)(?:(?: (?:for|of|to|on)(?: [\w.-]+){1,4}?)? (?:is|are|was|to|es|ist|est)"
-    r"(?: now)?:? |['’]s |[是は： ] ?)" + _VALUE
+    rf"(?i)(?P<name>{_NAME}|\bkey|\bpin|\bpass|密码|密钥|パスワード|contraseña|passwort|пароль"
+    r"|mot de passe)[*`]{0,3}(?:(?: (?:for|of|to|on)(?: [\w.-]+){1,4}?)?"
+    r" (?:is|are|was|to|es|ist|est)(?: now)?:? |['’]s |[是は： ] ?|(?<=\b(?-i:[Pp]ass)): )" + _VALUE
+)
+# A word alone on the line after a colon, and what must come before that colon to make it a secret.
+_BELOW = re.compile(
+    r"(?m):\**\s{0,20}\n(?:```\w*\s{1,20})?[ \t]*+(?P<secret>[^\s(]*[^\s:,;.])\.?[ \t\r]*$"
+)
+_ABOVE = re.compile(
+    rf"(?i)(?P<name>{_NAME})(?: (?:for|of)(?: [\w.-]+){{1,4}}?)?(?P<told> is)?[*`]{{0,2}}$"
 )
 _REFERENCE = re.compile(
-    r"[<{\[~]|\$(?!\d+[A-Za-z])|%(?!\w{7,}$)|/(?![\w/+]{39}$)|[A-Z]+(?:_[A-Z]+)+$"
-    r"|[A-Za-z_.]+[(\[]|[a-z_]+(?:\.[A-Za-z_]+)+$"
+    r"[<{\[~]|[*_]+$|\$(?!\d+[A-Za-z]|[A-Za-z]+(?:\d+[a-z]|\d{3}))|%(?!\w{7,}$)"
+    r"|/(?![\w/+]{39}$)|[A-Z]+(?:_[A-Z]+)+$|[A-Za-z_.]+[(\[]|[a-z_]+(?:\.[A-Za-z_]+)+$"
 )
 _NOT_A_VALUE = re.compile(r"(?i)(?:str|string|int|bool|bytes|none|null|nil|true|false|any)$")
 _PROSE = re.compile(
-    r"(?i)(?:\w+(?:ed|ing|ly)|in|on|at|a|an|the|my|our|not|no|never|always|still|too|only|now|kept"
-    r"|set|sent|read|wrong|correct|empty|optional|in?valid|valid|weak|same|be|it|that|this)$"
+    r"(?i)(?:[a-z]+(?:ed|ing|ly)|in|on|at|a|an|the|my|our|not|no|never|always|still|too|only|now"
+    r"|kept|set|sent|read|wrong|correct|empty|optional|in?valid|valid|weak|same|be|it|that|this)$"
 )
 
 
@@ -77,7 +99,7 @@ def redact(text: str) -> str:
     if not (labels := [sign for sign in _LABEL_SIGNS.split() if sign in lower]):
         return text
     is_labelled = re.compile("|".join(labels)).search
-    lines = text.split("\n")
+    lines = _BELOW.sub(lambda m: _hide(m) if _is_secret_below(m) else m[0], text).split("\n")
     return "\n".join(_hide_labelled(line) if is_labelled(line.lower()) else line for line in lines)
 
 
@@ -97,9 +119,18 @@ def _is_assigned_secret(match: re.Match[str]) -> bool:
         return False
     if match["name"] == "KEY":  # as in STRIPE_KEY, but also CACHE_KEY
         return _looks_random(value) and len(value) >= 16
-    if match["name"].lower().startswith("p"):
-        return not _PROSE.match(value)
-    return _looks_random(value) or len(value) >= 16
+    link, after = match["link"], match.string[match.end() : match.end() + 2]
+    is_password = match["name"].lower().startswith("p")
+    if match["owner"] or link.strip("\"' \t:=>"):  # a label in prose may open a description
+        is_alone = not after.strip(". \r") or value != match["secret"]
+        return _looks_random(value) or (is_password and is_alone and not _PROSE.match(value))
+    if not is_password:
+        return _looks_random(value) or len(value) >= 16
+    # In `DB_PASSWORD=amazing` the word is no prose, though in `User(password=hashed)` it is a name.
+    is_setting = link == "=" and not after.startswith((",", ")"))
+    is_literal = value != match["secret"] and ("=" in link or match["name"].isupper())
+    is_variable = match["name"].isupper() and not after.strip()
+    return is_setting or is_literal or is_variable or not _PROSE.match(value)
 
 
 def _is_told_secret(match: re.Match[str]) -> bool:
@@ -110,10 +141,22 @@ def _is_told_secret(match: re.Match[str]) -> bool:
         return value.isdigit() and len(value) >= 4
     if name == "key":
         return _looks_random(value) and len(value) >= 20
-    stated = match.string.endswith((" is ", " is: ", " is now "), 0, match.start("secret"))
+    stated = match.string.endswith((" is ", ": ", " is now "), 0, match.start("secret"))
+    if name == "pass":  # which is also a verb, and a compiler's step
+        return stated and _looks_random(value) and not value[0].isdigit()
     if name.startswith("pass") and stated:
-        return not _PROSE.match(value)
+        is_name = value.istitle() or value != match["secret"]  # "Beijing", or in quotes
+        return is_name or not _PROSE.match(value)
     return _looks_random(value)
+
+
+def _is_secret_below(match: re.Match[str]) -> bool:
+    label = _ABOVE.search(match.string, max(0, match.start() - 80), match.start())
+    value = match["secret"].strip("\"'`")
+    if not label or _REFERENCE.match(value) or REDACTED in value or "=" in value.rstrip("="):
+        return False
+    is_stated_password = label["told"] and label["name"].lower().startswith("p")
+    return _looks_random(value) or bool(is_stated_password and value and not _PROSE.match(value))
 
 
 def _looks_random(value: str) -> bool:

@@ -36,6 +36,22 @@ BODY = "a1B2c3D4e5F6g7H8i9J0k1L2"
         ("git clone https://{}@git.internal/shop", BODY),
         ("GET /maps?key={}&zoom=3", BODY),
         ("postgres://app:{}@db.internal/shop", "S3cr/et+Pw"),
+        ("the password for staging: {}", "Tr0ub4dor3"),
+        ("the staging password is {}", "Summer2024ing"),
+        ("the staging password is {}", "$ecret123x"),
+        ("the wifi password is {}", "Beijing"),
+        ("the staging pass is {}", "Tr0ub4dor3"),
+        ("DB_PASSWORD={}", "Spring"),
+        ("DB_PASSWORD={} make test", "amazing"),
+        ("  POSTGRES_PASSWORD: {}", "amazing"),
+        ("**Password:** {}", "Xk29fj3Lq0"),
+        ("- **Password**: {}", "swordfish"),
+        ("**API key:** {}", "`9f8e7d6c5b4a39281706f5e4d3c2b1a0`"),
+        ("__Token:__ {} (staging)", "a81f9c2e77d04b5c"),
+        ("`DB_PASSWORD`: {}", "`Xk29fj3Lq2`"),
+        ("the staging password is:\n{}\nThanks", "swordfish"),
+        ("**API key:**\n\n```\n{}\n```", BODY),
+        ("credentials for staging: password={}", "swordfish"),
         ("пароль {}", "abc12345"),
         ("数据库密码是{}", "abc12345"),
         ("{}", f"-----BEGIN RSA PRIVATE KEY-----\n{BODY}\n-----END RSA PRIVATE KEY-----"),
@@ -62,6 +78,15 @@ def test_a_secret_is_removed_and_its_sentence_kept(template, secret):
         "docker run --name mysql -p 3306:3306 mysql, then mysql -u root -p shop",
         "GET /settings?key=theme from https://deploy@git.internal",
         "The password's length is checked.",
+        "**Password:** must be twelve characters long.",
+        "- `password`: the user's password",
+        "**Token:** refreshed hourly",
+        "Password for staging: ask Dana",
+        "The second pass is 1200ms, so pass sha256sum the file.",
+        "user = User(password=hashed)",
+        "$password = $newPassword; $token = $s3Token;",
+        "if not password:\n    return\nsecret:\n  sha256:\n    name: x",
+        "--- PASS: TestRetry/after_2 (0.00s)",
         "The cache key is user_id2.",
         "See commit 9fbd47ba1c2d3e4f5a6b7c8d9e0f1a2b3c4d5e6f on http://localhost:8000/a@b",
         "Use the task-runner-with-a-long-name package.",
@@ -69,6 +94,30 @@ def test_a_secret_is_removed_and_its_sentence_kept(template, secret):
 )
 def test_talk_about_secrets_is_left_alone(text):
     assert redact(text) == text
+
+
+BEGIN, END = "-----BEGIN OPENSSH PRIVATE KEY-----", "-----END OPENSSH PRIVATE KEY-----"
+LINE = (BODY * 3)[:64]
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        f"{BEGIN}\n{LINE}\n{LINE}",
+        f"{BEGIN}\r\n{LINE}\r\nAb==",
+        f"{BEGIN}\\n{LINE}\\nAb\\n{END}",
+        f"{BEGIN}\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,0A1B\n\n{LINE}\n{END}",
+        f"{BEGIN}\nid_rsa:2:{LINE}\nid_rsa:3:{BODY}\nid_rsa:4:{END}",
+    ],
+)
+def test_a_private_key_goes_and_what_follows_it_stays(key):
+    assert redact(f"Key:\n{key}\n\n## Rollback") == "Key:\n[REDACTED]\n\n## Rollback"
+
+
+@pytest.mark.parametrize("rest", ["", f"It ends with {END}."])
+def test_a_guide_that_mentions_a_key_is_whole(rest):
+    guide = f"It starts with `{BEGIN}`.\n\n## Rollback\n\nRun `make rollback`. {rest}"
+    assert redact(guide) == guide
 
 
 @given(st.lists(st.sampled_from(["password", " is ", "=", BODY, '"', " ", "token", "://a:", "@"])))
