@@ -2,12 +2,39 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
+
+from killick.words import STOPWORDS
 
 _FENCE = re.compile(r"\s*(```|~~~)")
 BULLET = re.compile(r"\s*(?:[-*•+]|\d{1,2}[.)])\s+")
+_HASH = re.compile(r"# ?(?=[^\W\d])")  # Claude Code's way to make a note
+# A short quotation is passed over up to its last mark, so that no sentence ends inside it.
 _END = re.compile(
-    r"""(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)(?<![.!?])[.!?]+["')”]*(?=\s)|[。！？]+"""
+    r"""(?P<quoted>(?<!\S)(?:"[^\s"][^"]{0,160}(?<![.!?])(?=[.!?]*"(?!\w))|`[^`]{1,160}`))"""
+    r"""|(?<![.!?])[.!?]+["')”]*(?=\s)|[。！？]+"""
 )
+_NEVER_LAST = re.compile(
+    r"\b(?:Dr|Mrs?|Ms|Prof|St|Mt|(?i:e\.g|i\.e|vs|etc|cf|approx|incl|excl|esp|resp))\.$"
+    r"|(?:^|\. |\b(?:that|[Aa]sk) )[A-Z]\.$"  # an initial
+)
+_MAYBE_LAST = re.compile(
+    r"\b(?:Inc|Ltd|Co|Corp|Jr|Sr|Jan|Feb|Aug|Sept?|Oct|Nov|Dec|dept|[ap]\.m"
+    r"|(?P<initials>[A-Z](?:\.[A-Z])+)|(?P<counting>(?i:no|nr|max|min|avg|ca|ver|fig|ext)))\.$"
+)
+_OPENERS = STOPWORDS | {"always", "never", "use", "remember"}
+_NEXT_WORD = re.compile(r"\s*(\w*)")
+_WORD = r"(?:[^\W\d_][\w'’-]*+|`[^`]+`)"
+_KEYWORD = (
+    r"(?:def|class|func|fn|const|let|var|import|from|export|return|throw|public|private|protected"
+    r"|static|final|using|typedef|struct|unsigned|extern|async|await|pub|define|ifn?def|pragma"
+    r"|(?i:select|insert into|delete from|(?:create|alter|drop) (?:table|index|database)))\b(?!')"
+)
+_WORDS = re.compile(rf"(?!{_KEYWORD}){_WORD}[,:]? {_WORD}(?:(?P<third>,? {_WORD}(?![(.]\w))|\W*$)")
+_PLAIN_ITEM = re.compile(rf"(?:{_WORD},? ){{3,}}{_WORD};$")  # even if it opens with a keyword
+_BRIEF = re.compile(r"[A-Z][a-z]+(?: [a-z]+)?[.!?]*\s*$")  # "Go on."
+_CALL_OPENS_BLOCK = re.compile(r"\w\([^(]*\):$")
+_MENTION = re.compile(r"@(?!(?:param|returns?|throws|see|type|media)\b)[\w./~-]+[,:]? ")
 _MACHINE = re.compile(
     r"""(?x)
       \s*(?:[>$#❯➜⏺⎿│┃|{}<@]|//|/\*|\+\+\+|---|[+-]\d+\s|\d+\s*[→|│]|at\s\S+\s\(|File\s"|E\s{3})
@@ -26,20 +53,37 @@ def sentences(text: str) -> list[str]:
     found: list[str] = []
     for line in _prose_lines(text):
         start = bullet.end() if (bullet := BULLET.match(line)) else 0
-        for end in (*(match.end() for match in _END.finditer(line, start)), len(line)):
+        stops = (match.end() for match in _END.finditer(line, start) if not match["quoted"])
+        for end in (*(stop for stop in stops if not _is_abbreviated(line, stop)), len(line)):
             if sentence := line[start:end].strip():
                 found.append(sentence)
             start = end
     return found
 
 
+def _is_abbreviated(line: str, stop: int) -> bool:
+    """Whether the dot before `stop` ends only a word, as in "Dr. Smith" or "Acme Inc. is"."""
+    start = max(0, stop - 8)
+    if _NEVER_LAST.search(line, start, stop):
+        return True
+    short = _MAYBE_LAST.search(line, start, stop)
+    if not short or not (following := _NEXT_WORD.match(line, stop)):
+        return False
+    word = following[1]
+    if short["counting"]:
+        return word[:1].isdigit()
+    return not word[:1].isupper() or bool(short["initials"] and word.lower() not in _OPENERS)
+
+
 def _prose_lines(text: str) -> Iterator[str]:
     """Lines outside code fences, with a hard-wrapped sentence's lines taken together."""
     fenced, held = False, ""
-    for line in text.split("\n"):
+    lines = text.split("\n")
+    notes = _notes(lines) if "#" in text else set()
+    for line in lines:
         if _FENCE.match(line) and line.count("```") < 2:
             fenced = not fenced
-        elif not fenced and _is_prose(line):
+        elif not fenced and (line in notes or _is_prose(line)):
             if _wraps(held, line):
                 held += "\n" + line
             else:
@@ -51,12 +95,40 @@ def _prose_lines(text: str) -> Iterator[str]:
     yield held
 
 
+def _notes(lines: list[str]) -> set[str]:
+    """The lines after a `#` that are not comments, since their paragraph is all words."""
+    notes = set[str]()
+    for _, group in groupby(lines, key=lambda line: not line.strip()):
+        paragraph = list(group)
+        marked = {line for line in paragraph if _HASH.match(line)}
+        bare = (line.removeprefix("#").lstrip() if line in marked else line for line in paragraph)
+        longer = (line for line in bare if not _BRIEF.match(line))
+        if marked and all(_is_prose(line) and _opens_with_words(line) for line in longer):
+            notes |= marked
+    return notes
+
+
 def _is_prose(line: str) -> bool:
     indented = line.startswith(("    ", "\t")) and not BULLET.match(line)
     line = line.rstrip()
-    if not 0 < len(line) < _LONGEST_LINE or indented or line.endswith(("{", "}", ";", "):")):
+    if not 0 < len(line) < _LONGEST_LINE or indented or line.endswith(("{", "}")):
+        return False
+    if mention := _MENTION.match(line):  # of a file or a person, unless it is a decorator
+        line = line[mention.end() :]
+    if _CALL_OPENS_BLOCK.search(line):
+        return False
+    if (mention or line.endswith((";", "):"))) and not _opens_with_words(line):
         return False
     return not _MACHINE.match(line)
+
+
+def _opens_with_words(line: str) -> bool:
+    """Three plain words in a row are rare in code. A list's item may have only two."""
+    bullet = BULLET.match(line)
+    if bullet and _PLAIN_ITEM.match(line, bullet.end()):
+        return True
+    opening = _WORDS.match(line, bullet.end() if bullet else 0)
+    return bool(opening and (bullet or opening["third"]))
 
 
 def _wraps(held: str, line: str) -> bool:

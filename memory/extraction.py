@@ -31,10 +31,17 @@ _PASTED = re.compile(
     r"|reply to|respond to)\b[^\n:]{0,80}:\s.*"
     r"|(?<!\bI )(?<!\bwe )\b(?:says?|said|wrote|writes|reads):\s+.*?(?=\n\s*\n|\Z)"
 )
+_OFF_THE_RECORD = re.compile(
+    r"(?im)(?<!\bI )(?<!\bwe )(?<!\byou )\b(?:don['’]?t|do not|no need to|never) "
+    r"(?:(?:remember|memori[sz]e)\b|(?:save|store|record|note) (?:any of )?(?:this|that|it)"
+    r"(?: (?:to|in) (?:your )?memory| down)?(?:,? please)? *(?:[:;,.!—–]|- |$))"
+    r"|\boff the record\b"
+)
+_FENCE_LINE = re.compile(r"(?m)^[ \t]*(?:```|~~~)\w*[ \t]*$\n?")
 _REQUEST_TO_REMEMBER = re.compile(
     r"(?i)^(?:(?:ok(?:ay)?|oh|and|also|so|btw|by the way|please|pls|one more thing|fyi)[ ,:]+)*"
     r"(?:(?:remember|note|(?:keep|bear) in mind|don'?t forget)"
-    r"(?: that| this:|:|,|(?= (?:the|my|our) .* (?:is|are) )) +)?"
+    r"(?: that| this:|:|,|(?= (?:the|my|our) .* (?:is|are)\b))\s+)?"
 )
 
 
@@ -46,6 +53,10 @@ class Exchange:
     agent: str
     at: float
     before: str = ""  # the assistant's text that they answer
+
+    @property
+    def is_off_the_record(self) -> bool:
+        return any(map(_OFF_THE_RECORD.search, sentences(self.typed)))
 
     def memory(self, text: str, kind: str, origin: Origin, quote: str = "") -> Memory:
         return Memory(
@@ -70,7 +81,7 @@ def extract(exchange: Exchange) -> list[Memory]:
     if proposal := accepted(exchange.typed, exchange.before):
         text = proposal.replace("**", "")
         found.append(exchange.memory(text, Kind.DECISION, Origin.ACCEPTED, proposal))
-    return found
+    return [] if found and exchange.is_off_the_record else found
 
 
 def _worth_keeping(typed: str) -> list[Statement]:
@@ -84,4 +95,8 @@ def _worth_keeping(typed: str) -> list[Statement]:
 
 
 def _wording(statement: Statement) -> str:
-    return " ".join(_REQUEST_TO_REMEMBER.sub("", statement.text).split()) or statement.text
+    """On one line, unless it introduces lines of its own, such as commands."""
+    text = _REQUEST_TO_REMEMBER.sub("", statement.text.removeprefix("#").lstrip())
+    if re.search(r":[ \t\r]*\n", statement.text):
+        return _FENCE_LINE.sub("", text).strip() or statement.text
+    return " ".join(text.split()) or statement.text

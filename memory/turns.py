@@ -136,6 +136,8 @@ class Turns:
         from killick.side_model import complete
 
         exchange = _exchange(call)
+        if exchange.is_off_the_record:
+            return
         question = model_extraction.question(exchange, related)
         answer = complete(
             call.settings.model, model_extraction.SYSTEM, question, model_extraction.MAX_TOKENS
