@@ -1,10 +1,12 @@
 """The assistant's proposal that a user's reply accepts."""
 
 import re
+from itertools import takewhile
 
 from killick.sentences import sentences
 from killick.statements import LONGEST
 from killick.words import terms
+from memory.prompts import is_action
 
 READ = 1500  # characters at the end of a reply, where its recommendation is
 
@@ -16,8 +18,14 @@ _ASSENT = re.compile(
     r"|да)\b\W*)+$"
 )
 _ONLY_POLITE = re.compile(r"(?i)(?:\W|thanks|please)*$")
-_RESERVATION = re.compile(r"(?i)\b(?:but|instead|rather|however|except|no|not|later)\b|n['’]t")
+# These may mean no more than "I have read that".
+_ONLY_HEARD = re.compile(r"(?i)(?:\W|thanks|please|then|ok(?:ay)?|sure|cool|great|fine|好的?)*$")
+_RESERVATION = re.compile(
+    r"(?i)\b(?:but|instead|rather|however|except|no|not|later|actually|wait|hold|maybe|think"
+    r"|alternatives?|others?|options|compare)\b|n['’]t|[?？]"
+)
 _CHOOSING = r"(?:us(?:e|ing)|adopt|switch|go(?:ing)? with|standardi[sz]|stor(?:e|ing)|keep|stick)"
+_CHOICE = re.compile(rf"(?i)\b(?:{_CHOOSING}|pick|prefer|try|make it|option)")
 _PROPOSAL = re.compile(
     r"(?i)\b(?:I(?:['’]d| would)? (?:\w+ly )?(?:recommend|suggest|propose)|(?:I think )?we should"
     r"|my (?:recommendation|suggestion|advice)(?: is|:)|shall we"
@@ -32,6 +40,7 @@ _PROPOSAL = re.compile(
 _UNSETTLED = re.compile(
     r"(?i)\b(?:option|approach|above|below|this|these|those|either|or|if)\b|#\d"
 )
+_ABOUT_IT = re.compile(r"(?i)\b(?:it|that|this|proceed|go ahead|sounds?|agree|ok(?:ay)?|think)\b")
 _PICK = re.compile(
     r"(?i)\W*(?:(?:yes|yeah|ok(?:ay)?|so|please|i think|let'?s|we'll|i'll)\W+){0,3}"
     r"(?:(?:go|going) with (?:option |approach )?|(?:do |use |take )?(?:option|approach) )"
@@ -42,18 +51,25 @@ _OPTION = re.compile(r"(?im)^[#* -]*(?:option|approach) ([1-9a-e])\b[*:.) —–
 
 def agrees(typed: str) -> bool:
     """Whether a reply opens by agreeing, and takes none of it back."""
-    opening = _opening(typed)
-    if len(opening) > 80 or opening.endswith("?") or _ONLY_POLITE.match(opening):
+    said = sentences(typed[:READ])
+    assent = " ".join(takewhile(_is_assent, said))
+    if _ONLY_POLITE.match(assent):
         return False
-    return bool(_ASSENT.match(opening)) and not _RESERVATION.search(typed[:READ])
+    if _ONLY_HEARD.match(assent):
+        return all(map(_is_assent, said)) and not _RESERVATION.search(assent)
+    return not _RESERVATION.search(assent) and all(map(_carries_on, said[1:]))
 
 
 def accepted(typed: str, before: str) -> str | None:
     """The assistant's words, verbatim: its one recommendation, or the option that was picked."""
-    if pick := _PICK.match(_opening(typed)):
+    opening, *rest = sentences(typed[:READ]) or [""]
+    if (pick := _PICK.match(opening)) and "?" not in opening and all(map(_carries_on, rest)):
         found = [text for name, text in _OPTION.findall(before) if name.lower() == pick[1].lower()]
     elif agrees(typed):
-        found = [s for s in sentences(before[-READ:]) if _PROPOSAL.search(s)]
+        said = sentences(before[-READ:])
+        found = [s for s in said if _PROPOSAL.search(s)]
+        if found and _asks_something_else(said[-1], found[-1]):
+            return None
     else:
         return None
     if len(found) != 1:
@@ -63,5 +79,18 @@ def accepted(typed: str, before: str) -> str | None:
     return proposal if stands_alone and len(proposal) <= LONGEST and proposal[-1] != ":" else None
 
 
-def _opening(typed: str) -> str:
-    return next(iter(sentences(typed[:300])), "")
+def _asks_something_else(closing: str, proposal: str) -> bool:
+    """Then "yes" answers that, as after "Shall I run the tests first?"."""
+    is_related = _ABOUT_IT.search(closing) or set(terms(closing)) & set(terms(proposal))
+    return closing.endswith("?") and not is_related
+
+
+def _is_assent(sentence: str) -> bool:
+    return len(sentence) <= 80 and bool(_ASSENT.match(sentence))
+
+
+def _carries_on(sentence: str) -> bool:
+    """Whether it agrees again, or orders some work without choosing anything."""
+    if _RESERVATION.search(sentence):
+        return False
+    return _is_assent(sentence) or (is_action(sentence) and not _CHOICE.search(sentence))
