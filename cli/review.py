@@ -12,7 +12,7 @@ from killick.home import find_home
 from killick.project import Project, current_project
 from memory.fence import one_line
 from memory.knowledge.trust import Act, Record, TrustLog
-from memory.store import MemoryStore
+from memory.store import MemoryStore, check_succession
 
 
 @click.command()
@@ -71,6 +71,7 @@ def _act(project: Project, act: Act, approving: dict[str, Any]) -> None:
 
     summary = f"{act.action.title()} {memory.id}: {memory.text}"
     if successor:
+        check_succession(memory, successor)  # before anyone is asked to approve
         summary += f"\nIn favour of {successor.id}: {successor.text}"
     with_approval(project, act, summary, apply, **approving)
 

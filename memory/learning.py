@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 from killick.claims import restates, supersedes
 from killick.settings.memory import MemorySettings
+from killick.statements import is_outright
 from killick.words import STOPWORDS, words
-from memory import aging
+from memory import aging, tellings
 from memory.extraction import Exchange, extract
 from memory.records import Memory, Origin
 from memory.store import MemoryStore, clean
@@ -32,14 +33,16 @@ def remember(
 ) -> Remembered:
     """Store one memory, weighed against those of its own scope."""
     said_at = time.time() if memory.created_at is None else memory.created_at
-    memory = replace(memory, text=clean(memory.text), created_at=said_at)
-    with store.database.transaction():
+    memory = replace(memory, text=clean(memory.text), quote=clean(memory.quote), created_at=said_at)
+    with store.database.transaction() as connection:
         if memory.rule:
             return Remembered(_put_rule(store, memory))
         others = _comparable(store, memory)
         similarity = settings.lifecycle.merge_similarity
         known = next((m for m in others if restates(memory.text, m.text, similarity)), None)
         if known and not memory.id:
+            if _is_trusted(memory):
+                tellings.note(connection, known, memory)
             return Remembered(_merge(store, known, memory), merged=True)
         [stored] = store.put([memory])
         replaced = []
@@ -117,7 +120,7 @@ def _comparable(store: MemoryStore, memory: Memory) -> list[Memory]:
 
 def _merge(store: MemoryStore, known: Memory, new: Memory) -> Memory:
     """Keep the older wording, with the greater standing of the two."""
-    if new.origin is not Origin.DERIVED and new.reviewed:
+    if _is_trusted(new):
         raised = [
             name
             for name in ("lasting", "pinned", "deliberate", "reviewed")
@@ -132,12 +135,23 @@ def _merge(store: MemoryStore, known: Memory, new: Memory) -> Memory:
 
 
 def _may_supersede(newer: Memory, older: Memory) -> bool:
-    """A model's words, or a teammate's unreviewed ones, cannot retire the user's own."""
+    """A model's words, or a teammate's unreviewed ones, cannot retire the user's own.
+
+    Nor can a passing remark retire what the user has pinned or called deliberate.
+    """
     if max(len(newer.text), len(older.text)) > LONGEST_CLAIM:
         return False
     if newer.session_only and not older.session_only:
         return False
+    if (older.pinned or older.deliberate) and not _is_meant(newer):
+        return False
     return _is_trusted(newer) or not _is_trusted(older)
+
+
+def _is_meant(memory: Memory) -> bool:
+    if memory.origin is Origin.STATED:
+        return is_outright(memory.quote or memory.text)
+    return memory.origin is Origin.ADDED
 
 
 def _is_trusted(memory: Memory) -> bool:

@@ -20,12 +20,18 @@ from killick.errors import KillickError
 from killick.files import valid_text
 from killick.lifecycle import State
 from killick.redact import redact
-from memory import tables
+from memory import tables, tellings
 from memory.records import Event, Memory
 from memory.tables import MIGRATIONS, SELECT
 
 _IN_SCOPE = "memories.scope IN (?, '')"
 _LISTED = "IN (SELECT value FROM json_each(?))"
+_SUPERSEDED_IN_PROJECT = "memories.scope = ? AND superseded_by = ?"
+# A link leads to a user-wide memory, unless the project has one of the same id.
+_SUPERSEDED_ANYWHERE = (
+    "NOT EXISTS (SELECT 1 FROM memories AS own WHERE own.scope = memories.scope "
+    "AND own.id = memories.superseded_by AND own.scope != ?) AND superseded_by = ?"
+)
 _NOT_TEXT = re.compile(r"\x1b\[[\d;]*m|\x00")
 
 
@@ -117,7 +123,11 @@ class MemoryStore:
         with self.database.transaction() as connection:
             current = self.get(memory.project, memory.id)
             if changes.keys() & {"text", "rule", "tags"}:
-                return self.put([replace(current, **changes)])[0]
+                [edited] = self.put([replace(current, **changes)])
+                if edited.text != current.text:  # only the user edits, and outdates every telling
+                    tellings.erase(connection, edited)
+                    tellings.note(connection, edited, tellings.by_hand(edited))
+                return edited
             if changes.get("pinned") or (current.pinned and "pinned" in changes):
                 self.touch([current])
             assignments = ", ".join(f"{name} = ?" for name in changes)
@@ -129,6 +139,8 @@ class MemoryStore:
 
     def supersede(self, old: Memory, new: Memory | None) -> None:
         """Take `old` out of every channel in favour of `new`. None puts it back."""
+        if new:
+            check_succession(old, new)
         with self.database.transaction() as connection:
             successor = new and self.get(new.project, new.id)
             while successor:
@@ -167,27 +179,38 @@ class MemoryStore:
         scope = memory.project or ""
         with self.database.transaction() as connection:
             current = self.find(memory.project, [memory.id]).get(memory.id, memory)
-            where = "memories.scope = ? AND superseded_by = ?"
-            replaced = self.select(where, scope, memory.id)
-            link = f"UPDATE memories SET superseded_by = ? WHERE {where}"
-            connection.execute(link, (current.superseded_by, scope, memory.id))
             names = (scope, memory.id)
+            where = _SUPERSEDED_IN_PROJECT if scope else _SUPERSEDED_ANYWHERE
+            replaced = self.select(where, *names)
+            link = f"UPDATE memories SET superseded_by = ? WHERE {where}"
+            connection.execute(link, (current.superseded_by, *names))
             connection.execute("DELETE FROM memories WHERE scope = ? AND id = ?", names)
             connection.execute("DELETE FROM events WHERE scope = ? AND memory = ?", names)
-            tables.revise(connection, memory.project)
+            tellings.erase(connection, memory)
+            for project in {memory.project, *(old.project for old in replaced)}:
+                tables.revise(connection, project)
         return [] if current.superseded_by else replaced
 
     def forget_session(self, session_id: str) -> int:
-        """Erase what was learned in a session, and return how many memories that was."""
+        """Erase what a session said, and return how many memories and tellings that was.
+
+        A memory stays if the user has pinned it, or said it elsewhere too.
+        """
         if not session_id:
             return 0
         with self.database.transaction() as connection:
             learned = self.select("memories.session = ?", session_id)
             for memory in learned:
-                self.forget(memory)
+                current = self.get(memory.project, memory.id)  # forgetting changes links
+                if left := tellings.without_its_session(connection, current):
+                    self.put([left])
+                else:
+                    self.forget(current)
+            sql = "DELETE FROM tellings WHERE session = ?"
+            retold = connection.execute(sql, (session_id,)).rowcount
             connection.execute("DELETE FROM clocks WHERE session = ?", (session_id,))
             connection.execute("DELETE FROM heard WHERE session = ?", (session_id,))
-        return len(learned)
+        return len(learned) + retold
 
     def forget_project(self, project_id: str) -> int:
         if not project_id:
@@ -195,9 +218,18 @@ class MemoryStore:
         with self.database.transaction() as connection:
             erased = [
                 connection.execute(f"DELETE FROM {table} WHERE scope = ?", (project_id,)).rowcount
-                for table in ("memories", "clocks", "events", "heard")
+                for table in ("memories", "clocks", "events", "heard", "tellings")
             ]
         return erased[0]
+
+
+def check_succession(old: Memory, new: Memory) -> None:
+    if new.project and not old.project:
+        raise KillickError(
+            f"{old.id} is user-wide and {new.id} belongs to this project, so every other project "
+            "would be left with neither. Add the successor with `killick memory add --user`, "
+            "or keep both."
+        )
 
 
 def _put(connection: sqlite3.Connection, memory: Memory) -> Memory:

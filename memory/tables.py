@@ -83,7 +83,22 @@ MIGRATIONS = [
         at REAL NOT NULL,
         PRIMARY KEY (scope, digest, session)
     ) WITHOUT ROWID;
+    """,
     """
+    CREATE TABLE tellings (
+        scope TEXT NOT NULL,
+        memory TEXT NOT NULL,
+        session TEXT NOT NULL,  -- empty for one by hand
+        agent TEXT NOT NULL,
+        origin TEXT NOT NULL,
+        created_at REAL NOT NULL,
+        text TEXT NOT NULL,
+        quote TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        session_only INTEGER NOT NULL,
+        PRIMARY KEY (scope, memory, session)
+    ) WITHOUT ROWID;
+    """,
 ]
 
 SELECT = "SELECT memories.*, fade FROM memories JOIN clocks USING (clock)"

@@ -125,6 +125,13 @@ def test_a_failed_action_leaves_no_record(cli, person, remember):
     assert listed(cli, "review", "--log") == []
 
 
+def test_a_user_wide_memory_is_not_superseded_by_a_project_s(cli, home, person, remember):
+    [everywhere] = MemoryStore(home).put([Memory("I prefer tabs.", None)])
+    refusal = person("review", everywhere.id, "--supersede", remember("Black formats this repo."))
+    assert "every other project" in refusal.stderr
+    assert listed(cli, "review", "--log") == []
+
+
 def test_flags_show_until_reviewed(cli, home, project_dir, person, tie, briefing):
     flagged = {"deliberate": True, "reviewed": False, "verified_at": time.time() - 181 * 86400}
     MemoryStore(home).put([Memory("Use cents.", str(project_dir), "decision", "d-1", **flagged)])

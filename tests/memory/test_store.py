@@ -158,3 +158,74 @@ def test_forgetting_a_session_or_a_project_leaves_the_rest(store):
     assert store.forget_project("/p") == 1
     assert texts(store) == ["mine"]
     assert store.get("/q", "1").text == "other"
+
+
+@pytest.mark.parametrize("standing", ["pinned", "deliberate"])
+def test_only_an_outright_statement_retires_what_was_pinned_or_deliberate(store, standing):
+    store.put([Memory("The database is Postgres.", "/p", created_at=0, **{standing: True})])
+    learn(store, said("Our database is SQLite."))
+    assert len(texts(store)) == 2
+    learn(store, said("We decided the database is MySQL.", at=2000))
+    assert texts(store) == ["We decided the database is MySQL."]
+
+
+def test_a_project_s_memory_cannot_supersede_a_user_wide_one(store):
+    everywhere, local = store.put([Memory("tabs", None), Memory("spaces", "/p")])
+    with pytest.raises(KillickError, match="user-wide"):
+        store.supersede(everywhere, local)
+    store.supersede(local, everywhere)
+    assert [memory.id for memory in store.forget(everywhere)] == [local.id]
+    assert texts(store) == ["spaces"]
+
+
+FIRST, AGAIN = "We decided to use Postgres for orders.", "We chose Postgres for orders."
+
+
+def everything_in(store):
+    with store.database.transaction() as connection:
+        return "\n".join(connection.iterdump())
+
+
+def test_a_memory_passes_to_another_session_that_said_it(store):
+    [first] = learn(store, said(FIRST, session="monday"))
+    learn(store, said(AGAIN, session="friday", at=5000))
+    assert store.forget_session("monday") == 1
+    [left] = store.memories("/p")
+    assert (left.id, left.text, left.session) == (first.memory.id, AGAIN, "friday")
+    assert "monday" not in everything_in(store) and FIRST not in everything_in(store)
+    store.forget_session("friday")
+    assert "Postgres" not in everything_in(store)
+
+
+def test_a_forgotten_restatement_keeps_nothing_alive(store):
+    learn(store, said(FIRST, session="monday"))
+    learn(store, said(AGAIN, session="friday", at=5000))
+    remember(store, Memory(AGAIN, "/p", origin=Origin.DERIVED))
+    assert store.forget_session("friday") == 1
+    assert texts(store) == [FIRST] and AGAIN not in everything_in(store)
+    store.forget_session("monday")
+    assert texts(store) == []
+
+
+@pytest.mark.parametrize(
+    ("act", "text"),
+    [
+        (lambda store, _: remember(store, Memory(AGAIN, "/p")), AGAIN),
+        (lambda store, memory: store.update(memory, text="Orders: MySQL"), "Orders: MySQL"),
+        (lambda store, memory: store.update(memory, pinned=True), FIRST),
+    ],
+)
+def test_what_the_user_added_edited_or_pinned_outlives_its_session(store, act, text):
+    [first] = learn(store, said(f"By the way, remember: {FIRST}", session="monday"))
+    act(store, first.memory)
+    store.forget_session("monday")
+    assert texts(store) == [text]
+    assert "monday" not in everything_in(store) and "By the way" not in everything_in(store)
+
+
+def test_forgetting_a_memory_or_a_project_erases_its_restatements(store):
+    for forget in (store.forget, lambda _: store.forget_project("/p")):
+        [first] = learn(store, said(FIRST, session="monday"), live=True)
+        learn(store, said(AGAIN, session="friday"), live=True)
+        forget(first.memory)
+        assert "Postgres" not in everything_in(store)
