@@ -40,14 +40,17 @@ def _reverses(new: Claim, old: Claim) -> bool:
     denial, assertion = (new, old) if new.negative else (old, new)
     if denial.rejected not in ((), assertion.rejected):
         return False
-    return new.gist == old.gist or (new.negative and new.gist[1:] == old.gist[1:] and _ends(new))
+    # "We no longer use Redis" gives it up for every purpose.
+    is_general = new.negative and new.is_withdrawal and not new.about
+    return new.gist == old.gist or (is_general and new.gist[1:] == old.gist[1:])
 
 
 def _rejects(new: Claim, old: Claim) -> bool:
     """As in "use pnpm instead of npm", after "we use npm"."""
     _, _, lost = _difference(new.value, old.value)
     is_named = bool(lost) and set(lost) <= set(new.rejected) <= set(old.value)
-    return is_named and (new.about == old.about or _ends(new))
+    is_general = (new.is_correction or new.is_withdrawal) and not new.about
+    return is_named and (new.about == old.about or is_general)
 
 
 def _revalues(new: Claim, old: Claim) -> bool:
@@ -63,11 +66,6 @@ def _revalues(new: Claim, old: Claim) -> bool:
     if are_addresses(*pair):  # and it uses many files, but lives in one
         return new.is_correction or (is_only_value and bool(new.verb))
     return (is_only_value or new.is_correction) and are_rivals(*pair, new.said)
-
-
-def _ends(claim: Claim) -> bool:
-    """Whether it gives something up for every purpose, as in "we no longer use Redis"."""
-    return claim.is_withdrawal and not claim.about
 
 
 def _have_one_verb(new: Claim, old: Claim) -> bool:

@@ -133,7 +133,7 @@ def read_claim(text: str) -> Claim:
         negative,
         is_setting=setting is not None,
         is_correction=is_move or bool(_CORRECTION.search(text)),
-        is_withdrawal=is_move or (negative and bool(_WITHDRAWAL.search(bare))),
+        is_withdrawal=is_move or bool((negative or rejected) and _WITHDRAWAL.search(bare)),
         is_addition=bool(_ADDITION.search(_REASON.sub("", text))),
     )
 

@@ -66,6 +66,8 @@ def test_both_stand_in_either_order(one, other):
         ("The timeout is 30 seconds.", "The timeout is 5 minutes."),
         ("The database is Postgres.", "We're going with MySQL for the database."),
         ("We use Foo for mail.", "We moved from Foo to Bar."),
+        ("We decided to use Foo for mail.", "Actually, let's use Bar instead of Foo."),
+        ("Use Foo for tests.", "Don't use Foo anymore, use Bar."),
     ],
 )
 def test_a_denial_a_named_value_or_one_of_the_same_type_supersedes(older, newer):
