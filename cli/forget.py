@@ -38,7 +38,8 @@ def forget(session: str | None, project: str | None, yes: bool) -> None:
     """Erase a session, or a whole project, from everything that Killick keeps.
 
     That is captured messages, memories, receipts, plans and archived originals. The agent's own
-    transcripts are left alone, and are not captured again.
+    transcripts are left alone, and are not captured again. A memory outlives its session if you
+    pinned it or also gave it elsewhere.
     """
     if bool(session) == (project is not None):
         raise click.UsageError("give a SESSION or --project FOLDER")
