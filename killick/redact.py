@@ -18,15 +18,19 @@ _TOKENS = {
     "sg.": r"SG\.[\w-]{16,}\.[\w-]{16,}",  # SendGrid
     "eyj": r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",  # JSON web tokens
 }
-# A guide may mention a key's first line, so only what is shaped like the rest of a key goes. Its
-# lines may follow headers, or be quoted, escaped or numbered, and the last may be cut off.
+# A guide may mention a key's first and last lines, so what is between them must look like a key.
+_BEGIN = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-*+"
+_WHOLE_KEY = re.compile(rf"(?s)(?P<secret>{_BEGIN}(?P<body>(?:(?!-----).)*+)-++END [A-Z ]+-----)")
+_RANDOM_RUN = re.compile(r"\b(?=\w*[a-z])(?=\w*[A-Z]{2})\w{10,}", re.ASCII)
+# Of a key with no last line, only what is shaped like the rest of one goes. Its lines may follow
+# headers, or be quoted, escaped or numbered, and the last may be cut off.
 _BASE64, _NO_DASHES, _GAP = "[A-Za-z0-9+/]", r"(?:(?!-----)[\s\S])", r"(?:\\+[rn]|[^\w+/-])"
 _KEY_LINE = (
     rf"{_NO_DASHES}{{0,160}}?{_BASE64}{{60,}}=*"
     rf"|{_GAP}{{0,40}}+(?={_BASE64}{{0,60}}(?:\d|[A-Z]{{2}})){_BASE64}{{16,}}=*"
 )
 _PRIVATE_KEY = (
-    rf"(?P<secret>-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY[A-Z ]{{0,10}}-*+(?:{_KEY_LINE})++"
+    rf"(?P<secret>{_BEGIN}(?:{_KEY_LINE})++"
     rf"(?:{_NO_DASHES}{{0,120}}-----END [A-Z ]{{0,40}}-----|{_GAP}{{1,40}}{_BASE64}+=+)?)"
 )
 _IN_CONTEXT = {
@@ -92,6 +96,7 @@ _PROSE = re.compile(
 
 def redact(text: str) -> str:
     """`text` with each key, token and password replaced by `[REDACTED]`. Idempotent."""
+    text = _WHOLE_KEY.sub(lambda m: _hide(m) if _is_key(m["body"]) else m[0], text)
     lower = text.lower()
     for signs, pattern in _CERTAIN:
         if any(sign in lower for sign in signs):
@@ -111,6 +116,12 @@ def _hide_labelled(line: str) -> str:
 def _hide(match: re.Match[str]) -> str:
     start, end = match.span("secret")
     return match.string[match.start() : start] + REDACTED + match.string[end : match.end()]
+
+
+def _is_key(body: str) -> bool:
+    """Whether much of it is random, however its lines were wrapped, escaped or prefixed."""
+    random = sum(map(len, _RANDOM_RUN.findall(body)))
+    return random >= max(20, len("".join(body.split())) / 5)
 
 
 def _is_assigned_secret(match: re.Match[str]) -> bool:

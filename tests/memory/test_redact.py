@@ -1,3 +1,8 @@
+import base64
+import json
+import random
+import textwrap
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -114,7 +119,26 @@ def test_a_private_key_goes_and_what_follows_it_stays(key):
     assert redact(f"Key:\n{key}\n\n## Rollback") == "Key:\n[REDACTED]\n\n## Rollback"
 
 
-@pytest.mark.parametrize("rest", ["", f"It ends with {END}."])
+@pytest.mark.parametrize("size", [48, 138, 1218])
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda key: json.dumps(key)[1:-1].replace("/", "\\/"),  # by PHP
+        lambda key: json.dumps(key)[1:-1].replace("+", "\\u002B"),  # by .NET
+        lambda key: key.replace("\n", "\n-"),  # removed in a diff
+        lambda key: key.replace("\n", "\n2026-01-01T10:00:00.123Z app[web.1]: "),
+        lambda key: "\n".join(textwrap.fill(line, 50) for line in key.split("\n")),
+    ],
+)
+def test_a_whole_key_goes_however_it_was_copied(written, size):
+    lines = textwrap.wrap(base64.b64encode(random.Random(size).randbytes(size)).decode(), 64)
+    key = written("\n".join([BEGIN, *lines, END]))
+    assert redact(f"Key:\n{key}\n\n## Rollback") == "Key:\n[REDACTED]\n\n## Rollback"
+
+
+@pytest.mark.parametrize(
+    "rest", ["", f"It ends with {END}.", f"Call `loadPEMPrivateKey`, which reads up to {END}."]
+)
 def test_a_guide_that_mentions_a_key_is_whole(rest):
     guide = f"It starts with `{BEGIN}`.\n\n## Rollback\n\nRun `make rollback`. {rest}"
     assert redact(guide) == guide
