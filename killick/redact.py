@@ -56,7 +56,11 @@ _NAME = (
     r"|credentials?|\bcreds|(?-i:(?<=[A-Z]_)KEY)"
     r"|(?:api|access|secret|private|signing|encryption|master|account|licen[sc]e)[ _-]?key)"
 )
-_VALUE = r"""(?P<secret>"[^"\n]+"|'[^'\n]+'|`[^`\n]+`|[^\s"'`]*[^\s"'`.,;)])"""
+_STRING_PREFIX = re.compile(r"""(?i:[bfru@]|[bf]r|r[bf])(?=["'])""")  # as in b"…"
+_VALUE = (
+    rf"""(?P<secret>(?:{_STRING_PREFIX.pattern})?(?:"[^"\n]+"|'[^'\n]+')"""
+    r"""|`[^`\n]+`|[^\s"'`]*[^\s"'`.,;)])"""
+)
 
 # Each of these is a secret wherever it stands.
 _CERTAIN = [
@@ -118,6 +122,11 @@ def _hide(match: re.Match[str]) -> str:
     return match.string[match.start() : start] + REDACTED + match.string[end : match.end()]
 
 
+def _value(match: re.Match[str]) -> str:
+    prefix = _STRING_PREFIX.match(match["secret"])
+    return match["secret"][prefix.end() if prefix else 0 :].strip("\"'`")
+
+
 def _is_key(body: str) -> bool:
     """Whether much of it is random, however its lines were wrapped, escaped or prefixed."""
     random = sum(map(len, _RANDOM_RUN.findall(body)))
@@ -125,7 +134,7 @@ def _is_key(body: str) -> bool:
 
 
 def _is_assigned_secret(match: re.Match[str]) -> bool:
-    value = match["secret"].strip("\"'`")
+    value = _value(match)
     if _REFERENCE.match(value) or _NOT_A_VALUE.match(value):
         return False
     if match["name"] == "KEY":  # as in STRIPE_KEY, but also CACHE_KEY
@@ -145,7 +154,7 @@ def _is_assigned_secret(match: re.Match[str]) -> bool:
 
 
 def _is_told_secret(match: re.Match[str]) -> bool:
-    value, name = match["secret"].strip("\"'`"), match["name"].lower()
+    value, name = _value(match), match["name"].lower()
     if _REFERENCE.match(value):
         return False
     if name == "pin":
@@ -163,7 +172,7 @@ def _is_told_secret(match: re.Match[str]) -> bool:
 
 def _is_secret_below(match: re.Match[str]) -> bool:
     label = _ABOVE.search(match.string, max(0, match.start() - 80), match.start())
-    value = match["secret"].strip("\"'`")
+    value = _value(match)
     if not label or _REFERENCE.match(value) or REDACTED in value or "=" in value.rstrip("="):
         return False
     is_stated_password = label["told"] and label["name"].lower().startswith("p")
