@@ -90,8 +90,9 @@ _ABOVE = re.compile(
 _REFERENCE = re.compile(
     r"[<{\[~]|[*_]+$|\$(?!\d+[A-Za-z]|[A-Za-z]+(?:\d+[a-z]|\d{3}))|%(?!\w{7,}$)"
     r"|/(?![\w/+]{39}$)|[A-Z]+(?:_[A-Z]+)+$|[A-Za-z_.]+[(\[]|[a-z_]+(?:\.[A-Za-z_]+)+$"
+    r"|(?:[A-Za-z_]\w*\.)+[A-Za-z_]\w*\("
 )
-_NOT_A_VALUE = re.compile(r"(?i)(?:str|string|int|bool|bytes|none|null|nil|true|false|any)$")
+_NOT_A_VALUE = re.compile(r"(?i)(?:str|string|int|bool|bytes|none|null|nil|true|false|any):?$")
 _PROSE = re.compile(
     r"(?i)(?:[a-z]+(?:ed|ing|ly)|in|on|at|a|an|the|my|our|not|no|never|always|still|too|only|now"
     r"|kept|set|sent|read|wrong|correct|empty|optional|in?valid|valid|weak|same|be|it|that|this)$"
@@ -137,6 +138,9 @@ def _is_assigned_secret(match: re.Match[str]) -> bool:
     value = _value(match)
     if _REFERENCE.match(value) or _NOT_A_VALUE.match(value):
         return False
+    is_namesake = match.string.endswith(match["secret"], 0, match.end("name"))
+    if is_namesake and value.endswith(match["name"]):
+        return False  # a variable is handed on, as in `password=password`
     if match["name"] == "KEY":  # as in STRIPE_KEY, but also CACHE_KEY
         return _looks_random(value) and len(value) >= 16
     link, after = match["link"], match.string[match.end() : match.end() + 2]
@@ -155,7 +159,7 @@ def _is_assigned_secret(match: re.Match[str]) -> bool:
 
 def _is_told_secret(match: re.Match[str]) -> bool:
     value, name = _value(match), match["name"].lower()
-    if _REFERENCE.match(value):
+    if _REFERENCE.match(value) or _NOT_A_VALUE.match(value):
         return False
     if name == "pin":
         return value.isdigit() and len(value) >= 4
