@@ -20,7 +20,7 @@ _TOKENS = {
 }
 # A guide may mention a key's first and last lines, so what is between them must look like a key.
 _BEGIN = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-*+"
-_WHOLE_KEY = re.compile(rf"(?s)(?P<secret>{_BEGIN}(?P<body>(?:(?!-----).)*+)-++END [A-Z ]+-----)")
+_WHOLE_KEY = re.compile(rf"(?s)(?P<secret>{_BEGIN}(?P<body>(?:(?!-----).)*+)-++END[A-Z\s]+-----)")
 _RANDOM_RUN = re.compile(r"\b(?=\w*[a-z])(?=\w*[A-Z]{2})\w{10,}", re.ASCII)
 # Of a key with no last line, only what is shaped like the rest of one goes. Its lines may follow
 # headers, or be quoted, escaped or numbered, and the last may be cut off.

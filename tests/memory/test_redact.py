@@ -134,6 +134,7 @@ def test_a_private_key_goes_and_what_follows_it_stays(key):
         lambda key: json.dumps(key)[1:-1].replace("/", "\\/"),  # by PHP
         lambda key: json.dumps(key)[1:-1].replace("+", "\\u002B"),  # by .NET
         lambda key: key.replace("\n", "\n-"),  # removed in a diff
+        lambda key: textwrap.fill(key, 26, break_on_hyphens=False).replace("\n", " ", 1),
         lambda key: key.replace("\n", "\n2026-01-01T10:00:00.123Z app[web.1]: "),
         lambda key: "\n".join(textwrap.fill(line, 50) for line in key.split("\n")),
     ],
