@@ -1,5 +1,6 @@
 """The optional model endpoint that writes summaries and extracts memories, on its own key."""
 
+import re
 from dataclasses import dataclass
 
 import httpx
@@ -7,6 +8,9 @@ import httpx
 from killick.errors import KillickError
 from killick.settings.model import ModelSettings
 from killick.usage import Usage
+
+# Local servers leave a model's reasoning in its text. The limit on tokens may cut it off.
+_REASONING = re.compile(r"(?s)\A\s*<think>.*?(?:</think>\s*|\Z)")
 
 
 class SideModelError(KillickError):
@@ -26,7 +30,7 @@ def complete(settings: ModelSettings, system: str, prompt: str, max_tokens: int)
         return ask(settings, system, prompt, max_tokens)
     except httpx.HTTPStatusError as error:
         raise SideModelError(f"model.url answered {error.response.status_code}") from error
-    except (httpx.HTTPError, ValueError, LookupError, TypeError) as error:
+    except (httpx.HTTPError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise SideModelError(f"model.url gave no usable answer: {type(error).__name__}") from error
 
 
@@ -41,7 +45,7 @@ def _ask_anthropic(settings: ModelSettings, system: str, prompt: str, limit: int
     reply = response.raise_for_status().json()
     text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
     used = reply.get("usage") or {}
-    return Completion(text, Usage(used.get("input_tokens", 0), output=used.get("output_tokens", 0)))
+    return _completion(text, used.get("input_tokens"), used.get("output_tokens"))
 
 
 def _ask_openai(settings: ModelSettings, system: str, prompt: str, limit: int) -> Completion:
@@ -54,8 +58,12 @@ def _ask_openai(settings: ModelSettings, system: str, prompt: str, limit: int) -
     )
     reply = response.raise_for_status().json()
     used = reply.get("usage") or {}
-    usage = Usage(used.get("prompt_tokens", 0), output=used.get("completion_tokens", 0))
-    return Completion(reply["choices"][0]["message"]["content"] or "", usage)
+    text = reply["choices"][0]["message"]["content"] or ""
+    return _completion(text, used.get("prompt_tokens"), used.get("completion_tokens"))
+
+
+def _completion(text: str, read: int | None, written: int | None) -> Completion:
+    return Completion(_REASONING.sub("", text), Usage(int(read or 0), output=int(written or 0)))
 
 
 def _endpoint(settings: ModelSettings, path: str) -> str:
