@@ -84,13 +84,18 @@ def extract(exchange: Exchange) -> list[Memory]:
     return [] if found and exchange.is_off_the_record else found
 
 
-def _worth_keeping(typed: str) -> list[Statement]:
+def own_words(typed: str) -> str:
+    """What may be learned from: not a pasted text, and of a brief only its explicit wording."""
     typed = _PASTED.sub(":", typed)
     said = sentences(typed)
     has_lists = len(_LAYOUT.findall(typed)) >= 3
     if sum(map(len, said)) > (LONGEST_WITH_LISTS if has_lists else LONGEST_TYPED):
-        typed = "\n\n".join(filter(_EXPLICIT.search, said))
-    strong = (s for s in statements(typed) if s.strength is Strength.STRONG)
+        return "\n\n".join(filter(_EXPLICIT.search, said))
+    return typed
+
+
+def _worth_keeping(typed: str) -> list[Statement]:
+    strong = (s for s in statements(own_words(typed)) if s.strength is Strength.STRONG)
     return [statement for statement in strong if not _ABOUT_REPLY_FORMAT.search(statement.text)]
 
 

@@ -12,7 +12,7 @@ from killick.redact import redact
 from killick.sentences import sentences
 from killick.statements import Kind
 from killick.words import containment, terms
-from memory.extraction import MOST, Exchange
+from memory.extraction import MOST, Exchange, own_words
 from memory.fence import clip, fence, one_line
 from memory.proposals import agrees
 from memory.records import Memory, Origin
@@ -70,7 +70,7 @@ def read_answer(answer: str, exchange: Exchange, known: Sequence[Memory]) -> Fin
 def _source(fact: str, exchange: Exchange) -> tuple[Origin, str] | None:
     """Whose words the fact is, and the sentence that is nearest to it."""
     wanted = set(terms(fact))
-    texts = {Origin.STATED: exchange.typed}
+    texts = {Origin.STATED: own_words(exchange.typed)}
     if agrees(exchange.typed):
         texts[Origin.ACCEPTED] = exchange.before
     for origin, text in texts.items():
