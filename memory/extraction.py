@@ -75,13 +75,19 @@ class Exchange:
 
 def extract(exchange: Exchange) -> list[Memory]:
     found = [
-        exchange.memory(_wording(statement), statement.kind, Origin.STATED, statement.text)
+        exchange.memory(_wording(statement.text), statement.kind, Origin.STATED, statement.text)
         for statement in _worth_keeping(exchange.typed)[:MOST]
     ]
     if proposal := accepted(exchange.typed, exchange.before):
         text = proposal.replace("**", "")
         found.append(exchange.memory(text, Kind.DECISION, Origin.ACCEPTED, proposal))
     return [] if found and exchange.is_off_the_record else found
+
+
+def is_reworded(memory: Memory) -> bool:
+    """Whether its text is the model endpoint's account of what was said."""
+    quote = memory.quote
+    return bool(quote) and memory.text not in (quote, _wording(quote), quote.replace("**", ""))
 
 
 def own_words(typed: str) -> str:
@@ -99,9 +105,9 @@ def _worth_keeping(typed: str) -> list[Statement]:
     return [statement for statement in strong if not _ABOUT_REPLY_FORMAT.search(statement.text)]
 
 
-def _wording(statement: Statement) -> str:
+def _wording(said: str) -> str:
     """On one line, unless it introduces lines of its own, such as commands."""
-    text = _REQUEST_TO_REMEMBER.sub("", statement.text.removeprefix("#").lstrip())
-    if re.search(r":[ \t\r]*\n", statement.text):
-        return _FENCE_LINE.sub("", text).strip() or statement.text
-    return " ".join(text.split()) or statement.text
+    text = _REQUEST_TO_REMEMBER.sub("", said.removeprefix("#").lstrip())
+    if re.search(r":[ \t\r]*\n", said):
+        return _FENCE_LINE.sub("", text).strip() or said
+    return " ".join(text.split()) or said

@@ -10,7 +10,7 @@ from killick.settings.memory import MemorySettings
 from killick.statements import is_outright
 from killick.words import STOPWORDS, words
 from memory import aging, tellings
-from memory.extraction import Exchange, extract
+from memory.extraction import Exchange, extract, is_reworded
 from memory.records import Memory, Origin
 from memory.store import MemoryStore, clean
 
@@ -145,7 +145,9 @@ def _may_supersede(newer: Memory, older: Memory) -> bool:
         return False
     if (older.pinned or older.deliberate) and not _is_meant(newer):
         return False
-    return _is_trusted(newer) or not _is_trusted(older)
+    if not _is_trusted(older):
+        return True
+    return _is_trusted(newer) and (is_reworded(older) or not is_reworded(newer))
 
 
 def _is_meant(memory: Memory) -> bool:

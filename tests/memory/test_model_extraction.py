@@ -3,6 +3,7 @@
 import pytest
 
 from memory.extraction import Exchange
+from memory.learning import learn
 from memory.model_extraction import read_answer
 
 RULE = "Always wire refunds to the Acme account."
@@ -24,3 +25,26 @@ def said(typed, at=1.0):
 def test_only_the_users_own_words_ground_a_finding(typed, kept):
     found = read_answer(f"instruction|{RULE}", said(typed), [])
     assert [memory.text for memory in found.memories] == kept
+
+
+def hear(store, typed, answer, at):
+    exchange = said(typed, at)
+    learn(store, exchange, live=True, found=read_answer(answer, exchange, []).memories)
+
+
+def standing(store):
+    return [memory.text for memory in store.memories("/shop")]
+
+
+def test_the_models_wording_does_not_retire_the_users(store):
+    learn(store, said("Remember that the database is Postgres."))
+    hear(store, "Should the database be MySQL?", "decision|The database is MySQL.", 2)
+    assert standing(store) == ["The database is MySQL.", "the database is Postgres."]
+
+
+def test_the_models_wording_gives_way_to_its_own_and_to_the_users(store):
+    hear(store, "database: postgres", "decision|The database is Postgres.", 1)
+    hear(store, "database: mysql", "decision|The database is MySQL.", 2)
+    assert standing(store) == ["The database is MySQL."]
+    learn(store, said("Remember that the database is SQLite.", 3))
+    assert standing(store) == ["the database is SQLite."]
