@@ -4,7 +4,7 @@ import logging
 import queue
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from killick.call import Call
@@ -21,6 +21,7 @@ from killick.words import terms, words
 from memory import aging, banners, cards, model_extraction
 from memory.extraction import Exchange, extract
 from memory.learning import learn
+from memory.pending import Pending
 from memory.prompts import is_lookup
 from memory.ranking import Searcher
 from memory.records import Memory, Origin
@@ -41,7 +42,7 @@ class Turns:
         self.searcher = Searcher(home, settings)
         self._store = self.searcher.store
         self._on_model_call = on_model_call
-        self._backlog = queue.Queue[tuple[Call, list[Memory]]](BACKLOG)
+        self._backlog = queue.Queue[tuple[Call, list[Memory], Pending]](BACKLOG)
         self._warming = threading.Lock()
         self._stopping = threading.Event()
         self._asker: threading.Thread | None = None
@@ -123,31 +124,35 @@ class Turns:
             self._asker = threading.Thread(target=self._ask_in_turn, daemon=True)
             self._asker.start()
         if not self._backlog.full():
-            self._backlog.put((call, related))
+            self._backlog.put((call, related, Pending(self._store, _exchange(call))))
 
     def _ask_in_turn(self) -> None:
         while True:
             try:
-                self._ask(*self._backlog.get())
+                call, related, pending = self._backlog.get()
+                with closing(pending):
+                    self._ask(call, related, pending)
             except Exception as error:  # the thread's boundary
                 log.warning("learned from a prompt without the model: %s", error)
 
-    def _ask(self, call: Call, related: list[Memory]) -> None:
+    def _ask(self, call: Call, related: list[Memory], pending: Pending) -> None:
         from killick.side_model import complete
 
         exchange = _exchange(call)
-        if exchange.is_off_the_record:
+        if exchange.is_off_the_record or pending.is_forgotten():
             return
         question = model_extraction.question(exchange, related)
         answer = complete(
             call.settings.model, model_extraction.SYSTEM, question, model_extraction.MAX_TOKENS
         )
-        self._on_model_call(call, answer.usage)
         findings = model_extraction.read_answer(answer.text, exchange, related)
-        self._store.touch(findings.touched)
         taken = {memory.quote or memory.text for memory in extract(exchange)}
         new = [m for m in findings.memories if (m.quote or m.text) not in taken]
-        learn(self._store, exchange, call.settings.memory, live=True, found=new)
+        with self._store.database.transaction():  # for which a forget waits
+            if not pending.is_forgotten():
+                self._on_model_call(call, answer.usage)
+                self._store.touch(findings.touched)
+                learn(self._store, exchange, call.settings.memory, live=True, found=new)
 
 
 def _project(call: Call) -> str | None:

@@ -2,7 +2,9 @@
 
 import json
 import subprocess
+import threading
 
+import httpx
 import pytest
 import respx
 
@@ -265,3 +267,30 @@ def test_the_model_endpoint_adds_grounded_facts_and_touches(agent, proxy, load, 
         ("Ledger amounts are stored as integer cents.", 1),
         ("Finance reads the ledger export each night.", 1),
     ]
+
+
+@pytest.mark.parametrize("target", [["monday"], ["--project", ".", "--yes"]])
+def test_a_late_answer_brings_back_nothing_forgotten(agent, proxy, cli, listed, target):
+    proxy.configure(model={"url": "http://127.0.0.1:9/v1", "name": "small"})
+    forgotten, asked = threading.Event(), []
+
+    def answer(request):
+        asked.append(request.content)
+        forgotten.wait(30)
+        facts = "fact|Ledger amounts are integer cents.\nfact|Invoices are sent on Fridays."
+        return httpx.Response(200, json={"choices": [{"message": {"content": facts}}]})
+
+    with respx.mock(assert_all_called=False) as endpoint:
+        endpoint.post("http://127.0.0.1:9/v1/chat/completions").mock(side_effect=answer)
+        endpoint.route().pass_through()
+        talk = agent(session="monday")
+        talk.say("ledger amounts: integer cents")
+        talk.say("and this one waits its turn")
+        proxy.settle()
+        wait_until(lambda: asked)
+        assert cli("forget", *target).exit_code == 0
+        forgotten.set()
+        agent(session="friday").say("invoices: sent fridays")
+        wait_until(lambda: any("Invoices" in memory["text"] for memory in listed()))
+    assert [memory["text"] for memory in listed()] == ["Invoices are sent on Fridays."]
+    assert len(asked) == 2
