@@ -30,7 +30,8 @@ def install(agent: str) -> None:
     if reason := AGENTS[agent].bypass():
         raise KillickError(f"{reason}. Nothing was changed.")
     journal, wiring = Journal(home, agent), Wiring(home, port.number)
-    with journal.undone() as earlier:  # the port or this install's path may have changed since
+    # The port or this install's path may have changed since an earlier one.
+    with journal.locked(), journal.undone() as earlier:
         wanted = AGENTS[agent].install(wiring)
         edited = journal.apply({p: wiring.renewed(wanted[p], earlier.get(p, ())) for p in wanted})
     for path in edited:
@@ -50,10 +51,11 @@ def uninstall(agent: str) -> None:
     Killick's entries are removed.
     """
     journal = Journal(find_home(), agent)
-    if not journal.exists():
-        click.echo(f"Killick is not installed in {agent}'s settings.")
-        return
-    restored = journal.undo()
+    with journal.locked():
+        if not journal.exists():
+            click.echo(f"Killick is not installed in {agent}'s settings.")
+            return
+        restored = journal.undo()
     for path, edited in restored.items():
         click.echo(f"Restored {path}" + (", keeping later edits" if edited else ""))
     if left := [str(p) for p in restored if p.exists() and _COMMAND.search(read_text(p))]:

@@ -14,12 +14,13 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from filelock import FileLock
 
 from cli.edits.commands import places_of, same_command
 from cli.edits.formats import JSON, Format, Table, format_of, lookup
 from killick.errors import KillickError
 from killick.files import decode_text
-from killick.home import write_private
+from killick.home import private_folder, write_private
 
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
@@ -71,6 +72,10 @@ class Journal:
 
     def __init__(self, home: Path, agent: str) -> None:
         self._file = home / "installs" / f"{agent}.json"
+
+    def locked(self) -> FileLock:
+        """One lock for all agents, since two of them may share a `.env` file."""
+        return FileLock(private_folder(self._file.parent.parent) / "install.lock", mode=0o600)
 
     def exists(self) -> bool:
         return self._file.exists()

@@ -3,16 +3,19 @@ import re
 import shutil
 import socket
 import subprocess
+import time
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from cli.agents import AGENTS
 from cli.agents.wiring import Wiring
-from cli.edits import toml
+from cli.edits import journal, toml
 from cli.edits.formats import read_settings
 from cli.env import SHELLS
+from cli.install import install
 from killick.launches import Launch, find_launch
 
 GATEWAY = "https://gateway.example"
@@ -258,3 +261,20 @@ def test_a_repeated_install_that_fails_leaves_the_first(cli, home, port, write, 
     for command in ("install", "uninstall"):
         assert ".claude.json is not valid" in cli(command, "claude").stderr
         assert tree(Path.home()) | tree(home) == before
+
+
+def test_installs_at_the_same_time_lose_no_edit(cli, port, write, monkeypatch):
+    monkeypatch.setenv("GEMINI_API_KEY", "sk-secret")
+    dotenv, write_now = write(".env", "A=1\n"), journal._write
+
+    def write_slowly(path, text):
+        time.sleep(0.2)
+        write_now(path, text)
+
+    monkeypatch.setattr(journal, "_write", write_slowly)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(install.callback, ["aider", "gemini"]))
+    assert {"OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"} <= set(read_settings(dotenv))
+    cli("uninstall", "aider")
+    cli("uninstall", "gemini")
+    assert dotenv.read_text() == "A=1\n"
