@@ -1,5 +1,6 @@
 """`killick question`: what is still undecided, shown to agents before they write."""
 
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -94,6 +95,9 @@ def _questions(project: Project) -> Questions:
 
 
 def _path(project: Project, given: str) -> str:
-    if path := in_project(project, given, str(Path.cwd())) or in_project(project, given):
+    path = in_project(project, given, str(Path.cwd())) or in_project(project, given)
+    if path and os.path.isdir(project.root / path):  # noqa: PTH112 (Path.is_dir may raise)
+        raise KillickError(f"{given} is a folder. Give a --file for each file in question.")
+    if path:
         return path
     raise KillickError(f"{given} is not a file of the project at {project.root}")

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -151,3 +152,9 @@ def test_records_outlast_a_wipe_and_are_never_exported(cli, home, project_dir, p
     for store in (MemoryStore(home), KnowledgeStore(home)):
         store.forget_project(str(project_dir))
     assert [record["note"] for record in listed(cli, "review", "--log")] == ["Not for yen"]
+
+
+def test_a_question_about_a_folder_is_refused(cli):
+    Path("billing").mkdir()
+    assert "billing is a folder" in cli("question", "open", "Why?", "--file", "billing").stderr
+    assert listed(cli, "question", "list") == []
