@@ -26,6 +26,7 @@ SYNOPSIS_TOKENS = 60
 BRIEF_CHARS = 12_000
 
 _MARKUP = re.compile(r"\*\*|^THOUGHT: |^#+ ", re.MULTILINE)
+_BULLET = re.compile(r"^[ \t]*(?:[-*•]|\d[.)]) +(\S.*)", re.MULTILINE)
 _NARRATION = re.compile(
     r"(?:(?:now|next|first|then|good|ok(?:ay)?|finally),? )*"
     r"(?:let me|let'?s|i'?ll|i will|i need to|i (?:now )?(?:have a|understand|see the issue))\b"
@@ -117,7 +118,9 @@ def _detail(draft: Draft, chapter: Chapter, ref: str) -> str:
 def _written(draft: Draft, chapter: Chapter) -> list[str]:
     summary_of = draft.context.recollection.summary_of
     summary = summary_of(brief(draft.history, chapter)) if summary_of else None
-    return [line.lstrip("-* ") for line in (summary or "").splitlines() if line.strip()][:4]
+    # Only its bullets: a small model also thinks aloud, introduces its answer, or declines.
+    answer = (summary or "").rpartition("</think>")[2].partition("<think>")[0]
+    return _BULLET.findall(answer)[:4]
 
 
 def _asked(draft: Draft, chapter: Chapter) -> str:

@@ -159,6 +159,24 @@ def test_the_extractive_summary_serves_when_the_model_fails(agent, proxy, provid
     assert "found: Report" in provider.last.text
 
 
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("<think>\n- Hmm, a report.\n</think>\n\n- audit: agreed", "summary: audit: agreed"),
+        ("Hmm, here is a summary:\n\n* audit: agreed", "summary: audit: agreed"),
+        ("<think>\nSo far:\n- Hmm, a rep", "found: Report"),
+        ("Hmm, I cannot help with that.", "found: Report"),
+    ],
+)
+def test_only_the_bullets_of_a_models_answer_stand_in_for_a_turn(
+    agent, proxy, provider, monkeypatch, written, expected
+):
+    small_budget(proxy, model=MODEL, memory={"learn": False})
+    monkeypatch.setattr(CompactionStore, "summary", lambda *_: written)
+    chatter(agent(), 8)
+    assert expected in provider.last.text and "Hmm" not in provider.last.text
+
+
 def test_a_result_for_an_earlier_reply_keeps_its_call(agent, proxy, provider):
     def call(name):
         return {"type": "function_call", "call_id": name, "name": "look", "arguments": "{}"}
