@@ -1,6 +1,7 @@
 """Reading a request, and finding its place in a conversation that Killick has seen."""
 
 import secrets
+from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -34,6 +35,7 @@ class Intake:
         self._plans = plans
         self._last_sessions: dict[tuple[str, str], str] = {}
         self._strays: dict[tuple[str, str, str], int] = {}
+        self._continued = deque[str](maxlen=512)  # the ids of recent parents
 
     def receive(self, dialect: Dialect, arrival: Arrival, body: bytes | None) -> Flight:
         flight = self.unread(dialect, arrival)
@@ -136,8 +138,13 @@ class Intake:
         if not flight.is_planned or not call.conversation.newest:
             return
         client = (call.agent, call.run, call.project_id)
-        if flight.parent and flight.parent.length >= call.conversation.newest - 1:
+        parent = flight.parent
+        # Side requests leave no step, so a parent may be several replies back and yet be new.
+        if parent and (
+            parent.length >= call.conversation.newest - 1 or parent.id not in self._continued
+        ):
             self._strays.pop(client, None)
+            self._continued.append(parent.id)
         elif not flight.retried:
             self._strays[client] = self._strays.get(client, 0) + 1
         flight.may_be_continued = self._strays.get(client, 0) <= MOST_STRAYS

@@ -271,3 +271,13 @@ def test_a_client_that_ends_each_request_with_a_passing_status_is_not_rewritten_
     client.work(14, lines=500)
 
     assert not any("Killick left out older" in seen.text for seen in provider.seen)
+
+
+def test_a_program_that_asks_for_structured_output_is_compacted_in_its_tool_rounds(agent, provider):
+    client = agent("chat")
+    plain = client.body
+    client.body = lambda: plain() | {"response_format": {"type": "json_schema"}}
+
+    client.work(14, lines=500)
+
+    assert "Killick left out older" in provider.last.text
