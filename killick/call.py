@@ -81,6 +81,7 @@ class Outcome:
     incidents: tuple[Incident, ...] = ()
     reply: str = ""  # the model's text
     planning_seconds: float = 0.0
+    served: bool = False  # the provider ran tools of its own, so `usage` is more than the request
 
     @property
     def compacted(self) -> bool:

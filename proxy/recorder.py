@@ -142,12 +142,14 @@ def _outcome(flight: Flight, received: Received, reply: Reply) -> Outcome:
         tuple(flight.incidents),
         "".join(reply.texts),
         flight.planning_seconds,
+        reply.served,
     )
 
 
 def _token_scale(outcome: Outcome) -> float:
     ours = forwarded_tokens(outcome.call.conversation, outcome.plan)
-    if not outcome.usage or not outcome.usage.input or ours < MIN_TOKENS_FOR_SCALE:
+    usage = outcome.usage
+    if not usage or not usage.input or outcome.served or ours < MIN_TOKENS_FOR_SCALE:
         return outcome.call.token_scale
     low, high = SCALE_RANGE
-    return min(high, max(low, outcome.usage.input / ours))
+    return min(high, max(low, usage.input / ours))

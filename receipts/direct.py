@@ -70,14 +70,19 @@ class Estimate:
 def estimate(outcome: Outcome, usage: Usage, last: Trace | None, terms: Terms) -> Estimate:
     call, conversation = outcome.call, outcome.call.conversation
     edits = measure(conversation, outcome.plan)
-    scale = min(usage.input / max(conversation.tokens - edits.removed, 1), MAX_SCALE)
+    forwarded = max(conversation.tokens - edits.removed, 1)
+    # After each tool of its own, a provider reads the request again. Both sides are charged that.
+    again = max(usage.input - round(call.token_scale * forwarded), 0) if outcome.served else 0
+    sent = usage.input - again
+    scale = min(sent / forwarded, MAX_SCALE)
     rewritten = outcome.compacted or edits.epoch != (last or Trace()).edits.epoch
     cache = _cache(outcome, usage, last, terms, scale, rewritten)
 
     unedited = usage
     if not outcome.plan.is_empty:
-        size = _direct_size(conversation.tokens, usage, edits, last, scale, rewritten)
-        unedited = _resized(usage, size, _direct_read(usage, last, cache, rewritten))
+        size = _direct_size(conversation.tokens, sent, edits, last, scale, rewritten)
+        read = _direct_read(usage, again, last, cache, rewritten)
+        unedited = _resized(usage, size + again, read)
     without_expansions, looked_up = _without_expansions(outcome, unedited, last, scale)
     direct = without_expansions
     if outcome.added_markers:
@@ -90,8 +95,8 @@ def estimate(outcome: Outcome, usage: Usage, last: Trace | None, terms: Terms) -
         messages=len(conversation.messages),
         counted=conversation.tokens,
         head=_head(outcome),
-        sent=usage.input,
-        direct=unedited.input,
+        sent=sent,
+        direct=unedited.input - again,
         looked_up=looked_up,
         lifetime=cache.lifetime,
         caches=cache.caches,
@@ -146,21 +151,23 @@ def _in_reach(outcome: Outcome, last: Trace) -> bool:
 
 
 def _direct_size(
-    counted: int, usage: Usage, edits: Edits, last: Trace | None, scale: float, rewritten: bool
+    counted: int, sent: int, edits: Edits, last: Trace | None, scale: float, rewritten: bool
 ) -> int:
     if last is None:
-        return usage.input + round(scale * edits.removed)
+        return sent + round(scale * edits.removed)
     if rewritten:
         return last.direct + round(scale * (counted - last.counted))
-    grown = usage.input - last.sent
+    grown = sent - last.sent
     return last.direct + grown + round(scale * (edits.removed - last.edits.removed))
 
 
-def _direct_read(usage: Usage, last: Trace | None, cache: Cache, rewritten: bool) -> int:
+def _direct_read(
+    usage: Usage, again: int, last: Trace | None, cache: Cache, rewritten: bool
+) -> int:
     if last is None or not cache.warm:
         return usage.cache_read
     if rewritten:
-        return last.direct
+        return last.direct + min(again, usage.cache_read)
     # A miss that nothing explains would have struck both requests. The tokens that only the
     # direct one has are still given the cached price, so that the miss is no gain of ours.
     gap = last.direct - last.sent

@@ -60,6 +60,7 @@ class Reply:
     call_ids: list[str] = field(default_factory=list)
     signatures: list[str] = field(default_factory=list)
     counts: Json = field(default_factory=dict)  # usage, in the provider's own words
+    served: bool = False  # the provider ran tools of its own, and counts their input too
     finished: bool = False
     failed: bool = False  # an error inside a 200
 

@@ -99,6 +99,7 @@ class Gemini(Dialect):
     def read_event(self, event: Json, reply: Reply) -> None:
         event = table(event.get("response", event))  # Code Assist wraps each one
         reply.counts |= table(event.get("usageMetadata"))
+        reply.served |= bool(reply.counts.get("toolUsePromptTokenCount"))
         reply.failed |= bool(event.get("error"))
         for candidate in tables(event.get("candidates"))[:1]:
             reply.finished |= bool(candidate.get("finishReason"))

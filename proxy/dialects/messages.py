@@ -201,6 +201,7 @@ def _is_to_be_resent(ending: Json) -> bool:
 
 
 def _read_block(block: Json, reply: Reply) -> None:
+    reply.served |= string(block.get("type")).endswith(("_tool_result", "compaction"))
     if text := string(block.get("text")):
         reply.texts.append(text)
     elif signature := string(block.get("signature") or block.get("data")):

@@ -261,3 +261,5 @@ def _read_output_item(item: Json, reply: Reply) -> None:
         reply.call_ids.append(str(item["call_id"]))
     elif item.get("type") == "message":
         reply.texts += [string(part.get("text")) for part in tables(item.get("content"))]
+    else:
+        reply.served |= string(item.get("type")).endswith("_call")

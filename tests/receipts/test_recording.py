@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from aiohttp import web
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.provider import sse
@@ -54,6 +55,52 @@ def test_a_compacted_session_is_compared_with_the_agents_own_requests(api, agent
     assert found["compactions"]
     assert found["input_tokens"] == billed(proxy.provider) - direct
     assert found["input_tokens"] + found["avoided_tokens"] == pytest.approx(direct, rel=0.03)
+
+
+def search_the_web(worker):
+    """A turn in which the provider runs a tool of its own, and reports three times the input."""
+
+    async def answer(request):
+        size = len(worker.provider.last.raw) // 4
+        usage = {"usage": {"input_tokens": 3 * size}}
+        counts = {"promptTokenCount": size, "toolUsePromptTokenCount": 2 * size}
+        replies = {
+            "messages": {"content": [{"type": "web_search_tool_result"}]} | usage,
+            "input": {"output": [{"type": "web_search_call"}]} | usage,
+            "contents": {"candidates": [{"finishReason": "STOP"}], "usageMetadata": counts},
+        }
+        return web.json_response(replies[worker.api.history])
+
+    worker.provider.will_handle(answer)
+    worker.items += worker.api.prompt("Search the web.")
+    worker.post()
+    worker.items += worker.api.reply(worker.provider.last.body, "Found.", (), 0)
+
+
+@pytest.mark.parametrize("api", ["messages", "responses", "gemini"])
+def test_what_a_server_tool_reads_is_not_claimed_as_history(api, agent, proxy, receipt):
+    def converse(session, **compaction):
+        proxy.configure(compaction={"mode": "off"})
+        worker = agent(api, session=session)
+        worker.work(6)
+        search_the_web(worker)
+        proxy.configure(compaction=compaction)
+        worker.work(3)
+        return receipt("--session", session)
+
+    direct, through = converse("direct", mode="off"), converse("through", budget_tokens=2000)
+    assert through["compactions"]
+    assert through["direct_input_tokens"] == pytest.approx(direct["input_tokens"], rel=0.03)
+
+
+@pytest.mark.parametrize("api", ["messages", "responses", "gemini"])
+def test_a_server_tool_does_not_make_the_window_look_full(api, agent, proxy, receipt):
+    proxy.configure(receipts={"models": {"*": {"window": 20_000}}})
+    worker = agent(api)
+    worker.work(2, lines=250)
+    search_the_web(worker)
+    worker.say("Thanks.")
+    assert not receipt()["compactions"]
 
 
 def test_a_recall_is_charged_for(agent, cli, receipt):
