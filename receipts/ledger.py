@@ -52,7 +52,7 @@ _LABELS = tuple(field.name for field in fields(Entry) if field.name != "figures"
 _EVENT_COLUMNS = tuple(field.name for field in fields(Event))
 # For each table, what a folded row keeps apart and what it adds up.
 _FOLDS = {
-    "calls": (("session", "project", "run", "agent", "model"), Figures._fields),
+    "calls": (("session", "thread", "side", "project", "run", "agent", "model"), Figures._fields),
     "events": (
         ("session", "project", "source", "kind"),
         ("raw_tokens", "stored_tokens", "count", "cost"),

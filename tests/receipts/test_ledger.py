@@ -3,6 +3,7 @@ import sys
 import time
 from dataclasses import replace
 
+from killick.call import Speaker
 from killick.project import project_at
 from killick.settings import Settings
 from receipts.entries import Event, Kind, Source
@@ -43,6 +44,15 @@ def test_trimming_changes_no_total_and_the_receipt_says_so(home, ledger):
         before, sinks=[], integrity=replace(before.integrity, trimmed=True)
     )
     assert "detail was trimmed" in as_text(old.receipt)
+
+
+def test_trimming_keeps_sub_agents_and_side_requests_apart(home, ledger):
+    old, title = (Session(home, name, at=time.time() - 40 * DAY) for name in ("old", "title"))
+    old.work(2)
+    old.work(2, thread="explorer")
+    title.call(speaker=Speaker.SIDE)
+    assert ledger.trim(time.time() - 30 * DAY) == 2
+    assert (old.receipt.sub_agents, latest_session(ledger)) == (1, "old")
 
 
 def test_trimming_spares_a_live_session_however_old_its_start(home, ledger):
