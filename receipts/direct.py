@@ -18,6 +18,7 @@ import msgspec
 from killick.call import Outcome
 from killick.usage import Terms, Usage
 from receipts.edits import Edits, is_expansion, measure
+from receipts.prices import LONG_CONTEXT
 
 HOUR = 3600
 LOOK_BACK = 20  # Anthropic searches this many blocks behind a marker for an earlier entry
@@ -39,6 +40,12 @@ class Trace(msgspec.Struct, frozen=True):
     edits: Edits = Edits()
     observed: Edits = Edits()
     observed_gap: int = 0
+    # The latest call to each other model, whose cache may outlast a switch away and back.
+    others: tuple["Trace", ...] = ()
+
+    @property
+    def model(self) -> str:
+        return self.head.rpartition(" ")[0].removesuffix(LONG_CONTEXT)
 
 
 @dataclass(frozen=True)
@@ -67,8 +74,10 @@ class Estimate:
     rewritten: bool  # the forwarded request did not extend the one before
 
 
-def estimate(outcome: Outcome, usage: Usage, last: Trace | None, terms: Terms) -> Estimate:
+def estimate(outcome: Outcome, usage: Usage, latest: Trace | None, terms: Terms) -> Estimate:
     call, conversation = outcome.call, outcome.call.conversation
+    model = call.model.removesuffix(LONG_CONTEXT)
+    last, others = _by_model(latest, model, call.at)
     edits = measure(conversation, outcome.plan)
     forwarded = max(conversation.tokens - edits.removed, 1)
     # After each tool of its own, a provider reads the request again. Both sides are charged that.
@@ -81,9 +90,11 @@ def estimate(outcome: Outcome, usage: Usage, last: Trace | None, terms: Terms) -
     unedited = usage
     if not outcome.plan.is_empty:
         size = _direct_size(conversation.tokens, sent, edits, last, scale, rewritten)
+        if last and last.model != model:  # this one may count what was left out as fewer tokens
+            size = min(size, sent + round(scale * edits.removed))
         read = _direct_read(usage, again, last, cache, rewritten)
         unedited = _resized(usage, size + again, read)
-    without_expansions, looked_up = _without_expansions(outcome, unedited, last, scale)
+    without_expansions, looked_up = _without_expansions(outcome, unedited, latest, scale)
     direct = without_expansions
     if outcome.added_markers:
         direct = Usage(fresh=direct.input, output=direct.output)
@@ -103,8 +114,20 @@ def estimate(outcome: Outcome, usage: Usage, last: Trace | None, terms: Terms) -
         edits=edits,
         observed=would,
         observed_gap=usage.input - observed.input,
+        others=others,
     )
     return Estimate(unedited, without_expansions, direct, observed, trace, scale, cache, rewritten)
+
+
+def _by_model(
+    latest: Trace | None, model: str, now: float
+) -> tuple[Trace | None, tuple[Trace, ...]]:
+    """The trace to carry on from, and those to keep. Each model has a cache of its own."""
+    if latest is None or latest.model == model:
+        return latest, latest.others if latest else ()
+    traces = (msgspec.structs.replace(latest, others=()), *latest.others)
+    warm = {trace.model: trace for trace in traces if now - trace.at <= trace.lifetime}
+    return warm.pop(model, latest), tuple(warm.values())
 
 
 def _cache(

@@ -119,6 +119,30 @@ def test_a_new_system_prompt_or_model_empties_the_direct_cache_too(session, chan
     assert session.receipt.direct_cost_usd == pytest.approx(session.direct_bill, rel=0.002)
 
 
+@pytest.mark.parametrize("observe", [False, True])
+@pytest.mark.parametrize("pause", [0, 1000])
+def test_a_model_that_is_switched_back_to_may_still_have_the_direct_history(
+    session, pause, observe
+):
+    session.work(8, size=4000, observe=observe)
+    session.labels["model"] = "claude-opus-5-5"
+    session.compact()
+    session.work(2, observe=observe)
+    session.wait(pause)
+    session.labels["model"] = "claude-opus-5"
+    session.work(2, observe=observe)
+    saved = (session.receipt.observed if observe else session.receipt).saved_usd
+    assert saved == pytest.approx(session.direct_bill - session.bill, abs=0.01)
+
+
+def test_another_model_counts_the_history_that_was_left_out_in_its_own_way(session):
+    session.save_something()
+    session.labels["model"] = "claude-sonnet-4-5"
+    session.through.scale = session.direct.scale = 0.9
+    session.work(6)
+    assert session.receipt.direct_input_tokens == pytest.approx(session.direct_tokens, rel=0.002)
+
+
 def test_injecting_200_tokens_and_removing_none_reports_minus_200(home):
     session = Session(home, biller=Biller(scale=1))
     session.inject(words(196))  # and four of framing
