@@ -44,7 +44,7 @@ class Context:
     settings: Settings
     terms: Terms
     token_scale: float = 1.0  # the provider's tokens for each of ours
-    idle_seconds: float | None = None  # None if the conversation is new to Killick
+    idle_seconds: float | None = None  # None if Killick does not know when it last called
     carried: float = 0.0  # what dead weight has cost in this epoch, in fresh input tokens
     too_long: bool = False  # the provider has just refused the current plan
     one_off: bool = False  # no later request will find this one's plan

@@ -52,6 +52,11 @@ class Flight:
         return self.document is not None and not (self.call.speaker.is_side or self.call.partial)
 
     @property
+    def follows_parent(self) -> bool:
+        """If not, the last reply was to a request that left no step, such as a side request."""
+        return self.parent is not None and self.parent.length >= self.call.conversation.newest - 1
+
+    @property
     def needs_stored_reply(self) -> bool:
         """Whether the client may name this reply to the provider, which cannot know one of ours."""
         return self.document is not None and self.dialect.stores_replies(self.document.field)

@@ -140,9 +140,7 @@ class Intake:
         client = (call.agent, call.run, call.project_id)
         parent = flight.parent
         # Side requests leave no step, so a parent may be several replies back and yet be new.
-        if parent and (
-            parent.length >= call.conversation.newest - 1 or parent.id not in self._continued
-        ):
+        if parent and (flight.follows_parent or parent.id not in self._continued):
             self._strays.pop(client, None)
             self._continued.append(parent.id)
         elif not flight.retried:

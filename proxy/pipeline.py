@@ -176,7 +176,8 @@ def _situation(flight: Flight) -> Situation:
     situation = Situation(one_off=not flight.may_be_continued)
     if not (parent := flight.parent):
         return situation
-    idle = max(0.0, flight.call.at - parent.at)
+    # A request since the parent's has warmed the cache, and nothing says when.
+    idle = max(0.0, flight.call.at - parent.at) if flight.follows_parent else None
     return replace(situation, idle_seconds=idle, carried=parent.carried)
 
 

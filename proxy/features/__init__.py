@@ -40,7 +40,7 @@ class Feature:
 class Situation:
     """What compaction is told of a call besides its content."""
 
-    idle_seconds: float | None = None  # since the conversation's last call; None if it is new
+    idle_seconds: float | None = None  # since the conversation's last call; None if unknown
     carried: float = 0.0  # `Decision.carried` of that call
     too_long: bool = False  # the provider refused this plan as too long: compact harder
     window: int | None = None  # the limit, if that refusal stated one

@@ -281,3 +281,15 @@ def test_a_program_that_asks_for_structured_output_is_compacted_in_its_tool_roun
     client.work(14, lines=500)
 
     assert "Killick left out older" in provider.last.text
+
+
+def test_a_cache_that_a_side_request_has_just_written_is_not_taken_for_expired(agent, provider):
+    client = agent("chat")
+    client.work(2, lines=750)
+    plain = client.body
+    client.body = lambda: plain() | {"response_format": {"type": "json_schema"}}
+    client.clock += 2000
+
+    client.work(1)
+
+    assert "Killick left out older" not in provider.last.text
