@@ -4,7 +4,8 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from types import FrameType
 
 _FROM_THE_KEYBOARD = ("SIGINT", "SIGQUIT", "SIGBREAK")
@@ -40,17 +41,38 @@ def run_in_foreground(command: Sequence[str], environment: Mapping[str, str]) ->
 def _wait(child: subprocess.Popen[bytes]) -> int:
     if sys.platform == "win32":
         return child.wait()
-    while True:
-        try:
-            _, status = os.waitpid(child.pid, os.WUNTRACED)
-        except ChildProcessError:  # `send_signal` found that it had ended
-            return child.wait()
-        if not os.WIFSTOPPED(status):
-            child.returncode = os.waitstatus_to_exitcode(status)
-            return child.returncode
-        if _owns_terminal():  # it suspended itself, and the shell is watching us, not it
-            signal.raise_signal(signal.SIGTSTP)
-            child.send_signal(signal.SIGCONT)
+    with _signal_pipe() as signals:
+        while True:
+            try:
+                changed, status = os.waitpid(child.pid, os.WUNTRACED | os.WNOHANG)
+            except ChildProcessError:  # `send_signal` found that it had ended
+                return child.wait()
+            if not changed:
+                os.read(signals, 512)
+            elif not os.WIFSTOPPED(status):
+                child.returncode = os.waitstatus_to_exitcode(status)
+                return child.returncode
+            elif _owns_terminal():  # it suspended itself, and the shell is watching us, not it
+                signal.raise_signal(signal.SIGTSTP)
+                child.send_signal(signal.SIGCONT)
+
+
+@contextmanager
+def _signal_pipe() -> Iterator[int]:
+    """Gets a byte for each signal. One that another thread takes would not interrupt `waitpid`."""
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    earlier_writer = signal.set_wakeup_fd(writer)
+    earlier_handler = signal.signal(signal.SIGCHLD, lambda *_: None)
+    mask = signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+    try:
+        yield reader
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        signal.signal(signal.SIGCHLD, earlier_handler)
+        signal.set_wakeup_fd(earlier_writer)
+        os.close(reader)
+        os.close(writer)
 
 
 def _owns_terminal() -> bool:

@@ -110,5 +110,8 @@ async def until_signalled() -> None:
 
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+        try:
+            loop.add_signal_handler(number, stop.set)  # wakes the loop, whichever thread takes it
+        except NotImplementedError:  # Windows, whose loop always wakes
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
     await stop.wait()
