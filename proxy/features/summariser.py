@@ -19,6 +19,8 @@ from killick.settings import Settings
 from memory.fence import fence
 from proxy.features.compaction_store import CompactionStore
 from proxy.lanes import Lane
+from proxy.store.schema import open_database
+from proxy.store.steps import Steps
 from receipts.ledger import Ledger
 
 # It is never asked to preserve key facts: that revives topics which have been left behind.
@@ -38,6 +40,7 @@ REST_SECONDS = 60  # after a failure
 class Summariser:
     def __init__(self, home: Path, store: CompactionStore) -> None:
         self._ledger, self._store = Ledger(home), store
+        self._steps = Steps(open_database(home))
         self._requested = LRUCache[bytes, bool](4096)
         self._resting_until = 0.0
 
@@ -78,6 +81,8 @@ class Summariser:
         is_resting = time.monotonic() < self._resting_until
         if is_resting or len(text) < SHORTEST_BRIEF or self._store.summary(key) is not None:
             return
+        if not self._steps.has_session(call.session):  # forgotten while this was queued
+            return
         try:
             answer = complete(
                 settings.model, INSTRUCTIONS, fence("session", redact(text)), MAX_TOKENS
@@ -85,10 +90,12 @@ class Summariser:
         except SideModelError:
             self._resting_until = max(self._resting_until, time.monotonic() + REST_SECONDS)
             raise
-        self._ledger.note_side_model(
-            settings, "summary", answer.usage, call.session, call.project_id
-        )
-        self._store.save_summary(call, key, valid_text(answer.text))
+        with self._store.database.transaction():  # a forget erases steps, then waits for this
+            if self._steps.has_session(call.session):
+                self._ledger.note_side_model(
+                    settings, "summary", answer.usage, call.session, call.project_id
+                )
+                self._store.save_summary(call, key, valid_text(answer.text))
 
 
 def _key(settings: Settings, text: str) -> str:

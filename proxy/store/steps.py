@@ -61,6 +61,9 @@ class Steps:
         sql = f"SELECT {_COLUMNS} FROM steps WHERE history IN ({places}) ORDER BY rowid DESC"
         return [Step(*row) for row in self._database.query(sql, histories)]
 
+    def has_session(self, session: str) -> bool:
+        return self._database.first("SELECT 1 FROM steps WHERE session = ?", [session]) is not None
+
     def remembered(self, histories: Sequence[bytes]) -> list[Step]:
         with self._lock:
             return [step for step in reversed(self._recent) if step.history in histories]

@@ -2,6 +2,7 @@
 
 import json
 import random
+import threading
 
 import httpx
 import pytest
@@ -146,6 +147,32 @@ def test_a_model_writes_summaries_in_the_background_on_its_own_key(agent, proxy,
     assert request.headers["authorization"] == "Bearer own-key"
     assert b"a1B2a1B2" not in request.content and b"key facts" not in request.content
     assert Ledger(home).database.query("SELECT * FROM events WHERE kind = 'side model'")
+
+
+def test_a_summary_that_comes_after_a_forget_is_dropped(agent, proxy, home, cli):
+    small_budget(proxy, model=MODEL, memory={"learn": False})
+    asked, forgotten = threading.Event(), threading.Event()
+
+    def late(request):
+        asked.set()
+        forgotten.wait()
+        return httpx.Response(200, json={"choices": [{"message": {"content": "- audit: done"}}]})
+
+    with respx.mock(assert_all_called=False) as mock:
+        route = mock.post(f"{MODEL['url']}/chat/completions").mock(side_effect=late)
+        mock.route().pass_through()
+        earlier = set(threading.enumerate())
+        chatter(agent(), 4)
+        proxy.settle()
+        asked.wait()
+        assert cli("forget", "s1").exit_code == 0
+        forgotten.set()
+        [lane] = [t for t in set(threading.enumerate()) - earlier if t.name == "summariser"]
+        proxy.stop()
+        lane.join()
+        assert route.call_count == 1
+    assert not CompactionStore(home).database.query("SELECT * FROM summaries")
+    assert not Ledger(home).database.query("SELECT * FROM events")
 
 
 def test_the_extractive_summary_serves_when_the_model_fails(agent, proxy, provider):
