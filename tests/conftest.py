@@ -28,6 +28,11 @@ PLACE_VARIABLES = (
 )
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, because many tests wait on a process of their own."""
+    return (os.cpu_count() or 1) + 1
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """KILLICK_HOME, with embeddings off so that nothing is downloaded."""

@@ -1,12 +1,9 @@
 """The rarer types of the official SDKs, through a compaction and an injection."""
 
 import json
+from pkgutil import resolve_name
 
 import pytest
-from anthropic.types import Message, RawMessageStreamEvent
-from google.genai.types import GenerateContentResponse
-from openai.types.chat import ChatCompletion, ChatCompletionChunk
-from openai.types.responses import Response, ResponseStreamEvent
 from pydantic import TypeAdapter
 
 from killick.conversation import Role
@@ -376,15 +373,17 @@ def test_a_gemini_call_is_never_a_thought():
 
 
 @pytest.mark.parametrize(
-    ("dialect", "whole", "event"),
+    ("dialect", "module", "whole", "event"),
     [
-        (MESSAGES, Message, RawMessageStreamEvent),
-        (RESPONSES, Response, ResponseStreamEvent),
-        (CHAT, ChatCompletion, ChatCompletionChunk),
-        (GEMINI, GenerateContentResponse, GenerateContentResponse),
+        (MESSAGES, "anthropic.types", "Message", "RawMessageStreamEvent"),
+        (RESPONSES, "openai.types.responses", "Response", "ResponseStreamEvent"),
+        (CHAT, "openai.types.chat", "ChatCompletion", "ChatCompletionChunk"),
+        (GEMINI, "google.genai.types", "GenerateContentResponse", "GenerateContentResponse"),
     ],
 )
-def test_our_own_answers_fit_the_sdks_types(dialect, whole, event):
+def test_our_own_answers_fit_the_sdks_types(dialect, module, whole, event):
+    # Imported here, or every worker would spend seconds on the SDKs while it collects.
+    whole, event = resolve_name(f"{module}:{whole}"), resolve_name(f"{module}:{event}")
     events = [one for one in dialect.answer_events("Port 9000", "m") if one != "[DONE]"]
 
     assert whole.model_validate(dialect.answer("Port 9000", "m"))
