@@ -28,9 +28,11 @@ PLACE_VARIABLES = (
 )
 
 
+@pytest.hookimpl(wrapper=True)
 def pytest_xdist_auto_num_workers():
     """One more than the cores, because many tests wait on a process of their own."""
-    return (os.cpu_count() or 1) + 1
+    workers = yield
+    return workers if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ else workers + 1
 
 
 @pytest.fixture(autouse=True)
