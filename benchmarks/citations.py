@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.ingest import recorded_texts
-from killick.tokens import count_tokens
+from killick_core.model.tokens import count_tokens
 from memory.capture.citations import relevant_exchange
 from memory.capture.store import CaptureStore, Said, Session
 

@@ -18,13 +18,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.ingest import recorded_texts
-from killick.project import Project
-from killick.settings import Settings
-from killick.settings.memory import EmbeddingSettings
-from memory.embedder import Embedder
-from memory.knowledge import excerpts
-from memory.knowledge.documents import Documents, Passage
-from memory.knowledge.search import DocumentSearch
+from killick_core.local.project import Project
+from killick_core.settings import Settings
+from killick_core.settings.memory import EmbeddingSettings
+from memory.documents import excerpts
+from memory.documents.collection import Documents, Passage
+from memory.documents.search import DocumentSearch
+from memory.index.embedder import Embedder
 from memory.knowledge.store import KnowledgeStore
 
 QUESTIONS = {file.stem: file for file in sorted(Path(__file__).parent.glob("questions/*.toml"))}

@@ -20,11 +20,11 @@ from collections.abc import Iterator
 from itertools import cycle
 from pathlib import Path
 
-from killick.speech import read_user_text
+from killick_core.agents.speech import read_user_text
 from memory.capture import inbox
 from memory.capture.citations import relevant_exchange
 from memory.capture.store import CaptureStore
-from tests.capture.transcripts import T0, WRITERS, append, claude_record, codex_record
+from tests.support.transcripts import T0, WRITERS, append, claude_record, codex_record
 
 SESSIONS, MESSAGES, PROJECTS, TOOL_RESULTS = 500, 50, 10, 200
 

@@ -15,16 +15,16 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from killick.call import Call, Ending, Outcome, Speaker
-from killick.conversation import Conversation, Message, Role, Text, ToolCall, ToolResult
-from killick.plan import Plan
-from killick.project import Project, project_at
-from killick.settings import Settings
+from killick_core.local.project import Project, project_at
+from killick_core.model.call import Call, Ending, Outcome, Speaker
+from killick_core.model.conversation import Conversation, Message, Role, Text, ToolCall, ToolResult
+from killick_core.model.plan import Plan
+from killick_core.settings import Settings
 from memory.knowledge.links import Links
 from memory.knowledge.questions import Questions
 from memory.knowledge.store import KnowledgeStore
-from memory.records import Memory
-from memory.store import MemoryStore
+from memory.store.memories import MemoryStore
+from memory.store.records import Memory
 from proxy.features.knowledge import Knowledge
 
 COMMITS = 10_000

@@ -15,8 +15,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from killick.files import read_text
-from memory.evaluation import Estimate, Query, read_queries, score
+from killick_core.local.files import read_text
+from memory.recall.evaluation import Estimate, Query, read_queries, score
 
 
 def answers_for(memories: Path, queries: list[Query], home: str) -> list[list[str]]:

@@ -13,13 +13,13 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from killick.claims import restates, supersedes
-from killick.settings.memory import LifecycleSettings
-from killick.speech import read_user_text
-from killick.statements import Strength, statements
-from memory.extraction import Exchange, extract
-from memory.learning import learn
-from memory.store import MemoryStore
+from killick_core.agents.speech import read_user_text
+from killick_core.language.claims import restates, supersedes
+from killick_core.language.statements import Strength, statements
+from killick_core.settings.memory import LifecycleSettings
+from memory.learn.extraction import Exchange, extract
+from memory.learn.learning import learn
+from memory.store.memories import MemoryStore
 
 
 def exchanges(path: Path) -> Iterator[Exchange]:

@@ -16,11 +16,11 @@ from pathlib import Path
 
 import numpy as np
 
-from killick.settings.load import load_settings
-from memory.index import quantised
-from memory.ranking import Searcher
-from memory.records import Memory
-from memory.source import MemorySource
+from killick_core.settings.load import load_settings
+from memory.index.hybrid import quantised
+from memory.recall.entries import MemorySource
+from memory.recall.ranking import Searcher
+from memory.store.records import Memory
 
 PROJECT = "/benchmark"
 TEXTS, QUERIES = 1500, 300

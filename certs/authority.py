@@ -20,8 +20,8 @@ from cryptography.hazmat.primitives.serialization import (
 )
 from filelock import FileLock
 
-from killick.errors import KillickError
-from killick.home import private_folder, write_private
+from killick_core.errors import KillickError
+from killick_core.local.home import private_folder, write_private
 
 LIFETIME = timedelta(days=730)
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----.+?-----END CERTIFICATE-----", re.DOTALL)

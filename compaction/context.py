@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from killick.conversation import Conversation
-from killick.settings import Settings
-from killick.usage import Terms
+from killick_core.model.conversation import Conversation
+from killick_core.model.usage import Terms
+from killick_core.settings import Settings
 
 REPLY_RESERVE = 0.15  # of the window
 WINDOW_SHARE = 0.4  # the most that a new epoch takes of the room in the window

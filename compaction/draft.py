@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
+from compaction.analysis.history import History, Step, is_own_summary
+from compaction.analysis.topics import Topic, topics_of
 from compaction.context import Context
-from compaction.history import History, Step, is_own_summary
 from compaction.markers import Markers
-from compaction.topics import Topic, topics_of
-from killick.conversation import PART_OVERHEAD, Opaque, Role, ToolResult
-from killick.plan import Kept, Note, Slot
-from killick.tokens import count_tokens
+from killick_core.model.conversation import PART_OVERHEAD, Opaque, Role, ToolResult
+from killick_core.model.plan import Kept, Note, Slot
+from killick_core.model.tokens import count_tokens
 
 NOTE_ORDER = ("far", "near", "names", "anchors")
 SHORT_RESULT = 60  # tokens: no longer than the marker that would replace it

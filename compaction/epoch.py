@@ -1,6 +1,8 @@
 """A compaction: the stages, in the order in which they claim the budget."""
 
-from compaction import (
+from compaction.context import Context
+from compaction.draft import Draft
+from compaction.stages import (
     anchors,
     assignment,
     essentials,
@@ -10,9 +12,7 @@ from compaction import (
     transcript,
     working_set,
 )
-from compaction.context import Context
-from compaction.draft import Draft
-from killick.plan import Epoch, Kept, Plan
+from killick_core.model.plan import Epoch, Kept, Plan
 
 STAGES = (
     transcript.archive_history,

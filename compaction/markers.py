@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from killick.conversation import Conversation, Part, Role
-from killick.plan import reference
+from killick_core.model.conversation import Conversation, Part, Role
+from killick_core.model.plan import reference
 
 _EXPAND_TOOL = re.compile(r"killick\W*_*expand$", re.IGNORECASE)
 _NAMESPACE = re.compile(r"^- mcp__killick\b(?!_)", re.MULTILINE)

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from compaction.carry_over import hand_over
 from compaction.context import Context
 from compaction.epoch import compact
 from compaction.markers import Markers
-from compaction.prefetch import prefetch_files
-from compaction.restoring import restore_stubs, revive_topics
+from compaction.restore.carry_over import hand_over
+from compaction.restore.prefetch import prefetch_files
+from compaction.restore.restoring import restore_stubs, revive_topics
 from compaction.timing import judge, load_of, shortfall
-from killick.plan import Plan
-from killick.view import forwarded_tokens
+from killick_core.model.plan import Plan
+from killick_core.model.view import forwarded_tokens
 
 RESTORERS = (restore_stubs, prefetch_files, revive_topics)
 

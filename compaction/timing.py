@@ -8,13 +8,13 @@ second, or at once if the cache has expired and everything must be rewritten any
 from dataclasses import dataclass
 from itertools import pairwise
 
-from compaction.cache import per_epoch
+from compaction.analysis.cache import per_epoch
 from compaction.context import Context
-from killick.conversation import Conversation, Message, Role, Text, Voice
-from killick.memo import per_object
-from killick.plan import Plan
-from killick.tokens import count_tokens
-from killick.view import forwarded_tokens, pieces
+from killick_core.memo import per_object
+from killick_core.model.conversation import Conversation, Message, Role, Text, Voice
+from killick_core.model.plan import Plan
+from killick_core.model.tokens import count_tokens
+from killick_core.model.view import forwarded_tokens, pieces
 
 LEAST_GAIN = 4000  # tokens: a smaller saving is not worth what the agent would forget
 # A session may end at any call, so a rewrite must earn its cost back within so many.

@@ -1,1 +1,1 @@
-"""What every package shares: types, token counts, project identity, SQLite and settings."""
+"""The application: commands, hooks, the MCP server and launchers. The work is done below."""

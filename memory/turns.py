@@ -7,24 +7,26 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from killick.call import Call
-from killick.conversation import Role, Text
-from killick.errors import KillickError
-from killick.lifecycle import touches
-from killick.plan import Injection, Plan
-from killick.redact import REDACTED
-from killick.sentences import sentences
-from killick.settings import Settings
-from killick.usage import Usage
-from killick.view import pieces
-from killick.words import terms, words
-from memory import aging, banners, cards, model_extraction
-from memory.extraction import Exchange, extract
-from memory.learning import learn
-from memory.pending import Pending
-from memory.prompts import is_lookup
-from memory.ranking import Searcher
-from memory.records import Memory, Origin
+from killick_core.errors import KillickError
+from killick_core.language.sentences import sentences
+from killick_core.language.words import terms, words
+from killick_core.model.call import Call
+from killick_core.model.conversation import Role, Text
+from killick_core.model.lifecycle import touches
+from killick_core.model.plan import Injection, Plan
+from killick_core.model.usage import Usage
+from killick_core.model.view import pieces
+from killick_core.redact import REDACTED
+from killick_core.settings import Settings
+from memory.learn import model_extraction
+from memory.learn.extraction import Exchange, extract
+from memory.learn.learning import learn
+from memory.learn.pending import Pending
+from memory.recall import banners, cards
+from memory.recall.prompts import is_lookup
+from memory.recall.ranking import Searcher
+from memory.store import aging
+from memory.store.records import Memory, Origin
 
 KIND = "recall"
 RELATED = 12  # the memories that a prompt may touch
@@ -136,7 +138,7 @@ class Turns:
                 log.warning("learned from a prompt without the model: %s", error)
 
     def _ask(self, call: Call, related: list[Memory], pending: Pending) -> None:
-        from killick.side_model import complete
+        from killick_core.side_model import complete
 
         exchange = _exchange(call)
         if exchange.is_off_the_record or pending.is_forgotten():

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from killick.call import Incident
-from killick.errors import KillickError
+from killick_core.errors import KillickError
+from killick_core.model.call import Incident
 
 log = logging.getLogger("killick")
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from killick.errors import KillickError
-from killick.project import current_project
+from killick_core.errors import KillickError
+from killick_core.local.project import current_project
 from proxy.store.originals import Originals
 from receipts.entries import Event, Kind, Source
 from receipts.ledger import Ledger

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from killick.call import Call, Incident
-from killick.plan import Plan
+from killick_core.model.call import Call, Incident
+from killick_core.model.plan import Plan
 from proxy.dialects import Dialect
 from proxy.dialects.document import Document
 from proxy.store.plans import StoredPlan
-from proxy.store.steps import Step
+from proxy.store.steps import SeenRequest
 
 
 @dataclass(frozen=True)
@@ -30,15 +30,15 @@ class Flight:
     incidents: list[Incident] = field(default_factory=list)
 
     # Where the conversation was
-    parent: Step | None = None
+    parent: SeenRequest | None = None
     before: StoredPlan = field(default_factory=StoredPlan)
     observed_before: StoredPlan = field(default_factory=StoredPlan)
-    retried: Step | None = None  # an attempt at this very request, which got no whole reply
+    retried: SeenRequest | None = None  # an attempt at this very request, which got no whole reply
     store_failed: bool = False
     may_be_continued: bool = False  # so that caching it is worth the price
 
     # What is sent
-    step: Step | None = None
+    step: SeenRequest | None = None
     sent: StoredPlan = field(default_factory=StoredPlan)
     observed: Plan | None = None
     added_markers: bool = False

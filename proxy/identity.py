@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import takewhile
 
-from killick.call import Speaker
-from killick.conversation import (
+from killick_core.agents.speech import asks_for_summary, is_side_prompt
+from killick_core.local.files import valid_text
+from killick_core.model.call import Speaker
+from killick_core.model.conversation import (
     Conversation,
     Json,
     Message,
@@ -19,8 +21,6 @@ from killick.conversation import (
     Voice,
     is_summary,
 )
-from killick.files import valid_text
-from killick.speech import asks_for_summary, is_side_prompt
 from proxy.dialects import jsonish
 from proxy.dialects.document import Document
 from proxy.dialects.jsonish import string, table

@@ -6,17 +6,17 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from killick.call import Call, Speaker
-from killick.conversation import Conversation
-from killick.database import Database
-from killick.settings import Settings
+from killick_core.local.database import Database
+from killick_core.model.call import Call, Speaker
+from killick_core.model.conversation import Conversation
+from killick_core.settings import Settings
 from proxy.boundary import fail_open
 from proxy.dialects import Dialect
 from proxy.dialects.document import Document, UnreadableError
 from proxy.flight import Flight
+from proxy.http.routing import Arrival
 from proxy.identity import identify, speaker_of, stated_directory
 from proxy.places import LiveSettings, Projects
-from proxy.routing import Arrival
 from proxy.store.plans import Plans
 from proxy.store.steps import Lookup, State, Steps, find_parent
 

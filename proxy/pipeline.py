@@ -6,9 +6,9 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from killick.call import Incident, Speaker
-from killick.plan import Plan
-from killick.settings import Settings
+from killick_core.model.call import Incident, Speaker
+from killick_core.model.plan import Plan
+from killick_core.settings import Settings
 from proxy.boundary import fail_open
 from proxy.dialects import Dialect
 from proxy.dialects.render import lacks_markers, render
@@ -19,13 +19,13 @@ from proxy.features.compactor import Compactor
 from proxy.features.knowledge import Knowledge
 from proxy.features.recall import Recall
 from proxy.flight import Draft, Flight
+from proxy.http.routing import Arrival
 from proxy.intake import Intake
 from proxy.recorder import Recorder
 from proxy.refusals import Refusal
-from proxy.routing import Arrival
 from proxy.store.plans import Plans
 from proxy.store.schema import open_database
-from proxy.store.steps import Step, Steps
+from proxy.store.steps import SeenRequest, Steps
 
 LOCK_WAIT_SECONDS = 2
 
@@ -119,7 +119,7 @@ class Pipeline:
                 draft = replace(draft, plan=draft.plan.injecting(*feature.inject(call, draft.plan)))
         return draft
 
-    def _again(self, flight: Flight, attempt: Step) -> Draft:
+    def _again(self, flight: Flight, attempt: SeenRequest) -> Draft:
         flight.sent = self._plans.load(attempt.plan)
         plan, call = flight.sent.plan, flight.call
         if plan.is_empty and call.settings.compaction.mode != "observe":
@@ -152,7 +152,7 @@ class Pipeline:
             observed = draft.observed and self._plans.save(
                 draft.observed, flight.observed_before, {}
             )
-            step = Step(
+            step = SeenRequest(
                 id=flight.step.id if flight.step else secrets.token_hex(8),
                 parent=flight.parent.id if flight.parent else None,
                 project=call.project_id,

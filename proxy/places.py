@@ -8,10 +8,10 @@ from pathlib import Path
 
 from cachetools import LRUCache, TTLCache
 
-from killick.database import Database, DatabaseError
-from killick.project import Project, project_at
-from killick.settings import Settings
-from killick.settings.load import load_settings, project_file
+from killick_core.local.database import Database, DatabaseError
+from killick_core.local.project import Project, project_at
+from killick_core.settings import Settings
+from killick_core.settings.load import load_settings, project_file
 
 Stamp = tuple[int, int] | None
 

@@ -9,16 +9,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from killick.call import Call, Ending, Outcome, Speaker
-from killick.conversation import Conversation, Message, Preamble, Role
-from killick.errors import KillickError
-from killick.plan import Plan
-from killick.project import project_at
-from killick.settings import Settings
-from killick.settings.model import ModelSettings
-from killick.usage import Usage
+from killick_core.errors import KillickError
+from killick_core.local.project import project_at
+from killick_core.model.call import Call, Ending, Outcome, Speaker
+from killick_core.model.conversation import Conversation, Message, Preamble, Role
+from killick_core.model.plan import Plan
+from killick_core.model.usage import Usage
+from killick_core.settings import Settings
+from killick_core.settings.model import ModelSettings
 from memory.capture.sources import describe, read_transcript
-from memory.capture.transcript import Source, Transcript, Turn
+from memory.capture.transcript import Location, Record, Transcript
 from proxy.features import Decision, Situation
 from proxy.features.compactor import Compactor
 from receipts.bookkeeping import enter
@@ -37,7 +37,7 @@ class Profile:
     problems: list[str] = field(default_factory=list)
 
 
-def profile(sources: Iterable[Source], settings: Settings) -> Profile:
+def profile(sources: Iterable[Location], settings: Settings) -> Profile:
     mode = settings.compaction.mode
     compaction = replace(
         settings.compaction, mode="balanced" if mode in ("off", "observe") else mode
@@ -64,7 +64,7 @@ def profile(sources: Iterable[Source], settings: Settings) -> Profile:
             ledger.close()
 
 
-def _read(source: Source) -> Transcript:
+def _read(source: Location) -> Transcript:
     transcript = read_transcript(source)
     replies = [t for t in transcript.turns if t.role is Role.ASSISTANT and not t.copied]
     if replies and not any(reply.usage for reply in replies):
@@ -90,9 +90,9 @@ def _replay(transcript: Transcript, compactor: Compactor, settings: Settings) ->
             last_at, scale = call.at, min(max(usage.input / call.conversation.tokens, 0.8), 2.5)
 
 
-def _stretches(turns: list[Turn]) -> list[list[Turn]]:
+def _stretches(turns: list[Record]) -> list[list[Record]]:
     """The histories between the agent's own compactions."""
-    stretches: list[list[Turn]] = [[]]
+    stretches: list[list[Record]] = [[]]
     for turn in turns:
         if turn.restarts:
             stretches.append([])
@@ -102,7 +102,7 @@ def _stretches(turns: list[Turn]) -> list[list[Turn]]:
 
 
 def _calls(
-    transcript: Transcript, turns: list[Turn], settings: Settings
+    transcript: Transcript, turns: list[Record], settings: Settings
 ) -> Iterator[tuple[Call, Usage]]:
     agent = transcript.source.agent
     project = project_at(transcript.directory) if transcript.directory else None

@@ -8,17 +8,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from killick.call import Ending, Outcome
-from killick.database import Database
-from killick.tokens import encoding
-from killick.usage import Usage
-from killick.view import forwarded_tokens
-from proxy import encodings
+from killick_core.local.database import Database
+from killick_core.model.call import Ending, Outcome
+from killick_core.model.tokens import encoding
+from killick_core.model.usage import Usage
+from killick_core.model.view import forwarded_tokens
 from proxy.boundary import fail_open
 from proxy.dialects.base import Reply
 from proxy.dialects.replies import marks_of_reply, read_reply
 from proxy.features import Feature
 from proxy.flight import Flight
+from proxy.http import encodings
 from proxy.lanes import Lane
 from proxy.store.snapshots import save_snapshot
 from proxy.store.steps import State, Steps

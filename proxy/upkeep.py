@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from killick.database import DatabaseError
-from killick.settings import Settings
+from killick_core.local.database import DatabaseError
+from killick_core.settings import Settings
 from proxy.features.compaction_store import CompactionStore
 from proxy.store.retention import DAY, PlanRetention
 from proxy.store.schema import open_database

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import msgspec
 
-from killick.call import Call, Ending, Outcome
-from killick.conversation import Conversation, Role
-from killick.usage import Usage
+from killick_core.model.call import Call, Ending, Outcome
+from killick_core.model.conversation import Conversation, Role
+from killick_core.model.usage import Usage
 from receipts.direct import Estimate, Trace, estimate
 from receipts.entries import Entry, Figures
-from receipts.happenings import events_of, still_seen
+from receipts.events import events_of, still_seen
 from receipts.ledger import Ledger
 from receipts.prices import Tariff, tariff_for
 

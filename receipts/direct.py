@@ -15,8 +15,8 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from killick.call import Outcome
-from killick.usage import Terms, Usage
+from killick_core.model.call import Outcome
+from killick_core.model.usage import Terms, Usage
 from receipts.edits import Edits, is_expansion, measure
 from receipts.prices import LONG_CONTEXT
 

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from killick.conversation import Conversation, Text, ToolUse
-from killick.plan import Injection, Kept, Note, Plan
-from killick.view import forwarded_tokens
+from killick_core.model.conversation import Conversation, Text, ToolUse
+from killick_core.model.plan import Injection, Kept, Note, Plan
+from killick_core.model.view import forwarded_tokens
 
 COMPACTIONS_OWN = frozenset({"restored", "anchors", "topic"})  # injections that are not memory
 

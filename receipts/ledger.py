@@ -7,14 +7,14 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from killick.database import Database
-from killick.errors import KillickError
-from killick.files import valid_text
-from killick.usage import Usage
+from killick_core.errors import KillickError
+from killick_core.local.database import Database
+from killick_core.local.files import valid_text
+from killick_core.model.usage import Usage
 from receipts.entries import Entry, Event, Figures, Kind, Source
 
 if TYPE_CHECKING:
-    from killick.settings import Settings
+    from killick_core.settings import Settings
 
 DAY = 86_400
 AT_WORK_SECONDS = 3600  # an event with no session belongs to none that is idle for longer

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from killick.settings import Settings
-from killick.settings.receipts import ModelOverride
-from killick.usage import Terms, Usage
+from killick_core.model.usage import Terms, Usage
+from killick_core.settings import Settings
+from killick_core.settings.receipts import ModelOverride
 from receipts.price_list import Listing, listing_of, nearest_to, version_of
 
 LONG_CONTEXT = "[1m]"  # after a model's name: the client asked for the million-token window

@@ -4,7 +4,7 @@ import sqlite3
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from killick.errors import KillickError
+from killick_core.errors import KillickError
 from receipts.entries import Figures, Kind
 from receipts.ledger import Ledger, storable
 

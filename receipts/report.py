@@ -6,7 +6,7 @@ A receipt's fields are those of `killick receipt --json`.
 from dataclasses import dataclass
 from pathlib import Path
 
-from killick.settings import Settings
+from killick_core.settings import Settings
 from receipts.entries import Kind
 from receipts.ledger import Ledger
 from receipts.reading import Account, Detail, Scope, Tally, read_account, read_detail

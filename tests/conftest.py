@@ -13,7 +13,9 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.support.fixtures"]
+pytest_plugins = [
+    f"tests.support.{name}" for name in ("fixtures", "capture", "knowledge", "launch", "receipts")
+]
 
 AGENT_VARIABLES = ("KILLICK_", "ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "CLAUDE_", "CODEX_")
 PLACE_VARIABLES = (
@@ -62,7 +64,7 @@ def cli(project_dir):
     """Runs the real command line in this process: `cli("memory", "list", "--json").stdout`."""
     from click.testing import CliRunner
 
-    from cli.main import killick
+    from killick.main import killick
 
     def run(*arguments, input=None):
         return CliRunner().invoke(killick, list(map(str, arguments)), input, catch_exceptions=False)

@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 import pytest
 
-from cli.main import killick
-from killick.settings.load import declared
+from killick.main import killick
+from killick_core.settings.load import declared
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

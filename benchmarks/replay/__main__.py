@@ -29,7 +29,7 @@ from benchmarks.replay.process import Proxy, free_port
 from benchmarks.replay.quick import play_in_process
 from benchmarks.replay.recording import Json, Recording, load
 from benchmarks.replay.report import summarise, table
-from killick.settings.load import load_settings
+from killick_core.settings.load import load_settings
 
 DIALECTS: dict[str, Dialect] = {
     "messages": MessagesApi(),

@@ -17,12 +17,12 @@ import numpy as np
 
 from benchmarks.replay.messages_api import MessagesApi
 from benchmarks.replay.recording import load
-from compaction.excerpts import Excerpt, excerpts_of
-from compaction.forecast import Forecast, Signs
-from compaction.history import History
-from compaction.outputs import Kind, lines_shown, telling_lines
-from compaction.prefetch import excerpts_about, new_interests
-from killick.conversation import Conversation, Message
+from compaction.analysis.excerpts import Excerpt, excerpts_of
+from compaction.analysis.forecast import Forecast, Signs
+from compaction.analysis.history import History
+from compaction.analysis.outputs import Kind, lines_shown, telling_lines
+from compaction.restore.prefetch import excerpts_about, new_interests
+from killick_core.model.conversation import Conversation, Message
 from proxy.dialects import MESSAGES
 from proxy.dialects.document import Document
 

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 from benchmarks.replay.match import Match
-from killick.call import Call, Speaker
-from killick.plan import Plan
-from killick.settings import Settings
-from killick.view import forwarded_tokens
+from killick_core.model.call import Call, Speaker
+from killick_core.model.plan import Plan
+from killick_core.model.view import forwarded_tokens
+from killick_core.settings import Settings
 from proxy.dialects import dialect_for
 from proxy.dialects.document import Document
 from proxy.dialects.render import render

@@ -2,6 +2,6 @@
 
 from functools import lru_cache
 
-from killick.tokens import count_tokens
+from killick_core.model.tokens import count_tokens
 
 count = lru_cache(maxsize=20_000)(count_tokens)

@@ -11,12 +11,12 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
-from killick.statements import Strength, statements
-from killick.words import terms, words
+from killick_core.language.statements import Strength, statements
+from killick_core.language.words import terms, words
 from memory.capture.search import literal
 from memory.capture.spacing import unspaced
 from memory.capture.store import CaptureStore
-from memory.knowledge.routine import ROUTINE
+from memory.recall.routine import ROUTINE
 
 MIN_COVERAGE = 0.7  # of the prompt's distinctive words, weighted by their rarity
 MAX_FAMILIAR = 0.34  # the share of them that the conversation may have used lately

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from killick.home import private_folder, write_private
+from killick_core.local.home import private_folder, write_private
 
 if TYPE_CHECKING:
     from subprocess import Popen

@@ -9,19 +9,19 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from killick.conversation import Role, digest_of
-from killick.errors import KillickError
-from killick.home import private_folder
-from killick.project import Project
-from killick.redact import redact
-from killick.settings import Settings
-from killick.settings.capture import AGENTS
+from killick_core.errors import KillickError
+from killick_core.local.home import private_folder
+from killick_core.local.project import Project
+from killick_core.model.conversation import Role, digest_of
+from killick_core.redact import redact
+from killick_core.settings import Settings
+from killick_core.settings.capture import AGENTS
 from memory.capture import inbox
-from memory.capture.keeping import is_excluded, project_of, said_in, title_of
 from memory.capture.lessons import learn_from_prompts
+from memory.capture.selection import is_excluded, project_of, said_in, title_of
 from memory.capture.sources import READERS, Found, describe, find_sources, read_transcript
 from memory.capture.store import CaptureStore, Session, shown
-from memory.capture.transcript import Source, Transcript
+from memory.capture.transcript import Location, Transcript
 
 Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and of how much
 
@@ -150,7 +150,7 @@ class _Pass:
             report.memories = learned[report.agent]
         self._store.database.close()
 
-    def _read_source(self, source: Source, report: Report) -> bool:
+    def _read_source(self, source: Location, report: Report) -> bool:
         """Whether it holds a conversation that the reader understands."""
         name, stamp = _name(source), f"{source.stamp} {self._choices}"
         known_stamp, was_blank = self._stamps.get(name, ("", False))
@@ -211,5 +211,5 @@ class _Pass:
         return sum(s.digest not in known for s in said)
 
 
-def _name(source: Source) -> bytes:
+def _name(source: Location) -> bytes:
     return digest_of(os.fsencode(f"{source.agent}\0{source.path}\0{source.key}"))

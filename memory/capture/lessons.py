@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from killick.project import Project
-from killick.settings.load import SettingsError, load_settings
-from killick.settings.memory import MemorySettings
+from killick_core.local.project import Project
+from killick_core.settings.load import SettingsError, load_settings
+from killick_core.settings.memory import MemorySettings
 from memory.capture.store import CaptureStore, Prompt
-from memory.extraction import Exchange
-from memory.learning import learn
-from memory.store import MemoryStore
+from memory.learn.extraction import Exchange
+from memory.learn.learning import learn
+from memory.store.memories import MemoryStore
 
 BATCH = 200
 

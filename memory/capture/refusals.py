@@ -3,8 +3,8 @@
 from contextlib import closing
 from pathlib import Path
 
-from killick.conversation import digest_of
-from killick.database import Database
+from killick_core.local.database import Database
+from killick_core.model.conversation import digest_of
 from memory.capture.schema import FILE, MIGRATIONS
 
 

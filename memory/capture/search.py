@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from killick.errors import KillickError
-from killick.files import valid_text
+from killick_core.errors import KillickError
+from killick_core.local.files import valid_text
 from memory.capture.spacing import spaced, unspaced
 from memory.capture.store import CaptureStore
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
 
-from killick.errors import KillickError
-from killick.files import expanded, valid_text
-from killick.settings.capture import CaptureSettings
+from killick_core.errors import KillickError
+from killick_core.local.files import expanded, valid_text
+from killick_core.settings.capture import CaptureSettings
 from memory.capture.readers.base import Reader
 from memory.capture.readers.claude import ClaudeReader
 from memory.capture.readers.cline import ClineReader
@@ -20,7 +20,7 @@ from memory.capture.readers.cursor import CursorReader
 from memory.capture.readers.gemini import GeminiReader
 from memory.capture.readers.opencode import OpenCodeReader
 from memory.capture.readers.places import Places
-from memory.capture.transcript import Source, Transcript
+from memory.capture.transcript import Location, Transcript
 
 READERS: dict[str, Reader] = {
     reader.agent: reader
@@ -38,7 +38,7 @@ READERS: dict[str, Reader] = {
 
 @dataclass
 class Found:
-    sources: list[Source] = field(default_factory=list)
+    sources: list[Location] = field(default_factory=list)
     problems: list[str] = field(
         default_factory=list
     )  # one for each file or folder that cannot be opened
@@ -71,7 +71,7 @@ def find_sources(agent: str, settings: CaptureSettings, path: Path | None = None
     return found
 
 
-def read_transcript(source: Source) -> Transcript:
+def read_transcript(source: Location) -> Transcript:
     """Raises KillickError if nothing in it is understood. A blank session has no turns."""
     transcript = Transcript(source, directory=source.directory)
     try:
@@ -88,7 +88,7 @@ def read_transcript(source: Source) -> Transcript:
     return transcript
 
 
-def describe(source: Source) -> str:
+def describe(source: Location) -> str:
     return f"{source.path} ({source.key})" if source.key else str(source.path)
 
 

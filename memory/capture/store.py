@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from killick.database import Database
-from killick.errors import KillickError
-from killick.files import valid_text
+from killick_core.errors import KillickError
+from killick_core.local.database import Database
+from killick_core.local.files import valid_text
 from memory.capture.refusals import digest_name
 from memory.capture.schema import FILE, MIGRATIONS
 from memory.capture.spacing import spaced, unspaced

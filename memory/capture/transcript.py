@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from killick.conversation import Message, Part, Role, Text, ToolResult, Voice, digest_of
-from killick.usage import Usage
+from killick_core.model.conversation import Message, Part, Role, Text, ToolResult, Voice, digest_of
+from killick_core.model.usage import Usage
 
 _WRONG_SHAPE = (TypeError, ValueError, AttributeError, IndexError, OverflowError, RecursionError)
 
 
 @dataclass(frozen=True)
-class Source:
+class Location:
     """Where one session is kept."""
 
     agent: str
@@ -23,7 +23,7 @@ class Source:
 
 
 @dataclass
-class Turn:
+class Record:
     """A prompt, one model call's reply, or the results of that reply's tool calls."""
 
     role: Role
@@ -56,21 +56,21 @@ class Turn:
 class Transcript:
     """Readers fill this in. Times of 0 mean that the agent noted none, until `settle`."""
 
-    source: Source
+    source: Location
     session: str = ""  # the agent's own id; a sub-agent carries its parent's
     thread: str = ""  # names the sub-agent, if it is one
     directory: str = ""
     title: str = ""
     started: float = 0.0
-    turns: list[Turn] = field(default_factory=list)
+    turns: list[Record] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # the records that were skipped, and why
     blank: bool = False  # known to hold no conversation, as opposed to not understood
     dated: bool = True  # otherwise every time is the file's
     ancestors: list["Transcript"] = field(default_factory=list)  # what a fork holds of them
 
-    def hear(self, at: float, parts: Iterable[Part], role: Role = Role.USER) -> Turn:
+    def hear(self, at: float, parts: Iterable[Part], role: Role = Role.USER) -> Record:
         """Add what was sent to the model. The results of one reply's calls make one turn."""
-        turn = Turn(role, at, list(parts))
+        turn = Record(role, at, list(parts))
         last = self.turns[-1] if self.turns else None
         if last and _are_results(last.parts[-1:]) and _are_results(turn.parts):
             last.parts += turn.parts
@@ -78,10 +78,10 @@ class Transcript:
         self.turns.append(turn)
         return turn
 
-    def reply(self, at: float, *, continues: bool = False) -> Turn:
+    def reply(self, at: float, *, continues: bool = False) -> Record:
         """Begin a reply, or go on with the one that is open."""
         if not (continues and self.turns and self.turns[-1].role is Role.ASSISTANT):
-            self.turns.append(Turn(Role.ASSISTANT, at))
+            self.turns.append(Record(Role.ASSISTANT, at))
         return self.turns[-1]
 
     def disown_turns(self) -> None:

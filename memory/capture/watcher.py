@@ -11,8 +11,8 @@ from subprocess import Popen
 
 from watchfiles import Change, awatch
 
-from killick.errors import KillickError
-from killick.settings.capture import AGENTS, CaptureSettings
+from killick_core.errors import KillickError
+from killick_core.settings.capture import AGENTS, CaptureSettings
 from memory.capture import inbox
 from memory.capture.sources import is_transcript, roots, watches_below
 from memory.capture.store import CaptureStore

@@ -4,17 +4,17 @@ from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from killick.call import Call
-from killick.conversation import Conversation, Message, Role, Text
-from killick.project import Project
-from killick.tools import actions, same_file
-from killick.words import containment, named_paths, terms
-from memory.knowledge.failures import Ending, ending_of
+from killick_core.agents.tools import actions, same_file
+from killick_core.language.words import containment, named_paths, terms
+from killick_core.local.project import Project
+from killick_core.model.call import Call
+from killick_core.model.conversation import Conversation, Message, Role, Text
+from memory.guards.failures import Ending, ending_of
 from memory.knowledge.links import Links
 from memory.knowledge.paths import in_project
 from memory.knowledge.store import KnowledgeStore
-from memory.records import FADING_KINDS, KINDS, Memory
-from memory.store import MemoryStore
+from memory.store.memories import MemoryStore
+from memory.store.records import FADING_KINDS, KINDS, Memory
 
 CANDIDATES = 200
 LEAD_UP_PROMPTS = 3

@@ -5,7 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from killick.errors import KillickError
+from killick_core.errors import KillickError
 from memory.knowledge.git import git
 
 _BEGIN, _END = b"# >>> killick >>>", b"# <<< killick <<<"

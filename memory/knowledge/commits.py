@@ -3,12 +3,12 @@
 import re
 import time
 
-from killick.project import Project
+from killick_core.local.project import Project
 from memory.knowledge.causes import candidates, terms_of
 from memory.knowledge.companions import MAX_FILES
 from memory.knowledge.git import git
 from memory.knowledge.links import Commit, Links
-from memory.store import MemoryStore, clean
+from memory.store.memories import MemoryStore, clean
 
 RECENT_SECONDS = 24 * 3600
 

@@ -4,9 +4,9 @@ import os
 import re
 from pathlib import Path
 
-from killick.errors import KillickError
-from killick.files import read_text
-from memory.knowledge.sources import is_foreign, is_output
+from killick_core.errors import KillickError
+from killick_core.local.files import read_text
+from memory.documents.sources import is_foreign, is_output
 
 UNSET = '- [ ] State the goal: `killick onboard --goal "…"`'
 

@@ -3,8 +3,8 @@
 import os
 import posixpath
 
-from killick.files import valid_text
-from killick.project import Project
+from killick_core.local.files import valid_text
+from killick_core.local.project import Project
 
 
 def in_project(project: Project, path: str, folder: str = "") -> str | None:

@@ -7,8 +7,8 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from killick.errors import KillickError
-from killick.files import valid_text
+from killick_core.errors import KillickError
+from killick_core.local.files import valid_text
 from memory.knowledge.store import KnowledgeStore
 
 _SELECT = """

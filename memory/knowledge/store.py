@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 from pathlib import Path
 
-from killick.database import Database
+from killick_core.local.database import Database
 
 MIGRATIONS = [
     """

@@ -13,9 +13,9 @@ from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from killick.database import Database
-from killick.errors import KillickError
-from killick.files import valid_text
+from killick_core.errors import KillickError
+from killick_core.local.database import Database
+from killick_core.local.files import valid_text
 
 APPROVAL_SECONDS = 15 * 60
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from killick.errors import KillickError
-from killick.settings import Settings
+from killick_core.errors import KillickError
+from killick_core.settings import Settings
 from proxy.dashboard.access import PAGE, is_token
 from proxy.dashboard.memories import Memories
 from proxy.dashboard.sessions import Sessions

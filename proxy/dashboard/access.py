@@ -3,8 +3,8 @@
 import secrets
 from pathlib import Path
 
-from killick.errors import KillickError
-from killick.home import write_private
+from killick_core.errors import KillickError
+from killick_core.local.home import write_private
 
 PAGE = "/_killick/dashboard"
 

@@ -4,10 +4,10 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from killick.conversation import Json
-from killick.lifecycle import State
-from memory.records import Memory
-from memory.store import MemoryStore
+from killick_core.model.conversation import Json
+from killick_core.model.lifecycle import State
+from memory.store.memories import MemoryStore
+from memory.store.records import Memory
 from receipts.ledger import Ledger
 from receipts.reading import Scope, latest_session, read_account
 

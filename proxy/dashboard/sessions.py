@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
-from killick.conversation import Json
-from killick.errors import KillickError
-from killick.settings import Settings
+from killick_core.errors import KillickError
+from killick_core.model.conversation import Json
+from killick_core.settings import Settings
 from proxy.store.snapshots import current_context
 from receipts import layout
 from receipts.entries import Kind

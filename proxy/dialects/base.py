@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from killick.conversation import Json, Opaque, Part, Role, Text, flatten
-from killick.speech import read_reply_text, read_system_text, read_user_text
-from killick.usage import Usage
+from killick_core.agents.speech import read_reply_text, read_system_text, read_user_text
+from killick_core.model.conversation import Json, Opaque, Part, Role, Text, flatten
+from killick_core.model.usage import Usage
 
 Fields = Callable[[str], Any]  # a request's top-level field, or None
 

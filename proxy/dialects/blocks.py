@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from killick.conversation import Json, Opaque, Part, Role, ToolCall, ToolResult
-from killick.speech import carries_instructions, restates_context, with_attachments
+from killick_core.agents.speech import carries_instructions, restates_context, with_attachments
+from killick_core.model.conversation import Json, Opaque, Part, Role, ToolCall, ToolResult
 from proxy.dialects.base import read_text, unknown
 from proxy.dialects.jsonish import arguments, array, string, table, tables
 from proxy.dialects.markers import blocks_of

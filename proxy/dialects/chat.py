@@ -5,8 +5,8 @@ import secrets
 import time
 from collections.abc import Iterable
 
-from killick.conversation import Json, Role, ToolCall, ToolResult, flatten
-from killick.speech import carries_instructions
+from killick_core.agents.speech import carries_instructions
+from killick_core.model.conversation import Json, Role, ToolCall, ToolResult, flatten
 from proxy.dialects.base import Edit, Fields, Head, Item, Reply, kept_blocks
 from proxy.dialects.jsonish import arguments, array, string, table, tables
 from proxy.dialects.markers import marker_ttls, signs_prefix

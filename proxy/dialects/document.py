@@ -11,7 +11,8 @@ from functools import cached_property, lru_cache
 from itertools import pairwise, takewhile
 from typing import Any
 
-from killick.conversation import (
+from killick_core.memo import Memo
+from killick_core.model.conversation import (
     Conversation,
     Message,
     Opaque,
@@ -23,7 +24,6 @@ from killick.conversation import (
     ToolResult,
     digest_of,
 )
-from killick.memo import Memo
 from proxy.dialects import jsonish
 from proxy.dialects.base import Dialect, Head, Item, unknown
 from proxy.dialects.markers import marker_ttls
@@ -35,7 +35,7 @@ class UnreadableError(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Turn:
+class ReadMessage:
     """A message, and the items that it was read from."""
 
     key: int  # of the items' bytes
@@ -51,7 +51,7 @@ class Turn:
         return 0 < len(self.message.results) == len(self.message.parts)
 
 
-_TURNS = Memo[Turn](6)
+_TURNS = Memo[ReadMessage](6)
 _HEADS = Memo[Head](1)
 
 
@@ -104,7 +104,7 @@ class Document:
 
     def _read_history(self) -> None:
         singles = self._read_items()
-        self.leading: list[Turn] = []  # the system prompt, where it comes as items
+        self.leading: list[ReadMessage] = []  # the system prompt, where it comes as items
         if self.dialect.system_leads_history:
             self.leading += takewhile(lambda turn: turn.message.role is Role.SYSTEM, singles)
         first = len(self.leading)
@@ -123,7 +123,7 @@ class Document:
         if self.turns and self.closing_markers:
             self.turns[-1] = _closed(self.turns[-1], self.closing_markers[0])
 
-    def _read_items(self) -> list[Turn]:
+    def _read_items(self) -> list[ReadMessage]:
         singles, opening, name = [], True, self.dialect.routes[0]
         for raw in self.raw_items:
             key = hash((name, opening, raw))
@@ -132,7 +132,7 @@ class Document:
             singles.append(turn)
         return singles
 
-    def _parse(self, key: int, raw: bytes, opening: bool) -> Turn:
+    def _parse(self, key: int, raw: bytes, opening: bool) -> ReadMessage:
         value = jsonish.read(raw)
         if isinstance(value, dict):
             return _turn(key, (self.dialect.read_item(value, opening),))
@@ -148,7 +148,7 @@ class Document:
         return tuple(name for item in self._items for name in item.tool_names)
 
 
-def _continues(previous: Turn, turn: Turn) -> bool:
+def _continues(previous: ReadMessage, turn: ReadMessage) -> bool:
     """A reply's items make one message, and so do the results of its calls."""
     if previous.message.role is not Role.ASSISTANT:
         return previous.is_only_results and turn.is_only_results
@@ -159,20 +159,20 @@ def _continues(previous: Turn, turn: Turn) -> bool:
     return not previous.message.parts and len(parts) == 1 and isinstance(parts[0], Opaque)
 
 
-def _joined(run: Sequence[Turn]) -> Turn:
+def _joined(run: Sequence[ReadMessage]) -> ReadMessage:
     key = hash(tuple([turn.key for turn in run]))
     if turn := _TURNS.get(key):
         return turn
     return _TURNS.put(key, _turn(key, tuple(turn.items[0] for turn in run)))
 
 
-def _closed(turn: Turn, ttl: int) -> Turn:
-    return Turn(turn.key, _message(turn.items, ttl), turn.items)
+def _closed(turn: ReadMessage, ttl: int) -> ReadMessage:
+    return ReadMessage(turn.key, _message(turn.items, ttl), turn.items)
 
 
-def _turn(key: int, items: tuple[Item, ...]) -> Turn:
+def _turn(key: int, items: tuple[Item, ...]) -> ReadMessage:
     ttls = [ttl for item in items for ttl in item.markers]
-    return Turn(key, _message(items, ttls[-1] if ttls else None), items)
+    return ReadMessage(key, _message(items, ttls[-1] if ttls else None), items)
 
 
 def _message(items: tuple[Item, ...], cache_ttl: int | None) -> Message:
@@ -203,7 +203,9 @@ def _identity(part: Part) -> list[object]:
 
 
 @lru_cache(maxsize=16)
-def _preamble(head: Head, leading: tuple[Turn, ...], later_tools: tuple[str, ...]) -> Preamble:
+def _preamble(
+    head: Head, leading: tuple[ReadMessage, ...], later_tools: tuple[str, ...]
+) -> Preamble:
     items = [item for turn in leading for item in turn.items]
     system = [*head.system, *(part.text for item in items for part in item.parts)]
     names = (*head.tool_names, *(name for item in items for name in item.tool_names), *later_tools)

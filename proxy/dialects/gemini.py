@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from killick.conversation import Json, Opaque, Part, Role, ToolCall, ToolResult, flatten
-from killick.speech import carries_instructions, with_attachments
-from killick.usage import Usage
+from killick_core.agents.speech import carries_instructions, with_attachments
+from killick_core.model.conversation import Json, Opaque, Part, Role, ToolCall, ToolResult, flatten
+from killick_core.model.usage import Usage
 from proxy.dialects.base import Dialect, Edit, Fields, Head, Item, Reply, read_text, unknown
 from proxy.dialects.jsonish import arguments, array, count, string, table, tables
 

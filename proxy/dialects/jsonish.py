@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from killick.conversation import Json
+from killick_core.model.conversation import Json
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])

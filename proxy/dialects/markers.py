@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from killick.conversation import Json
+from killick_core.model.conversation import Json
 from proxy.dialects.jsonish import array, table, tables
 
 MAX_MARKERS = 4

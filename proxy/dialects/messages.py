@@ -4,8 +4,8 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import replace
 
-from killick.conversation import Json, Part, Role, Text, Voice, flatten
-from killick.usage import Usage
+from killick_core.model.conversation import Json, Part, Role, Text, Voice, flatten
+from killick_core.model.usage import Usage
 from proxy.dialects.base import Dialect, Edit, Fields, Head, Item, Reply, unknown
 from proxy.dialects.blocks import is_paused, read_parts, takes_text, without_lost_citations
 from proxy.dialects.jsonish import count, string, table, tables

@@ -3,8 +3,8 @@
 from abc import ABC
 from typing import Any
 
-from killick.conversation import Json, Opaque, Part, Role, flatten
-from killick.usage import Usage
+from killick_core.model.conversation import Json, Opaque, Part, Role, flatten
+from killick_core.model.usage import Usage
 from proxy.dialects.base import Dialect, Fields, read_text, unknown
 from proxy.dialects.jsonish import array, count, string, table, tables
 

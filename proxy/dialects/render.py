@@ -3,10 +3,10 @@
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
-from killick.conversation import Json, Role
-from killick.memo import Memo
-from killick.plan import Note, Plan
-from killick.view import Placed, arrangement
+from killick_core.memo import Memo
+from killick_core.model.conversation import Json, Role
+from killick_core.model.plan import Note, Plan
+from killick_core.model.view import Placed, arrangement
 from proxy.dialects import jsonish
 from proxy.dialects.base import Edit
 from proxy.dialects.document import Document

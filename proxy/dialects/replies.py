@@ -3,10 +3,10 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from killick.conversation import Json, Message, Text, digest_of
+from killick_core.model.conversation import Json, Message, Text, digest_of
 from proxy.dialects import jsonish
 from proxy.dialects.base import Dialect, Reply
-from proxy.sse import event_data
+from proxy.http.sse import event_data
 
 
 def read_reply(dialect: Dialect, body: bytes) -> Reply:

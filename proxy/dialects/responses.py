@@ -4,7 +4,8 @@ import secrets
 import time
 from collections.abc import Iterable
 
-from killick.conversation import (
+from killick_core.agents.speech import carries_instructions
+from killick_core.model.conversation import (
     Json,
     Opaque,
     Part,
@@ -15,7 +16,6 @@ from killick.conversation import (
     Voice,
     flatten,
 )
-from killick.speech import carries_instructions
 from proxy.dialects.base import Edit, Fields, Head, Item, Reply, kept_blocks, unknown
 from proxy.dialects.jsonish import arguments, array, string, table, tables
 from proxy.dialects.openai import (

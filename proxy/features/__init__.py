@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from killick.call import Call, Outcome
-from killick.plan import Injection, Plan
-from killick.settings import Settings
+from killick_core.model.call import Call, Outcome
+from killick_core.model.plan import Injection, Plan
+from killick_core.settings import Settings
 
 
 class Feature:

@@ -3,8 +3,8 @@
 import time
 from pathlib import Path
 
-from killick.call import Outcome
-from killick.settings import Settings
+from killick_core.model.call import Outcome
+from killick_core.settings import Settings
 from proxy.features import Feature
 from receipts.bookkeeping import enter
 from receipts.ledger import DAY, Ledger

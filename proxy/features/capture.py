@@ -5,11 +5,11 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from killick.call import Call, Outcome, Speaker
-from killick.conversation import Conversation, Role, Text
-from killick.database import DatabaseError
-from killick.plan import Injection, Plan
-from killick.settings import Settings
+from killick_core.local.database import DatabaseError
+from killick_core.model.call import Call, Outcome, Speaker
+from killick_core.model.conversation import Conversation, Role, Text
+from killick_core.model.plan import Injection, Plan
+from killick_core.settings import Settings
 from memory.capture.citations import Exchange, relevant_exchange
 from memory.capture.sources import READERS
 from memory.capture.store import CaptureStore

@@ -5,8 +5,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from killick.call import Call
-from killick.database import Database
+from killick_core.local.database import Database
+from killick_core.model.call import Call
 
 MIGRATIONS = [
     """

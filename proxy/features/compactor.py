@@ -7,17 +7,17 @@ from pathlib import Path
 
 from cachetools import LRUCache
 
-from compaction.carry_over import has_own_summary, lasting_anchors, may_add_rule
 from compaction.context import Context, Recollection
 from compaction.planner import plan_call
-from killick.call import Call, Outcome, Speaker
-from killick.database import DatabaseError
-from killick.plan import Plan
-from killick.redact import redact
-from killick.settings import Settings
-from killick.usage import Terms
-from killick.view import forwarded_tokens
-from memory.store import MemoryStore
+from compaction.restore.carry_over import has_own_summary, lasting_anchors, may_add_rule
+from killick_core.local.database import DatabaseError
+from killick_core.model.call import Call, Outcome, Speaker
+from killick_core.model.plan import Plan
+from killick_core.model.usage import Terms
+from killick_core.model.view import forwarded_tokens
+from killick_core.redact import redact
+from killick_core.settings import Settings
+from memory.store.memories import MemoryStore
 from proxy.features import Decision, Feature, Situation
 from proxy.features.compaction_store import CompactionStore
 from proxy.features.summariser import Summariser

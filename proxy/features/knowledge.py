@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from killick.call import Call, Ending, Outcome, Speaker
-from killick.plan import Injection, Plan
-from killick.settings import Settings
-from memory.knowledge import briefing
-from memory.knowledge.activity import Thread
+from killick_core.model.call import Call, Ending, Outcome, Speaker
+from killick_core.model.plan import Injection, Plan
+from killick_core.settings import Settings
+from memory.guards import briefing
+from memory.guards.activity import Thread
 from memory.knowledge.causes import EditLinker
 from memory.knowledge.store import KnowledgeStore
-from memory.store import MemoryStore
+from memory.store.memories import MemoryStore
 from proxy.features import Feature
 from proxy.features.tool_rounds import ToolRounds
 

@@ -4,19 +4,20 @@ import threading
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from killick.call import Call, Speaker
-from killick.plan import Injection, Plan
-from killick.project import Project
-from killick.settings import Settings
-from memory.embedder import shared_embedder
+from killick_core.local.project import Project
+from killick_core.model.call import Call, Speaker
+from killick_core.model.plan import Injection, Plan
+from killick_core.settings import Settings
+from memory.documents import excerpts
+from memory.documents.collection import Documents
+from memory.documents.search import DocumentSearch, asks
 from memory.fence import CHARACTERS_PER_TOKEN
-from memory.knowledge import cards, excerpts
-from memory.knowledge.documents import Documents
+from memory.index.embedder import shared_embedder
+from memory.knowledge import cards
 from memory.knowledge.links import Links
-from memory.knowledge.search import DocumentSearch, asks
 from memory.knowledge.store import KnowledgeStore
-from memory.prompts import is_searchable
-from memory.store import MemoryStore
+from memory.recall.prompts import is_searchable
+from memory.store.memories import MemoryStore
 
 KEPT_INDEXES = 8
 BUDGETS_FOR_TASKS = 2  # once an epoch has had so much of documents, only questions get more
@@ -56,9 +57,9 @@ class ProjectRecall:
         self, call: Call, project: Project, shown: Collection[str], is_first: bool
     ) -> tuple[str, tuple[str, ...]]:
         links = Links(self._store, project.id)
-        dealer = cards.Dealer(project, links, self._memories, call.session, shown)
-        dealt = dealer.cards(call.prompt, recent_too=is_first and call.speaker is Speaker.HUMAN)
-        return cards.render(dealt, call.settings.knowledge.decisions_tokens)
+        finder = cards.CardFinder(project, links, self._memories, call.session, shown)
+        found = finder.cards(call.prompt, recent_too=is_first and call.speaker is Speaker.HUMAN)
+        return cards.render(found, call.settings.knowledge.decisions_tokens)
 
     def _excerpts(
         self, call: Call, project: Project, plan: Plan, shown: Collection[str]

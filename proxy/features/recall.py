@@ -4,10 +4,10 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from killick.call import Call, Outcome, Speaker
-from killick.plan import Injection, Plan
-from killick.settings import Settings
-from killick.usage import Usage
+from killick_core.model.call import Call, Outcome, Speaker
+from killick_core.model.plan import Injection, Plan
+from killick_core.model.usage import Usage
+from killick_core.settings import Settings
 from proxy.features import Feature
 from receipts.ledger import Ledger
 

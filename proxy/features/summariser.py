@@ -9,13 +9,13 @@ from pathlib import Path
 
 from cachetools import LRUCache
 
-from compaction.history import Chapter, History
-from compaction.summaries import brief
-from killick.call import Call
-from killick.conversation import digest_of
-from killick.files import valid_text
-from killick.redact import redact
-from killick.settings import Settings
+from compaction.analysis.history import Chapter, History
+from compaction.stages.summaries import brief
+from killick_core.local.files import valid_text
+from killick_core.model.call import Call
+from killick_core.model.conversation import digest_of
+from killick_core.redact import redact
+from killick_core.settings import Settings
 from memory.fence import fence
 from proxy.features.compaction_store import CompactionStore
 from proxy.lanes import Lane
@@ -74,7 +74,7 @@ class Summariser:
         return Lane("summariser")
 
     def _write(self, call: Call, history: History, chapter: Chapter) -> None:
-        from killick.side_model import SideModelError, complete
+        from killick_core.side_model import SideModelError, complete
 
         text, settings = brief(history, chapter), call.settings
         key = _key(settings, text)

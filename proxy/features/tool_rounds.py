@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from killick.call import Call
-from killick.conversation import ToolCall
-from killick.plan import Injection, Plan
-from killick.project import Project
-from killick.tools import Verb, actions
-from memory.knowledge import briefing, failures
-from memory.knowledge.activity import Thread
+from killick_core.agents.tools import Verb, actions
+from killick_core.local.project import Project
+from killick_core.model.call import Call
+from killick_core.model.conversation import ToolCall
+from killick_core.model.plan import Injection, Plan
+from memory.guards import briefing, failures
+from memory.guards.activity import Thread
 from memory.knowledge.companions import Histories
 from memory.knowledge.paths import in_project
 from memory.knowledge.store import KnowledgeStore
-from memory.store import MemoryStore
+from memory.store.memories import MemoryStore
 
 
 class ToolRounds:

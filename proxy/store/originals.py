@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from killick.errors import KillickError
+from killick_core.errors import KillickError
 from proxy.store.schema import open_database
 
 _REFERENCE = re.compile(r"\b[0-9a-f]{12}\b")

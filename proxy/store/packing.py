@@ -4,8 +4,8 @@ import json
 import zlib
 from typing import Any
 
-from killick.conversation import Json
-from killick.plan import Epoch, Injection, Kept, Note, Plan, Slot
+from killick_core.model.conversation import Json
+from killick_core.model.plan import Epoch, Injection, Kept, Note, Plan, Slot
 
 
 def pack(value: object) -> bytes:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from cachetools import LRUCache
 
-from killick.database import Database, DatabaseError
-from killick.plan import Plan
+from killick_core.local.database import Database, DatabaseError
+from killick_core.model.plan import Plan
 from proxy.store.packing import pack_plan, unpack_plan
 
 _EDITS_OF_PLAN = """

@@ -3,7 +3,7 @@
 import sqlite3
 from pathlib import Path
 
-from killick.database import Parameters
+from killick_core.local.database import Parameters
 from proxy.store.schema import open_database
 
 DAY = 86_400

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from killick.database import Database
+from killick_core.local.database import Database
 
 MIGRATIONS = [
     """

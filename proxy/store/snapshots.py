@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from killick.call import Outcome
-from killick.conversation import Opaque, Text, ToolCall, ToolResult
-from killick.database import Database
-from killick.redact import redact
-from killick.view import Piece, forwarded_tokens, pieces
+from killick_core.local.database import Database
+from killick_core.model.call import Outcome
+from killick_core.model.conversation import Opaque, Text, ToolCall, ToolResult
+from killick_core.model.view import Piece, forwarded_tokens, pieces
+from killick_core.redact import redact
 from proxy.store.packing import pack, unpack
 from proxy.store.schema import open_database
-from proxy.store.steps import Step
+from proxy.store.steps import SeenRequest
 
 _LATEST = """
     SELECT id, session, project, at FROM steps JOIN snapshots ON step = id
@@ -56,7 +56,9 @@ class Context:
     parts: list[SeenPart]
 
 
-def save_snapshot(database: Database, step: Step, parent: Step | None, outcome: Outcome) -> None:
+def save_snapshot(
+    database: Database, step: SeenRequest, parent: SeenRequest | None, outcome: Outcome
+) -> None:
     conversation, plan = outcome.call.conversation, outcome.plan
     extends = (
         parent is not None

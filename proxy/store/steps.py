@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from enum import StrEnum
 
-from killick.conversation import Conversation, Role
-from killick.database import Database
+from killick_core.local.database import Database
+from killick_core.model.conversation import Conversation, Role
 from proxy.dialects.replies import marks_of_message
 
 BATCH = 400
@@ -22,7 +22,7 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
-class Step:
+class SeenRequest:
     id: str
     parent: str | None
     project: str
@@ -45,30 +45,30 @@ class Step:
         return self.session == session if session else not self.named
 
 
-_COLUMNS = ", ".join(field.name for field in fields(Step))
-Lookup = Callable[[Sequence[bytes]], list[Step]]
+_COLUMNS = ", ".join(field.name for field in fields(SeenRequest))
+Lookup = Callable[[Sequence[bytes]], list[SeenRequest]]
 
 
 class Steps:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._recent = deque[Step](maxlen=512)  # for when the database cannot be read
+        self._recent = deque[SeenRequest](maxlen=512)  # for when the database cannot be read
         self._lock = threading.Lock()
 
-    def stored(self, histories: Sequence[bytes]) -> list[Step]:
+    def stored(self, histories: Sequence[bytes]) -> list[SeenRequest]:
         """The steps that had one of these histories, newest first."""
         places = ", ".join("?" * len(histories))
         sql = f"SELECT {_COLUMNS} FROM steps WHERE history IN ({places}) ORDER BY rowid DESC"
-        return [Step(*row) for row in self._database.query(sql, histories)]
+        return [SeenRequest(*row) for row in self._database.query(sql, histories)]
 
     def has_session(self, session: str) -> bool:
         return self._database.first("SELECT 1 FROM steps WHERE session = ?", [session]) is not None
 
-    def remembered(self, histories: Sequence[bytes]) -> list[Step]:
+    def remembered(self, histories: Sequence[bytes]) -> list[SeenRequest]:
         with self._lock:
             return [step for step in reversed(self._recent) if step.history in histories]
 
-    def save(self, step: Step) -> None:
+    def save(self, step: SeenRequest) -> None:
         values = (*vars(step).values(), time.time())
         places = ", ".join("?" * len(values))
         with self._database.transaction() as connection:
@@ -76,11 +76,11 @@ class Steps:
                 f"REPLACE INTO steps ({_COLUMNS}, stored_at) VALUES ({places})", values
             )
 
-    def remember(self, step: Step) -> None:
+    def remember(self, step: SeenRequest) -> None:
         with self._lock:
             self._recent.append(step)
 
-    def finish(self, step: Step) -> None:
+    def finish(self, step: SeenRequest) -> None:
         self.remember(step)
         with self._database.transaction() as connection:
             connection.execute(
@@ -91,7 +91,7 @@ class Steps:
 
 def find_parent(
     lookup: Lookup, conversation: Conversation, project: str, session: str | None
-) -> Step | None:
+) -> SeenRequest | None:
     """The latest request in this history that has a reply after it."""
     for lengths in _batches(conversation):
         steps = lookup([conversation.chain[length - 1] for length in lengths])
@@ -104,10 +104,12 @@ def find_parent(
     return None
 
 
-def _producer(candidates: list[Step], reply: frozenset[str], session: str | None) -> Step | None:
+def _producer(
+    candidates: list[SeenRequest], reply: frozenset[str], session: str | None
+) -> SeenRequest | None:
     """Two conversations can open with the same words, so the reply says whose plan this is."""
 
-    def evidence(step: Step) -> tuple[int, bool, bool]:
+    def evidence(step: SeenRequest) -> tuple[int, bool, bool]:
         shared = len(reply.intersection(step.marks.split()))
         return shared, step.is_of(session), step.state != State.REPLIED
 

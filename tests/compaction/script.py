@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from compaction.context import Context, Recollection
 from compaction.planner import plan_call
-from killick.conversation import (
+from killick_core.agents.speech import read_user_text
+from killick_core.model.conversation import (
     Conversation,
     Message,
     Preamble,
@@ -15,12 +16,11 @@ from killick.conversation import (
     ToolResult,
     digest_of,
 )
-from killick.plan import Plan
-from killick.settings import Settings
-from killick.settings.compaction import CompactionSettings
-from killick.speech import read_user_text
-from killick.usage import Terms
-from killick.view import forwarded_tokens, pieces
+from killick_core.model.plan import Plan
+from killick_core.model.usage import Terms
+from killick_core.model.view import forwarded_tokens, pieces
+from killick_core.settings import Settings
+from killick_core.settings.compaction import CompactionSettings
 from tests.support.apis import Tool
 
 REF = re.compile(r"(?:expand |ref |^)([0-9a-f]{12})\b", re.MULTILINE)

@@ -8,10 +8,10 @@ import httpx
 import pytest
 import respx
 
-from killick.call import Call, Ending, Outcome, Speaker
-from killick.plan import Plan
-from killick.settings import Settings
-from killick.usage import Usage
+from killick_core.model.call import Call, Ending, Outcome, Speaker
+from killick_core.model.plan import Plan
+from killick_core.model.usage import Usage
+from killick_core.settings import Settings
 from proxy.features import Situation
 from proxy.features.compaction_store import CompactionStore
 from proxy.features.compactor import Compactor

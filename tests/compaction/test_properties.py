@@ -3,10 +3,10 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from compaction.outputs import Kind, clean, passages
-from killick.conversation import Opaque, Role, Text, ToolCall, ToolResult, Voice
-from killick.plan import Kept, reference
-from killick.view import arrange
+from compaction.analysis.outputs import Kind, clean, passages
+from killick_core.model.conversation import Opaque, Role, Text, ToolCall, ToolResult, Voice
+from killick_core.model.plan import Kept, reference
+from killick_core.model.view import arrange
 from tests.compaction.script import Session, code, edit, message, noise, read
 from tests.support.apis import Tool
 

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from killick.conversation import Role, Text, Voice
-from killick.usage import Terms
+from killick_core.model.conversation import Role, Text, Voice
+from killick_core.model.usage import Terms
 from tests.compaction.script import Session, bash, code, message, noise, read
 
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from killick.conversation import ToolCall
-from killick.tools import Verb, actions, same_file
+from killick_core.agents.tools import Verb, actions, same_file
+from killick_core.model.conversation import ToolCall
 
 PATCH = "*** Begin Patch\n*** Update File: a.py\n@@\n-x\n+y\n*** Add File: b.py\n+z\n*** End Patch"
 PATCHED = [("edit", "a.py"), ("write", "b.py")]

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from compaction.outputs import Kind, clean, passages
-from killick.conversation import Role, ToolResult
+from compaction.analysis.outputs import Kind, clean, passages
+from killick_core.model.conversation import Role, ToolResult
 from tests.compaction.script import Session, bash, code, edit, message, noise, read
 from tests.support.apis import Tool
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 from click.testing import CliRunner
 
-from cli.main import killick
+from killick.main import killick
 from memory.knowledge.trust import Act, TrustLog
 from tests.support.agent import Agent
 from tests.support.apis import APIS

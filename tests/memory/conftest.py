@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from memory.store import MemoryStore
+from memory.store.memories import MemoryStore
 
 
 @pytest.fixture

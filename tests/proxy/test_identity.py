@@ -5,9 +5,9 @@ import json
 import pytest
 from multidict import CIMultiDict
 
-from killick.call import Speaker
-from killick.conversation import Voice
-from killick.speech import carries_instructions, read_system_text, read_user_text
+from killick_core.agents.speech import carries_instructions, read_system_text, read_user_text
+from killick_core.model.call import Speaker
+from killick_core.model.conversation import Voice
 from proxy.dialects import dialect_for
 from proxy.dialects.document import Document
 from proxy.identity import identify, speaker_of, stated_directory

@@ -6,8 +6,9 @@ The two bills come from a small provider of the tests' own, which the model neve
 import time
 from dataclasses import dataclass, field, replace
 
-from killick.call import Call, Ending, Outcome, Speaker
-from killick.conversation import (
+from killick_core.local.project import project_at
+from killick_core.model.call import Call, Ending, Outcome, Speaker
+from killick_core.model.conversation import (
     Conversation,
     Message,
     Preamble,
@@ -17,11 +18,10 @@ from killick.conversation import (
     ToolResult,
     digest_of,
 )
-from killick.plan import Epoch, Injection, Kept, Note, Plan
-from killick.project import project_at
-from killick.settings import Settings
-from killick.usage import Usage
-from killick.view import pieces
+from killick_core.model.plan import Epoch, Injection, Kept, Note, Plan
+from killick_core.model.usage import Usage
+from killick_core.model.view import pieces
+from killick_core.settings import Settings
 from receipts.bookkeeping import enter
 from receipts.ledger import Ledger
 from receipts.prices import tariff_for

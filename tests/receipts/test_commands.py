@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from killick.call import Ending, Incident, Speaker
-from killick.conversation import Text
-from killick.project import project_at
+from killick_core.local.project import project_at
+from killick_core.model.call import Ending, Incident, Speaker
+from killick_core.model.conversation import Text
 from receipts import wording
 from receipts.entries import Event, Kind, Source
 from tests.receipts.sessions import Session, words
@@ -264,8 +264,15 @@ def test_the_status_line_survives_any_depth_of_input(cli):
 
 
 def test_the_status_line_and_hook_import_nothing_heavy():
-    heavy = "{'receipts.prices', 'killick.conversation', 'pydantic', 'rich', 'numpy', 'aiohttp'}"
-    code = f"import sys, cli.statusline; sys.exit(bool({heavy} & sys.modules.keys()))"
+    heavy = {
+        "receipts.prices",
+        "killick_core.model.conversation",
+        "pydantic",
+        "rich",
+        "numpy",
+        "aiohttp",
+    }
+    code = f"import sys, killick.commands.statusline; sys.exit(bool({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

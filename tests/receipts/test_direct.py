@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from killick.call import Ending
-from killick.conversation import Preamble
-from killick.settings import Settings
-from killick.settings.receipts import ModelOverride, ReceiptSettings
-from killick.usage import Usage
+from killick_core.model.call import Ending
+from killick_core.model.conversation import Preamble
+from killick_core.model.usage import Usage
+from killick_core.settings import Settings
+from killick_core.settings.receipts import ModelOverride, ReceiptSettings
 from receipts.entries import Event, Kind, Source
 from tests.receipts.sessions import Biller, Session, words
 

@@ -3,9 +3,9 @@ import sys
 import time
 from dataclasses import replace
 
-from killick.call import Speaker
-from killick.project import project_at
-from killick.settings import Settings
+from killick_core.local.project import project_at
+from killick_core.model.call import Speaker
+from killick_core.settings import Settings
 from receipts.entries import Event, Kind, Source
 from receipts.ledger import DAY, Ledger
 from receipts.reading import Scope, latest_session, read_account, read_calls

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import genai_prices
 import pytest
 
-from killick.settings import Settings
-from killick.settings.load import SettingsError, hook_settings, load_settings
-from killick.usage import Terms, Usage
+from killick_core.model.usage import Terms, Usage
+from killick_core.settings import Settings
+from killick_core.settings.load import SettingsError, hook_settings, load_settings
 from receipts.export_prices import export
 from receipts.price_list import PRICE_LIST, nearest_to
 from receipts.prices import tariff_for, terms_for

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from killick.tokens import count_tokens
+from killick_core.model.tokens import count_tokens
 from tests.support.agent import source
 
 START = datetime(2026, 11, 2, 9, tzinfo=UTC)

@@ -12,9 +12,9 @@ import click
 import pytest
 import tomlkit
 
-from cli.main import killick
-from killick.project import current_project
-from killick.settings.load import declared, load_settings
+from killick.main import killick
+from killick_core.local.project import current_project
+from killick_core.settings.load import declared, load_settings
 
 INTERFACE = Path(__file__).with_name("interface.json")
 RELEASED = json.loads(INTERFACE.read_text())

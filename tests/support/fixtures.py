@@ -12,10 +12,10 @@ import httpx
 import pytest
 import tomlkit
 
-from killick.home import private_folder
-from killick.settings.load import load_settings
-from killick.tokens import encoding
-from proxy.server import serving
+from killick_core.local.home import private_folder
+from killick_core.model.tokens import encoding
+from killick_core.settings.load import load_settings
+from proxy.http.server import serving
 from tests.support.agent import Agent
 from tests.support.provider import Loop, Provider
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memory.capture.readers.places import Places
 from memory.capture.readers.records import file_stamp
-from memory.capture.transcript import Source, Transcript
+from memory.capture.transcript import Location, Transcript
 
 
 class Reader(ABC):
@@ -23,9 +23,9 @@ class Reader(ABC):
         """Whether its files are directly in this root, so that nothing below need be watched."""
         return not any("/" in pattern for pattern in self.patterns)
 
-    def sources(self, path: Path) -> Iterator[Source]:
+    def sources(self, path: Path) -> Iterator[Location]:
         """The sessions in one file. This is done on every pass, so it must be cheap."""
-        yield Source(self.agent, path, file_stamp(path))
+        yield Location(self.agent, path, file_stamp(path))
 
     @abstractmethod
     def fill(self, transcript: Transcript) -> None:

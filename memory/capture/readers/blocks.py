@@ -3,10 +3,19 @@
 from collections.abc import Iterator
 from typing import Any
 
-from killick.conversation import Json, Opaque, Part, Text, ToolCall, ToolResult, Voice, flatten
-from killick.speech import read_user_text
+from killick_core.agents.speech import read_user_text
+from killick_core.model.conversation import (
+    Json,
+    Opaque,
+    Part,
+    Text,
+    ToolCall,
+    ToolResult,
+    Voice,
+    flatten,
+)
 from memory.capture.readers.records import string
-from memory.capture.transcript import Turn
+from memory.capture.transcript import Record
 
 IMAGE = ("image",)  # stands in for the URL: a transcript's images are counted and never kept
 
@@ -26,7 +35,7 @@ def user_parts(content: Any, voice: Voice = Voice.OWN) -> Iterator[Part]:
                 yield Opaque(string(kind), images=IMAGE if kind == "image" else ())
 
 
-def add_reply(turn: Turn, content: Any) -> None:
+def add_reply(turn: Record, content: Any) -> None:
     for block in _blocks(content):
         match block["type"]:
             case "text" | "output_text":

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from killick.conversation import Json, Text, Voice
-from killick.usage import Usage
+from killick_core.model.conversation import Json, Text, Voice
+from killick_core.model.usage import Usage
 from memory.capture.readers.base import Reader
 from memory.capture.readers.blocks import add_reply, user_parts
 from memory.capture.readers.places import Places
 from memory.capture.readers.records import moment, read_log, string
-from memory.capture.transcript import Transcript, Turn
+from memory.capture.transcript import Record, Transcript
 
 BOOKKEEPING = frozenset(
     "summary custom-title ai-title agent-name file-history-snapshot queue-operation progress "
@@ -33,7 +33,7 @@ class _Reading:
     def __init__(self, transcript: Transcript) -> None:
         self.transcript = transcript
         self.seen: set[str] = set()
-        self.open_reply: tuple[str, Turn] | None = None
+        self.open_reply: tuple[str, Record] | None = None
         self.has_replied = False
 
     def take(self, record: Json) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from killick.conversation import Json, Part, Text, ToolCall, Voice
-from killick.speech import read_user_text
+from killick_core.agents.speech import read_user_text
+from killick_core.model.conversation import Json, Part, Text, ToolCall, Voice
 from memory.capture.readers.base import Reader
 from memory.capture.readers.blocks import add_reply, user_parts
 from memory.capture.readers.places import Places

@@ -6,14 +6,23 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
-from killick.conversation import Json, Opaque, Part, Role, Text, ToolCall, ToolResult, Voice
-from killick.speech import read_user_text
-from killick.usage import Usage
+from killick_core.agents.speech import read_user_text
+from killick_core.model.conversation import (
+    Json,
+    Opaque,
+    Part,
+    Role,
+    Text,
+    ToolCall,
+    ToolResult,
+    Voice,
+)
+from killick_core.model.usage import Usage
 from memory.capture.readers.base import Reader
 from memory.capture.readers.blocks import IMAGE, arguments
 from memory.capture.readers.places import Places
 from memory.capture.readers.records import moment, parse, read_log, string
-from memory.capture.transcript import Transcript, Turn
+from memory.capture.transcript import Record, Transcript
 
 BOOKKEEPING = ("session_meta", "turn_context", "world_state", "event_msg")
 _CWD = re.compile(r"\A<environment_context>.*?<cwd>([^<]+)</cwd>", re.DOTALL)
@@ -38,7 +47,7 @@ class _Reading:
         self.transcript = transcript
         self.model = ""
         self.total: object = None
-        self.unbilled: Turn | None = None  # a reply whose usage is still to come
+        self.unbilled: Record | None = None  # a reply whose usage is still to come
         self.early_usage: Usage | None = None  # older versions note it before the reply
 
     def take(self, record: Json) -> None:
@@ -99,7 +108,7 @@ class _Reading:
         else:
             self.transcript.hear(at, [Text(_text(item["content"]), Voice.STANDING)], Role.SYSTEM)
 
-    def _reply(self, at: float) -> Turn:
+    def _reply(self, at: float) -> Record:
         turn = self.transcript.reply(at, continues=True)
         turn.model = self.model
         if turn.usage is None:

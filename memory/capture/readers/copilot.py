@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from killick.conversation import Json, Text
-from killick.speech import read_user_text
+from killick_core.agents.speech import read_user_text
+from killick_core.model.conversation import Json, Text
 from memory.capture.readers.base import Reader
 from memory.capture.readers.copilot_cli import is_event, take_event
 from memory.capture.readers.places import Places, uri_path, workspace_directory

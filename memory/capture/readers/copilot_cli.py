@@ -1,7 +1,7 @@
 """Copilot's command line: JSON Lines of events."""
 
-from killick.conversation import Json, Text, Voice
-from killick.speech import read_user_text
+from killick_core.agents.speech import read_user_text
+from killick_core.model.conversation import Json, Text, Voice
 from memory.capture.readers.records import moment, string
 from memory.capture.transcript import Transcript
 

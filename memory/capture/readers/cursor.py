@@ -7,14 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from killick.conversation import Json, Text
-from killick.errors import KillickError
-from killick.speech import read_user_text
+from killick_core.agents.speech import read_user_text
+from killick_core.errors import KillickError
+from killick_core.model.conversation import Json, Text
 from memory.capture.readers import cursor_cli
 from memory.capture.readers.base import Reader
 from memory.capture.readers.places import Places, uri_path, workspace_directory
 from memory.capture.readers.records import database, moment, parse, string
-from memory.capture.transcript import Source, Transcript
+from memory.capture.transcript import Location, Transcript
 
 USER, ASSISTANT = 1, 2
 DATABASE = "state.vscdb"
@@ -49,7 +49,7 @@ class CursorReader(Reader):
     def is_flat(self, root: Path) -> bool:
         return root.name == "globalStorage"
 
-    def sources(self, path: Path) -> Iterator[Source]:
+    def sources(self, path: Path) -> Iterator[Location]:
         if path.suffix == ".jsonl":
             # The editor writes such a file too, but its database has the times.
             if not any(_rows(s / DATABASE, _HAS_CHAT, path.stem) for s in _storages(Places())):
@@ -57,7 +57,7 @@ class CursorReader(Reader):
         elif path.parent.parent.name != "workspaceStorage":  # those only list chats
             yield from self._chats(path)
 
-    def _chats(self, path: Path) -> Iterator[Source]:
+    def _chats(self, path: Path) -> Iterator[Location]:
         with database(path) as connection:
             chats = connection.execute(_CHATS)
             directories = {chat: folder for chat, folder in _chat_directories(path) if folder}
@@ -65,7 +65,7 @@ class CursorReader(Reader):
                 bubbles = connection.execute(_BUBBLES, {"chat": chat}).fetchone()
                 directory = directories.get(chat, "")
                 stamp = f"{zlib.crc32(value + directory.encode())} {bubbles}"
-                yield Source(self.agent, path, stamp, chat, directory)
+                yield Location(self.agent, path, stamp, chat, directory)
 
     def fill(self, transcript: Transcript) -> None:
         if transcript.source.key:

@@ -5,8 +5,8 @@ from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
-from killick.conversation import Json, Part, Text, Voice
-from killick.speech import read_user_text
+from killick_core.agents.speech import read_user_text
+from killick_core.model.conversation import Json, Part, Text, Voice
 from memory.capture.readers.blocks import add_reply, user_parts
 from memory.capture.readers.records import read_log
 from memory.capture.transcript import Transcript

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import Any
 
-from killick.conversation import Json, Part, Text, ToolCall, Voice
-from killick.files import read_text
-from killick.speech import read_user_text
+from killick_core.agents.speech import read_user_text
+from killick_core.local.files import read_text
+from killick_core.model.conversation import Json, Part, Text, ToolCall, Voice
 from memory.capture.readers.base import Reader
 from memory.capture.readers.blocks import arguments
 from memory.capture.readers.places import Places

@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from killick.conversation import Json, Text, Voice
-from killick.speech import read_user_text
+from killick_core.agents.speech import read_user_text
+from killick_core.model.conversation import Json, Text, Voice
 from memory.capture.readers.base import Reader
 from memory.capture.readers.places import Places
 from memory.capture.readers.records import database, document, moment, parse, side_document, string
-from memory.capture.transcript import Source, Transcript
+from memory.capture.transcript import Location, Transcript
 
 _STAMPS = """
     SELECT id, time_updated, (
@@ -33,11 +33,11 @@ class OpenCodeReader(Reader):
     def roots(self, places: Places) -> list[Path]:
         return [places.folder("XDG_DATA_HOME", places.home / ".local" / "share") / "opencode"]
 
-    def sources(self, path: Path) -> Iterator[Source]:
+    def sources(self, path: Path) -> Iterator[Location]:
         if path.suffix != ".json":
             with database(path) as connection:
                 for session, updated, parts in connection.execute(_STAMPS):
-                    yield Source(self.agent, path, f"{updated} {parts}", session)
+                    yield Location(self.agent, path, f"{updated} {parts}", session)
         elif "storage" not in path.parts[-4:] or path.parent.parent.name == "session":
             yield from super().sources(path)
 

@@ -13,8 +13,8 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from killick.errors import KillickError
-from killick.files import read_text
+from killick_core.errors import KillickError
+from killick_core.local.files import read_text
 from memory.capture.transcript import Transcript
 
 LOCK_WAIT_SECONDS = 1.0

@@ -1,0 +1,1 @@
+"""What a history holds. Nothing here changes a plan."""

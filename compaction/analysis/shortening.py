@@ -1,0 +1,45 @@
+"""An excerpt's chosen passages, written out so that each gap shows."""
+
+from collections.abc import Iterator
+
+from compaction.analysis.excerpts import Excerpt
+from compaction.analysis.outputs import Kind
+from compaction.markers import Markers
+
+
+def shorten(excerpt: Excerpt, positions: list[int], markers: Markers) -> str:
+    """The text to send for a step's result: the original, unless this is shorter or truer."""
+    result, remarks = excerpt.step.use.result, excerpt.caveats
+    lines = list(passages_shown(excerpt, positions))
+    is_whole = not remarks and not result.images
+    if is_whole and len(excerpt.step.output) <= sum(map(len, lines)) + 200:
+        return excerpt.step.output
+    if not positions:
+        what = "this result"
+    elif len(positions) == len(excerpt.passages) and excerpt.kind is Kind.CODE:
+        what = "the images" if result.images else "only formatting"
+    else:
+        what = "parts of this result, marked […]"
+    return "\n".join((markers.left_out(what, result, *remarks), *lines))
+
+
+def passages_shown(excerpt: Excerpt, positions: list[int]) -> Iterator[str]:
+    chosen, heading, skipped = set(positions), "", False
+    line = excerpt.first_line
+    # Numbers that the agent asked a shell for are its way of addressing edits, while they hold.
+    numbered = bool(excerpt.step.command) and not (excerpt.patched or excerpt.outdated)
+    for position, passage in enumerate(excerpt.passages):
+        if position in chosen:
+            if skipped or (line and line > 1 and not position and not numbered):
+                yield "[…]" if line is None or numbered else f"[… from line {line}]"
+            if passage.heading != heading and (heading := passage.heading):
+                yield f"{heading}:"
+            yield _with_numbers(passage.text, line) if numbered and line else passage.text
+        skipped = position not in chosen
+        line = line and line + passage.text.count("\n") + 1
+    if skipped and positions:
+        yield "[…]"
+
+
+def _with_numbers(text: str, first: int) -> str:
+    return "\n".join(f"{n}\t{line}" for n, line in enumerate(text.split("\n"), start=first))

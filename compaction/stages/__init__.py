@@ -1,0 +1,1 @@
+"""The stages of a compaction. `compaction.epoch.STAGES` gives their order."""

@@ -1,0 +1,101 @@
+"""`killick env`: the variables that point a shell's programs at Killick."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from killick.launch.agents.sdk import sdk_variables
+from killick.launch.agents.wiring import Wiring, loopback_exemption
+from killick.launch.ports import Port, fixed_port
+from killick.output import json_option, print_json
+from killick_core.local.home import find_home
+from killick_core.settings import Settings
+from killick_core.settings.load import load_settings
+
+_CA_VARIABLES = (
+    "NODE_EXTRA_CA_CERTS",
+    "SSL_CERT_FILE",
+    "REQUESTS_CA_BUNDLE",
+    "CODEX_CA_CERTIFICATE",
+)
+
+
+def _posix(name: str, value: str) -> str:
+    return f"export {name}={shlex.quote(value)}"
+
+
+def _fish(name: str, value: str) -> str:
+    quoted = re.sub(r"['\\]", r"\\\g<0>", value)
+    return f"set -gx {name} '{quoted}';"
+
+
+def _powershell(name: str, value: str) -> str:
+    quoted = re.sub("['‘’‚‛]", r"\g<0>\g<0>", value)  # it takes curly quotes for straight ones
+    return f"$env:{name} = '{quoted}'"
+
+
+SHELLS: dict[str, Callable[[str, str], str]] = {
+    "bash": _posix,
+    "zsh": _posix,
+    "fish": _fish,
+    "powershell": _powershell,
+}
+
+
+def current_shell() -> str:
+    name = Path(os.environ.get("SHELL", "")).stem
+    if name == "pwsh" or (not name and sys.platform == "win32"):
+        return "powershell"
+    return name if name in SHELLS else "bash"
+
+
+@click.command()
+@click.option("--shell", type=click.Choice(list(SHELLS)), help="By default, the one in $SHELL.")
+@click.option("--intercept", is_flag=True, help="Print those for `killick serve --intercept`.")
+@json_option
+def env(shell: str | None, intercept: bool, as_json: bool) -> None:
+    """Print the variables that point a shell's programs at Killick.
+
+    They serve the official SDKs and Claude Code, while `killick serve` or the daemon runs. Other
+    agents need `killick run` or `killick install`. A base URL that is already set stays the
+    upstream.
+
+    \b
+    bash, zsh    eval "$(killick env)"
+    fish         killick env --shell fish | source
+    PowerShell   killick env --shell powershell | Invoke-Expression
+    """
+    home = find_home()
+    settings = load_settings(home)
+    if intercept:
+        port = Port(home, fixed_port(settings.intercept.port, "intercept.port"))
+        variables = _interception_variables(port, settings)
+    else:
+        port = Port(home, fixed_port(settings.server.port, "server.port"))
+        variables = sdk_variables(Wiring(home, port.number)) | loopback_exemption()
+        variables["CLAUDE_CODE_GATEWAY_HINT_HEADERS"] = "1"
+    if as_json:
+        print_json(variables)
+    else:
+        for name, value in variables.items():
+            click.echo(SHELLS[shell or current_shell()](name, value))
+    if not port.in_use():
+        start = "killick serve --intercept" if intercept else "killick serve"
+        click.echo(f"killick: nothing listens on port {port.number} yet. Run `{start}`.", err=True)
+
+
+def _interception_variables(port: Port, settings: Settings) -> dict[str, str]:
+    from certs.authority import Authority
+
+    authority = Authority(port.home)
+    authority.ensure(settings.intercept.hosts)
+    trusted = {Path(path) for name in _CA_VARIABLES if (path := os.environ.get(name))}
+    bundle = authority.write_bundle(sorted(filter(Path.is_file, trusted)))
+    variables = dict.fromkeys(("HTTPS_PROXY", "https_proxy"), f"http://127.0.0.1:{port.number}")
+    variables |= loopback_exemption({**os.environ, **variables})
+    return variables | dict.fromkeys(_CA_VARIABLES, str(bundle))

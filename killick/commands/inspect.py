@@ -1,0 +1,63 @@
+"""`killick inspect`."""
+
+from dataclasses import asdict
+from itertools import groupby
+
+import click
+
+from killick.output import json_option, print_json, printable
+from killick_core.errors import KillickError
+from killick_core.local.home import find_home
+from killick_core.local.project import current_project
+from proxy.store.snapshots import Context, SeenPart, current_context
+
+PREVIEW = 72
+
+
+@click.command()
+@click.option(
+    "--session", metavar="ID", help="[default: the latest, in this project if it has one]"
+)
+@click.option("--full", is_flag=True, help="Print every part whole.")
+@json_option
+def inspect(session: str | None, full: bool, as_json: bool) -> None:
+    """Show what the model sees now, part by part, and why it was last compacted."""
+    home = find_home()
+    here = None if session else current_context(home, project=current_project().id)
+    context = here or current_context(home, session)
+    if context is None and session:
+        raise KillickError(f"there is no record of {session!r}. `killick sessions` lists them.")
+    if context is None:
+        raise KillickError("there is no session yet. Start one with `killick run claude`.")
+    if as_json:
+        print_json(asdict(context))
+        return
+    click.echo(heading(context))
+    for section, run in groupby(context.parts, lambda part: part.section):
+        parts = list(run)
+        click.secho(f"\n{section}: {sum(part.tokens for part in parts):,} tokens", bold=True)
+        for part in parts:
+            click.echo(printable(_whole(part) if full else _one_line(part)))
+
+
+def heading(context: Context) -> str:
+    return printable(
+        f"Session {context.session}, on {context.model}\n"
+        f"The agent sent about {context.history_tokens:,} tokens, and the model sees "
+        f"{context.forwarded_tokens:,}. System and tools take {context.preamble_tokens:,}.\n"
+        f"Last compaction: {context.reason or 'none'}"
+    )
+
+
+def _label(part: SeenPart) -> str:
+    return (part.role if part.kind == "text" else part.kind) + "*" * part.altered
+
+
+def _one_line(part: SeenPart) -> str:
+    text = " ".join(part.text[: 4 * PREVIEW].split())
+    preview = text if len(text) <= PREVIEW else text[: PREVIEW - 1] + "…"
+    return f"  {part.tokens:>7,}  {_label(part):<10} {preview}"
+
+
+def _whole(part: SeenPart) -> str:
+    return f"--- {_label(part)}, {part.tokens:,} tokens\n{part.text}"

@@ -1,0 +1,14 @@
+"""`killick memory`."""
+
+import click
+
+from killick.commands.memory import browse, change, search, transfer
+
+
+@click.group(commands=[*change.COMMANDS, *browse.COMMANDS, *search.COMMANDS, *transfer.COMMANDS])
+def memory() -> None:
+    """Add, list, search and edit memories.
+
+    These commands work on the project of the current directory, and on your user-wide memories.
+    A running proxy sees each change at its next prompt.
+    """

@@ -1,0 +1,85 @@
+"""`killick memory list` and `show`."""
+
+import shutil
+import sys
+import time
+from dataclasses import asdict
+from datetime import datetime
+
+import click
+
+from killick.commands.memory.place import here, line
+from killick.output import json_option, print_json, printable
+from killick_core.model.lifecycle import State
+from memory.fence import clip
+from memory.store import interchange
+from memory.store.records import Memory
+
+BAR = 8
+_COLOURS = {"fresh": "green", "active": "cyan", "dormant": "yellow"}
+
+
+@click.command("list")
+@click.option("--all", "everything", is_flag=True, help="Archived and superseded ones too.")
+@json_option
+def list_memories(everything: bool, as_json: bool) -> None:
+    """List memories, newest first. JSON always has the archived ones."""
+    place = here()
+    memories = place.store.memories(place.project, superseded=True)
+    standing = [memory for memory in memories if everything or not memory.superseded_by]
+    if as_json:
+        print_json([interchange.as_json(memory) for memory in standing])
+        return
+    if not memories:
+        click.echo("No memories yet. Tell an agent a decision, or use `killick memory add TEXT`.")
+    shown = [memory for memory in standing if everything or memory.state is not State.ARCHIVED]
+    width = min(max((len(memory.id) for memory in shown), default=0), 24)
+    for memory in shown:
+        click.echo(_row(memory, width))
+    folded = {"archived": len(standing) - len(shown), "superseded": len(memories) - len(standing)}
+    if counts := [f"{count} {name}" for name, count in folded.items() if count]:
+        click.secho(f"Not shown: {' and '.join(counts)}. Add --all to see them.", dim=True)
+
+
+@click.command()
+@click.argument("id")
+@json_option
+def show(id: str, as_json: bool) -> None:
+    """Print a memory, where it came from, and its history."""
+    place = here()
+    memory = place.store.get(place.project, id)
+    fields = interchange.as_json(memory) | {"quote": memory.quote}
+    history = place.store.history(memory)
+    if as_json:
+        print_json(fields | {"history": [asdict(event) for event in history]})
+        return
+    click.echo(f"{printable(memory.text)}\n")
+    fields["flags"] = memory.flags(time.time())
+    for name, value in fields.items():
+        if value and name not in ("text", "trigger", "statement"):
+            text = ", ".join(value) if isinstance(value, tuple) else str(value)
+            text = "yes" if value is True else printable(text).replace("\n", "\n" + " " * 15)
+            click.echo(f"{name.replace('_', ' '):15}{text}")
+    click.echo()
+    for event in history:
+        when = f"{datetime.fromtimestamp(event.at):%Y-%m-%d %H:%M}"
+        click.echo(f"{when}  {line(f'{event.what} {event.detail}')}")
+
+
+def _row(memory: Memory, id_width: int) -> str:
+    badge = "superseded" if memory.superseded_by else memory.state.value
+    filled = round(memory.relevance * BAR)
+    marks = {"pinned": memory.pinned, "user-wide": not memory.project}
+    notes = [*(name for name, applies in marks.items() if applies), *memory.flags(time.time())]
+    text = line(" ".join([*(f"[{note}]" for note in notes), memory.text]))
+    lead = f"{line(memory.id):{id_width}}  "
+    gauge = f"{badge:10} {'█' * filled}{'░' * (BAR - filled)}"
+    kind = f"  {line(memory.kind):11}  "
+    if sys.stdout.isatty():
+        text = clip(text, max(20, shutil.get_terminal_size().columns - len(lead + gauge + kind)))
+    return (
+        lead + click.style(gauge, fg=_COLOURS.get(badge), dim=badge not in _COLOURS) + kind + text
+    )
+
+
+COMMANDS = (list_memories, show)

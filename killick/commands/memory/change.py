@@ -1,0 +1,129 @@
+"""`killick memory add`, `edit`, `forget`, `pin` and `feedback`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from killick.commands.memory.place import here, line, user_option
+from killick.output import json_option, print_json
+from killick_core.language.statements import Kind, classify
+from memory.learn.learning import remember
+from memory.store import interchange
+from memory.store.records import KINDS, SEVERITIES, Memory, Rule
+
+Command = Callable[..., None]
+
+
+def describing_options(command: Command) -> Command:
+    kinds = [kind for kind in KINDS if kind not in ("context", "rule")]
+    options = (
+        click.option("--kind", type=click.Choice(kinds), help="Otherwise told from the wording."),
+        click.option("--deliberate/--no-deliberate", default=None, help="It is so on purpose."),
+        click.option("--when", "trigger", help="Make it a rule, with this trigger."),
+        click.option("--severity", type=click.Choice(SEVERITIES), help="A rule's severity."),
+        click.option("--mandatory/--no-mandatory", default=None, help="Always show the rule."),
+        click.option("--why", "rationale", help="A rule's rationale."),
+        click.option("--bad", "bad_example", help="An example that breaks the rule."),
+        click.option("--good", "good_example", help="An example that keeps it."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("text", nargs=-1, required=True)
+@user_option
+@describing_options
+@json_option
+def add(text: tuple[str, ...], user_wide: bool, as_json: bool, **options: Any) -> None:
+    """Remember TEXT for as long as the project lasts."""
+    place = here()
+    said = " ".join(text)
+    statement = classify(said)
+    kind = statement.kind if statement and statement.kind is not Kind.CONTEXT else Kind.NOTE
+    blank = Memory(said, None if user_wide else place.project, kind)
+    result = remember(place.store, _described(blank, said, **options), place.settings.memory)
+    if as_json:
+        print_json(interchange.as_json(result.memory))
+        return
+    verb = "Already remembered as" if result.merged else "Remembered as"
+    click.echo(f"{verb} {line(result.memory.id)}: {line(result.memory.text)}")
+    for old in result.superseded:
+        click.echo(f"It supersedes {line(old.id)}: {line(old.text)}")
+
+
+@click.command()
+@click.argument("id")
+@click.argument("text", nargs=-1)
+@describing_options
+def edit(id: str, text: tuple[str, ...], **options: Any) -> None:
+    """Change a memory's TEXT, or a rule's statement. With no changes given, open an editor."""
+    place = here()
+    memory = place.store.get(place.project, id)
+    said = " ".join(text) if text else memory.rule.statement if memory.rule else memory.text
+    if not text and all(value is None for value in options.values()):
+        said = click.edit(said) or said
+    changed = _described(memory, said.strip(), **options)
+    changes = {k: value for k, value in vars(changed).items() if value != getattr(memory, k)}
+    if "text" in changes:
+        changes["quote"] = ""
+    if changes:
+        memory = place.store.update(memory, **changes)
+    click.echo(f"{'Changed' if changes else 'Unchanged'} {line(id)}: {line(memory.text)}")
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+def forget(ids: tuple[str, ...]) -> None:
+    """Erase memories for good."""
+    place = here()
+    for memory in [place.store.get(place.project, id) for id in dict.fromkeys(ids)]:
+        restored = place.store.forget(memory)
+        click.echo(f"Forgot {line(memory.id)}.")
+        for old in restored:
+            if old.id not in ids:
+                click.echo(f"{line(old.id)}, which it superseded, stands again: {line(old.text)}")
+
+
+@click.command()
+@click.argument("id")
+@click.option("--undo", is_flag=True, help="Let it decay again.")
+def pin(id: str, undo: bool) -> None:
+    """Keep a memory at full relevance."""
+    place = here()
+    place.store.update(place.store.get(place.project, id), pinned=not undo)
+    click.echo(f"{'Unpinned' if undo else 'Pinned'} {line(id)}.")
+
+
+@click.command()
+@click.argument("id")
+@click.argument("verdict", type=click.Choice(["helpful", "unhelpful"]))
+def feedback(id: str, verdict: str) -> None:
+    """Raise or lower a memory's rank."""
+    place = here()
+    place.store.rate(place.store.get(place.project, id), helpful=verdict == "helpful")
+    click.echo(f"Marked {line(id)} as {verdict}.")
+
+
+def _described(
+    memory: Memory, said: str, kind: str | None, deliberate: bool | None, **of_rule: Any
+) -> Memory:
+    if not said.strip():
+        raise click.UsageError("A memory needs some text.")
+    if deliberate is not None:
+        memory = replace(memory, deliberate=deliberate)
+    given = {name: value for name, value in of_rule.items() if value is not None}
+    if not given and not memory.rule:
+        return replace(memory, text=said, kind=kind or memory.kind)
+    if kind:
+        raise click.UsageError("A rule has no --kind.")
+    if not memory.rule and not given.get("trigger") and not given.get("mandatory"):
+        raise click.UsageError("A rule needs --when or --mandatory.")
+    rule = replace(memory.rule or Rule("Always.", said), statement=said, **given)
+    return replace(memory, text=f"{rule.trigger}\n{said}", kind="rule", rule=rule, lasting=True)
+
+
+COMMANDS = (add, edit, forget, pin, feedback)

@@ -1,0 +1,157 @@
+"""`killick run`: one command that starts an agent through Killick."""
+
+import os
+import secrets
+import shutil
+import sys
+import sysconfig
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from difflib import get_close_matches
+from pathlib import Path
+
+import click
+from click.shell_completion import CompletionItem
+
+from killick.launch.agents import AGENTS
+from killick.launch.agents.agent import Invocation
+from killick.launch.agents.sdk import sdk_variables
+from killick.launch.agents.wiring import Wiring, loopback_exemption
+from killick.launch.foreground import run_in_foreground
+from killick.launch.ports import Port
+from killick.launch.proxies import Running, leased_proxy
+from killick_core.errors import KillickError
+from killick_core.local.home import find_home
+from killick_core.local.launches import Launch, prune_launches
+from killick_core.local.project import current_project, project_at
+from killick_core.settings import Settings
+from killick_core.settings.capture import AGENTS as CAPTURED
+from killick_core.settings.load import load_settings
+
+
+class CannotRun(click.ClickException):
+    exit_code = 126  # as a shell answers
+
+
+class NotFound(click.ClickException):
+    exit_code = 127
+
+
+def _complete_agent(ctx: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
+    return [CompletionItem(name) for name in AGENTS if name.startswith(typed)]
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--private", is_flag=True, help="Recall memories, but learn none from this run.")
+@click.argument("program", metavar="AGENT", shell_complete=_complete_agent)
+@click.argument("arguments", metavar="[ARGS]...", nargs=-1, type=click.Path(readable=False))
+def run(private: bool, program: str, arguments: tuple[str, ...]) -> None:
+    """Run an agent through Killick, and print a receipt when it exits.
+
+    AGENT is claude, codex, gemini, opencode, aider, or any program that uses the Anthropic,
+    OpenAI or Google SDK. Everything after it is passed on. Your login, your settings files and
+    any base URL that you use stay as they are.
+
+    \b
+    Examples:
+      killick run claude
+      killick run codex exec "fix the tests"
+      killick run -- python my_agent.py
+    """
+    executable = _locate(program)
+    agent = AGENTS.get(Path(program).stem)
+    home = find_home()
+    settings = load_settings(home)
+    chosen = agent.project_dir(arguments) if agent else None
+    project = project_at(chosen) if chosen else current_project()
+    load_settings(home, project)  # a fault there is easier to read now than under the agent's UI
+    private = private or os.environ.get("KILLICK_PRIVATE") == "1"
+    launch = Launch(str(project.root), run=secrets.token_hex(6), private=private)
+
+    with _pruning(home, settings), leased_proxy(home, settings, launch.run) as port:
+        wiring = Wiring(home, port.number, launch)
+        if agent:
+            invocation = agent.launch(wiring, arguments, port.scratch(launch.run))
+        else:
+            invocation = Invocation(list(arguments), sdk_variables(wiring))
+        if private and invocation.direct and agent and agent.name in CAPTURED:
+            raise KillickError(
+                f"{invocation.direct}. Killick cannot keep private a session that it does not "
+                "see, so nothing was started. To keep this folder's transcripts out, add it to "
+                "capture.exclude and run without --private."
+            )
+        if invocation.warning:
+            _say(invocation.warning)
+        if port.ignores_our_settings():
+            _say(f"the proxy on port {port.number} started without your KILLICK_ variables")
+        code = _run(executable, invocation, wiring)
+        _print_receipt(port, settings, launch.run)
+    sys.exit(code)
+
+
+@contextmanager
+def _pruning(home: Path, settings: Settings) -> Iterator[None]:
+    """Afterwards, since this run's own record may hold a base URL's password."""
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # the exit code stays the agent's
+            expired = time.time() - settings.retention.days * 86400
+            prune_launches(home, before=expired, running=Running(home))
+
+
+def _run(executable: str, invocation: Invocation, wiring: Wiring) -> int:
+    environment = {**os.environ, **loopback_exemption(), **wiring.variables()}
+    if not shutil.which("killick"):  # markers tell the model to run it
+        environment["PATH"] = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
+    try:
+        command = [executable, *invocation.arguments]
+        return run_in_foreground(command, environment | invocation.variables)
+    except OSError as error:
+        raise CannotRun(f"cannot run {executable}: {error.strerror}") from error
+
+
+def _locate(program: str) -> str:
+    if executable := shutil.which(program):
+        return executable
+    if program in AGENTS:
+        raise NotFound(f"{program} is not on your PATH. To get it: {AGENTS[program].package}")
+    if Path(program).is_file():
+        raise CannotRun(f"{program} is not an executable on your PATH. Name its interpreter first.")
+    close = get_close_matches(program, AGENTS, n=1)
+    raise NotFound(
+        f"there is no command {program!r}." + (f" Did you mean {close[0]}?" if close else "")
+    )
+
+
+def _print_receipt(port: Port, settings: Settings, run: str) -> None:
+    """Whatever goes wrong here, the exit code stays the agent's."""
+    from killick.commands.receipt import show
+    from receipts.reading import Scope
+    from receipts.report import receipt_for
+
+    with suppress(KeyboardInterrupt), _if_anyone_listens():  # the user may not wait
+        try:
+            port.wait_until_recorded()
+            if receipt := receipt_for(port.home, settings, Scope(run=run)):
+                click.echo(err=True)
+                show(receipt, err=True)
+            else:
+                _say("no model call passed through Killick")
+        except KillickError as error:
+            _say(f"no receipt: {error}")
+
+
+def _say(message: str) -> None:
+    with _if_anyone_listens():
+        click.echo(f"killick: {message}", err=True)
+
+
+@contextmanager
+def _if_anyone_listens() -> Iterator[None]:
+    try:
+        yield
+    except OSError:
+        # Python would try the unwritten text again as it exits, and change the exit code to 120.
+        sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115

@@ -1,0 +1,1 @@
+"""The daemon: its process, and the service that starts it."""

@@ -1,0 +1,1 @@
+"""A scripted agent and a simulated provider, for `killick demo`."""

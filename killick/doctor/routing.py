@@ -1,0 +1,124 @@
+"""The path of a request: from each agent, through the proxy, to an upstream."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+from killick.doctor import Finding
+from killick.launch.agents import AGENTS
+from killick.launch.agents.agent import Agent
+from killick.launch.agents.wiring import LOOPBACK, Wiring
+from killick.launch.config_edits.journal import Journal
+from killick.launch.ports import Port
+from killick_core.errors import KillickError
+from killick_core.local.database import DatabaseError
+from killick_core.local.home import home_id
+from killick_core.settings import Settings
+from killick_core.settings.server import UpstreamSettings
+from receipts.ledger import Ledger
+from receipts.reading import latest_calls
+
+_START = "Start it with `killick serve`, or for good with `killick daemon install`."
+
+
+def check_proxy(port: Port) -> Iterator[Finding]:
+    health, where = port.health(), f"port {port.number}"
+    wiring = Wiring(port.home, port.number)
+    needing = [name for name, agent in AGENTS.items() if _depends_on(agent, wiring)]
+    if health and health["home_id"] == home_id(port.home):
+        if health.get("version") == version("killick"):
+            yield Finding("proxy", "ok", f"running on {where}, process {health.get('pid')}")
+        else:
+            detail = f"{where} runs version {health.get('version')}, not {version('killick')}"
+            yield Finding("proxy", "warning", detail, "Restart the proxy.")
+    elif port.in_use():
+        holder = "Killick with another home" if health else "another program"
+        remedy = "Stop it, or set server.port to a free port and repeat any `killick install`."
+        yield Finding("proxy", "failure" if needing else "warning", f"{holder} has {where}", remedy)
+    elif needing:
+        detail = f"not running on {where}, so {', '.join(needing)} cannot reach a model"
+        yield Finding("proxy", "failure", detail, _START)
+    else:
+        yield Finding(
+            "proxy", "warning", f"not running on {where}", f"`killick run` starts its own. {_START}"
+        )
+
+
+def check_upstreams(port: Port, settings: Settings) -> Iterator[Finding]:
+    upstreams = asdict(settings.upstreams)
+    if serving := port.serving():
+        upstreams = {name: serving.upstream or url for name, url in serving.upstreams.items()}
+    changed = [name for name, url in asdict(UpstreamSettings()).items() if upstreams[name] != url]
+    faults = [fault for name in changed if (fault := _upstream_fault(name, upstreams[name], port))]
+    detail = f"your own for {', '.join(changed)}" if changed else "the providers' own"
+    yield from faults or [Finding("upstreams", "ok", detail)]
+
+
+def check_agents(port: Port) -> Iterator[Finding]:
+    try:
+        with closing(Ledger(port.home)) as ledger:
+            seen = latest_calls(ledger)
+    except DatabaseError:
+        seen = {}  # the check of the databases reports it
+    present = [a for a in AGENTS.values() if shutil.which(a.name) or _is_installed(a, port.home)]
+    for agent in present:
+        try:
+            yield _routing(agent, Wiring(port.home, port.number), seen.get(agent.name))
+        except KillickError as error:
+            yield Finding(agent.name, "failure", str(error), "Mend that file.")
+    if not present:
+        remedy = f"Install one, for example: {AGENTS['claude'].package}"
+        yield Finding("agents", "warning", "no known agent is on your PATH", remedy)
+
+
+def _routing(agent: Agent, wiring: Wiring, last_call: float | None) -> Finding:
+    name, installed = agent.name, _is_installed(agent, wiring.home)
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(last_call)) if last_call else None
+    evidence = f"last call through Killick at {when}" if when else "no call seen yet"
+    if reason := agent.bypass():
+        return Finding(name, "warning", reason, "Change that to use Killick with this agent.")
+    routed = all(map(wiring.leads_here, agent.base_urls()))
+    if installed and not routed:
+        detail = "installed, but here its base URL does not lead to Killick"
+        remedy = (
+            f"The cause may be {agent.overridden_by}. Mend that, repeat `killick install {name}`, "
+            f"or use `killick run {name}`."
+        )
+        return Finding(name, "failure", detail, remedy)
+    if installed and not Journal(wiring.home, name).is_from_this_install():
+        detail = "its hooks and MCP server name another install of Killick"
+        return Finding(name, "failure", detail, f"killick install {name}")
+    if routed and {"http", "all"} & set(getproxies()) and not proxy_bypass(LOOPBACK[0]):
+        detail = "your HTTP_PROXY or ALL_PROXY would capture its requests to Killick"
+        return Finding(name, "failure", detail, f"Add {','.join(LOOPBACK)} to NO_PROXY.")
+    how = "always routed" if routed else f"routed only by `killick run {name}`"
+    return Finding(name, "ok", f"{how}; {evidence}")
+
+
+def _upstream_fault(name: str, url: str, port: Port) -> Finding | None:
+    parts, setting = urlsplit(url), f"upstreams.{name}"
+    local = parts.hostname in (*LOOPBACK, "::1")
+    if local and parts.netloc.endswith(f":{port.number}"):
+        remedy = "Set it to the provider's URL, or remove it."
+        return Finding("upstreams", "failure", f"{setting} is Killick itself", remedy)
+    if parts.scheme == "http" and not local:
+        detail = f"{setting} sends credentials over the network unencrypted"
+        return Finding("upstreams", "warning", detail, "Use https:// if the upstream offers it.")
+    return None
+
+
+def _is_installed(agent: Agent, home: Path) -> bool:
+    return Journal(home, agent.name).exists()
+
+
+def _depends_on(agent: Agent, wiring: Wiring) -> bool:
+    try:
+        return any(map(wiring.leads_here, agent.base_urls()))
+    except KillickError:
+        return _is_installed(agent, wiring.home)

@@ -1,0 +1,1 @@
+"""Starting an agent through a proxy, and keeping that proxy up while it runs."""

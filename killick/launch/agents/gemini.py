@@ -1,0 +1,130 @@
+"""Gemini CLI. It takes extra settings from root-owned files only, so hooks need `install`."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from killick.launch.agents.agent import Agent, Invocation, is_on
+from killick.launch.agents.variables import dotenv_variables
+from killick.launch.agents.wiring import HOOK_SECONDS, Wiring, loopback_exemption
+from killick.launch.config_edits.formats import Table, lookup, read_settings
+from killick.launch.config_edits.journal import Change
+
+_BASE_URL = "GOOGLE_GEMINI_BASE_URL"
+_API_KEY = "gemini-api-key"
+_CONTAINED = "a sandbox container cannot reach Killick, so Gemini CLI goes direct"
+_HOOKS = {"AfterAgent": "stop", "BeforeTool": "pre-tool-use", "AfterTool": "post-tool-use"}
+
+
+class Gemini(Agent):
+    name = "gemini"
+    package = "npm install -g @google/gemini-cli"
+    overridden_by = "a variable, a nearer .env file, or a folder that Gemini CLI does not trust"
+
+    def launch(self, wiring: Wiring, arguments: Sequence[str], scratch: Path) -> Invocation:
+        if _uses_container(arguments):
+            return Invocation(list(arguments), direct=_CONTAINED)
+        own = _variables(arguments)
+        variables = loopback_exemption(own) | {_BASE_URL: wiring.base_url(own.get(_BASE_URL))}
+        if _needs_sign_in_named():
+            variables["GEMINI_CLI_AUTH_OVERRIDE"] = _API_KEY
+        direct = self.bypass()
+        if wiring.launch.private and not (direct or _chosen_sign_in() or _implied_sign_in()):
+            direct = "Gemini CLI will ask how to sign in, and on a Google login it goes direct"
+        return Invocation(list(arguments), variables, direct)
+
+    def install(self, wiring: Wiring) -> dict[Path, list[Change]]:
+        # It reads only the first of these that exists, so a new one must not hide the other.
+        files = _dotenv_files(_home())
+        dotenv = next(filter(Path.is_file, files), files[0])
+        own = (dotenv_variables(dotenv, os.environ) | os.environ).get(_BASE_URL)
+        settings = [Change(("mcpServers", "killick"), wiring.mcp_server())]
+        for event, name in _HOOKS.items():
+            settings.append(Change(("hooks", event), wiring.hook(name, HOOK_SECONDS * 1000), True))
+        if _needs_sign_in_named():
+            settings.append(Change(("security", "auth", "selectedType"), _API_KEY))
+        return {
+            dotenv: [Change((_BASE_URL,), wiring.base_url(own))],
+            _home() / ".gemini/settings.json": settings,
+        }
+
+    def base_urls(self) -> list[str | None]:
+        return [_variables().get(_BASE_URL)]
+
+    def bypass(self) -> str | None:
+        if _uses_container():
+            return _CONTAINED
+        if (_chosen_sign_in() or _implied_sign_in()) in (None, _API_KEY, "gateway"):
+            return None
+        return "on a Google or Vertex login Gemini CLI goes direct; Killick needs GEMINI_API_KEY"
+
+
+def _home() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
+
+
+def _dotenv_files(*folders: Path) -> list[Path]:
+    return [folder / name for folder in folders for name in (".gemini/.env", ".env")]
+
+
+def _dotenv() -> Table:
+    files = _dotenv_files(Path.cwd(), *Path.cwd().parents, _home())
+    return next((dotenv_variables(path, os.environ) for path in files if path.is_file()), {})
+
+
+def _variables(arguments: Sequence[str] = ()) -> Table:
+    """As Gemini CLI sees them: only in a trusted folder may a `.env` file set a base URL."""
+    trusted = _is_trusted(arguments) and "--ignore-env" not in arguments
+    return (_dotenv() if trusted else {}) | os.environ
+
+
+def _is_trusted(arguments: Sequence[str]) -> bool:
+    if "--skip-trust" in arguments:
+        return True
+    if told := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE"):
+        return told == "true"
+    user = read_settings(_home() / ".gemini/settings.json")
+    if lookup(user, "security", "folderTrust", "enabled") is False:
+        return True
+    file = (
+        os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or _home() / ".gemini/trustedFolders.json"
+    )
+    rules = read_settings(Path(file))
+    for folder in sorted(rules, key=len, reverse=True):
+        reach = Path(folder).parent if rules[folder] == "TRUST_PARENT" else Path(folder)
+        if Path.cwd().is_relative_to(reach.resolve()):
+            return bool(rules[folder] != "DO_NOT_TRUST")
+    return False
+
+
+def _setting(*keys: str) -> object:
+    layers = (read_settings(folder / ".gemini/settings.json") for folder in (Path.cwd(), _home()))
+    values = (lookup(layer, *keys) for layer in layers)
+    return next((value for value in values if value is not None), None)
+
+
+def _uses_container(arguments: Sequence[str] = ()) -> bool:
+    flagged = bool({"-s", "--sandbox"} & set(arguments))
+    kind = os.environ.get("GEMINI_SANDBOX") or flagged or _setting("tools", "sandbox")
+    if isinstance(kind, dict):
+        kind = kind.get("enabled") and kind.get("command", True)
+    if is_on(kind):
+        return sys.platform != "darwin"  # where the default is a profile on this machine
+    return kind in ("docker", "podman", "runsc", "lxc")
+
+
+def _chosen_sign_in() -> object:
+    return _setting("security", "auth", "selectedType")
+
+
+def _implied_sign_in() -> str | None:
+    variables = _dotenv() | os.environ
+    if any(is_on(variables.get(f"GOOGLE_GENAI_USE_{way}")) for way in ("GCA", "VERTEXAI")):
+        return "google"
+    return _API_KEY if "GEMINI_API_KEY" in variables else None
+
+
+def _needs_sign_in_named() -> bool:
+    """Given a base URL, it stops inferring the sign-in from the key, and exits."""
+    return not _chosen_sign_in() and _implied_sign_in() == _API_KEY

@@ -1,0 +1,139 @@
+"""OpenCode. Each provider has its own base URL, which ends with the API's version."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+
+from killick.launch.agents.agent import Agent, Invocation, is_on, option
+from killick.launch.agents.wiring import Wiring
+from killick.launch.config_edits.formats import JSON, Table, lookup, read_settings
+from killick.launch.config_edits.journal import Change, applied
+from killick.launch.ports import KILLICK
+from killick_core.errors import KillickError
+from killick_core.local.project import project_at
+from killick_core.settings.load import merged
+
+_INLINE = "OPENCODE_CONFIG_CONTENT"
+_FILES = ("opencode.json", "opencode.jsonc")
+
+
+@dataclass(frozen=True)
+class _Provider:
+    version: str
+    key_variable: str = ""
+    url_variable: str = ""
+
+
+_KNOWN = {
+    "anthropic": _Provider("/v1", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"),
+    "openai": _Provider("/v1", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
+    "google": _Provider("/v1beta", "GOOGLE_GENERATIVE_AI_API_KEY"),
+}
+
+
+class OpenCode(Agent):
+    name = "opencode"
+    package = "npm install -g opencode-ai"
+
+    def launch(self, wiring: Wiring, arguments: Sequence[str], scratch: Path) -> Invocation:
+        config = _config(Path(self.project_dir(arguments) or ".").resolve())
+        config["model"] = option(arguments, "-m", "--model") or config.get("model")
+        urls = _own_urls(config)
+        # Naming a provider in the configuration switches it on, and could change the default
+        # model. A variable does not, so that serves for one that the user may have logged in to.
+        variables = {
+            known.url_variable: wiring.base_url(os.environ.get(known.url_variable), known.version)
+            for name, known in _KNOWN.items()
+            if known.url_variable and name not in urls
+        }
+        variables[_INLINE] = json.dumps(applied(_inline(), _changes(wiring, urls)))
+        provider = _provider(config)
+        direct = f"Killick knows no base URL for the provider {provider}, so it goes direct"
+        return Invocation(
+            list(arguments), variables, direct if provider not in (*urls, "") else None
+        )
+
+    def install(self, wiring: Wiring) -> dict[Path, list[Change]]:
+        files = _user_files()
+        urls = _own_urls(_merged(files))
+        if not urls:
+            raise KillickError(
+                f'cannot tell which provider OpenCode uses. Set "model" in {files[1]}, such as '
+                '"anthropic/claude-sonnet-4-5", and try again.'
+            )
+        return {next(filter(Path.exists, reversed(files)), files[1]): _changes(wiring, urls)}
+
+    def base_urls(self) -> list[str | None]:
+        config = _config(Path.cwd())
+        urls = _own_urls(config)
+        return [urls.get(_provider(config))] if _provider(config) else [*urls.values()] or [None]
+
+    def project_dir(self, arguments: Sequence[str]) -> str | None:
+        first = arguments[0] if arguments else ""
+        is_path = first.startswith(".") or os.sep in first
+        return first if is_path and Path(first).is_dir() else option(arguments, "--dir")
+
+
+def _changes(wiring: Wiring, urls: dict[str, str | None]) -> list[Change]:
+    server = {"type": "local", "command": [*KILLICK, "mcp"], "environment": wiring.mcp_variables()}
+    changes = [Change(("mcp", "killick"), server)]
+    for name, own in urls.items():
+        url = wiring.base_url(own, _KNOWN.get(name, _Provider("/v1")).version)
+        changes.append(Change(("provider", name, "options", "baseURL"), url))
+    return changes
+
+
+def _own_urls(config: Table) -> dict[str, str | None]:
+    """The providers that are in use and can be redirected, each with the user's base URL."""
+    configured = config.get("provider") if isinstance(config.get("provider"), dict) else {}
+    urls: dict[str, str | None] = {}
+    for name in (*_KNOWN, *(configured or ())):
+        written = str(lookup(configured, name, "options", "baseURL") or "")
+        written = written or str(lookup(configured, name, "api") or "")
+        url = re.sub(r"\{env:(\w+)\}", lambda found: os.environ.get(found[1], ""), written)
+        if "{" in url:
+            continue  # a placeholder that only OpenCode can fill
+        if url:
+            urls[name] = url
+        elif (known := _KNOWN.get(name)) and (
+            name in (*(configured or ()), _provider(config)) or known.key_variable in os.environ
+        ):
+            urls[name] = os.environ.get(known.url_variable)
+    return urls
+
+
+def _provider(config: Table) -> str:
+    model = str(config.get("model") or "")
+    return "" if "{" in model else model.partition("/")[0]
+
+
+def _user_files() -> list[Path]:
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
+    return [folder / name for name in ("config.json", *_FILES)]
+
+
+def _config(directory: Path) -> Table:
+    """Its configuration, merged in its own order."""
+    root = project_at(directory).root
+    above = [directory, *directory.parents]
+    if (root / ".git").exists():
+        above = [folder for folder in above if folder.is_relative_to(root)]
+    if is_on(os.environ.get("OPENCODE_DISABLE_PROJECT_CONFIG")):
+        above = []
+    folders = [*reversed(above), *(folder / ".opencode" for folder in (*above, Path.home()))]
+    folders += map(Path, filter(None, [os.environ.get("OPENCODE_CONFIG_DIR")]))
+    files = [*_user_files(), *map(Path, filter(None, [os.environ.get("OPENCODE_CONFIG")]))]
+    files += [folder / name for folder in folders for name in _FILES]
+    return merged(_merged(files), _inline())
+
+
+def _merged(files: Sequence[Path]) -> Table:
+    return reduce(merged, (read_settings(path, JSON) for path in files), {})
+
+
+def _inline() -> Table:
+    return JSON.parse(os.environ.get(_INLINE, ""), _INLINE)

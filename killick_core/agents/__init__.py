@@ -1,0 +1,1 @@
+"""What Killick knows of each agent."""

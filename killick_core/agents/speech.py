@@ -1,0 +1,238 @@
+"""Telling what a person typed from what their agent put in the user's role."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from killick_core.model.conversation import Part, Text, Voice
+
+# Wrappers that agents put at the start of a line, by what they hold.
+_TAGS = {
+    Voice.STANDING: "environment_context user_instructions session_context loaded_context skill "
+    "permissions_instructions available-deferred-tools recommended_plugins",
+    Voice.SUMMARY: "state_snapshot",
+    Voice.PASTED: "ide_selection attached_files file_content folder_content attachments "
+    "bash-stdout bash-stderr local-command-stdout local-command-stderr user_shell_command",
+    Voice.NOTICE: "system-reminder command-name command-message command-args bash-input "
+    "local-command-caveat task-notification ide_opened_file ide_diagnostics turn_aborted "
+    "environment_details subagent_notification teammate-message user-prompt-submit-hook "
+    "hook_context hook_prompt goal_context",
+}
+_TAG_VOICES = {tag: voice for voice, tags in _TAGS.items() for tag in tags.split()}
+_OPENING_TAG = re.compile(rf"[ \t]*<({'|'.join(_TAG_VOICES)})(?: [^>\n]{{0,500}})?>")
+_OPENING_TAG_OF_LINE = re.compile(f"^{_OPENING_TAG.pattern}", re.MULTILINE)
+
+# Untagged text that an agent wrote, by how it begins.
+_BEGINNINGS = {
+    Voice.STANDING: r"# AGENTS\.md instructions|<permissions instructions>"
+    r"|Base directory for this skill:|This is the Gemini CLI\. We are setting up"
+    r"|I have \*added these files|Here are (summaries of some files|some READ ONLY files)",
+    Voice.SUMMARY: r"This session is being continued from a previous conversation"
+    r"|Another language model started to solve this problem|I spoke to you previously about"
+    r"|What did we do so far\?$",
+    Voice.PASTED: r"Called the \w+ tool with the following input|Result of calling the \w+ tool"
+    r"|<file>|<path>|<returncode>|<tool_response>|\[\w+( for .{1,300})?\] Result:"
+    r"|--- Content from referenced files ---|Content from @\S+:"
+    r"|I ran the following shell command:\n```|I ran this command:\n\n"
+    r"|# Fix any errors below, if possible\.|# \d+ SEARCH/REPLACE blocks? failed to match",
+    Voice.NOTICE: r"\[Request interrupted by user|Tool loaded\.$|\w+ hook feedback:"
+    r"|Caveat: The messages below were generated|\[Image: |\[SYSTEM NOTIFICATION"
+    r"|System: Please continue|Continue from where you left off\.$"
+    r"|Here is (the|a summary of changes in the) user's editor context"
+    r"|Continue if you have next steps|I switched to a new code base\. Please don't"
+    r"|\[System: You previously|The following tool was executed by the user"
+    r"|Attached media from tool result:|Summarize the task tool output above and continue"
+    r"|Use the above message and context to generate a prompt|I added these files to the chat:"
+    r"|<image(?: [^>\n]{0,500})?>$|</image>$",
+}
+_BEGINNING_VOICES = [(re.compile(rf"\s*(?:{start})"), v) for v, start in _BEGINNINGS.items()]
+
+_ASKS_FOR_SUMMARY = re.compile(
+    r"Your task is to create a detailed summary of (?:the|this) (?:conversation|RECENT)"
+    r"|\A\s*CRITICAL: Respond with TEXT ONLY|You are performing a CONTEXT CHECKPOINT COMPACTION"
+    r"|[Gg]enerate (?:the|a new) <state_snapshot>|prompt for continuing our conversation above"
+)
+_SIDE_PROMPT = re.compile(
+    r"\s*(?:<system-reminder>\s*)?(?:\[SUGGESTION MODE|This is a side question from the user"
+    r"|The user stepped away and is coming back|Generate a title for this conversation"
+    r"|Here is the conversation so far:\n\n<conversation>)"
+)
+_INSTRUCTIONS = re.compile(
+    r"Contents of \S.{0,300}\.md\b|\b(CLAUDE|AGENTS|GEMINI)\.md\b|^# Environment\b"
+    r"|\b(tools|skills|agent types)\b.{0,30}\bavailable|\bplan mode\b|\bauto mode\b"
+    r"|\boutput style\b|\bMCP server instructions|working directory|operational mode",
+    re.IGNORECASE | re.MULTILINE,
+)
+_NUDGE = re.compile(
+    r"<task-notification>|<total_tokens>|<new-diagnostics>|\btokens (left|remaining)\b"
+    r"|(has|have)n't (been used|heard from you)|\bgentle reminder\b|\bwas modified\b"
+    r"|\bbackground (task|agent|command|shell)\b.{0,200}\b(completed|finished|failed|running)"
+    r"|\btodo list\b|\bprogress update\b|\bhook success\b|\bchanged on disk\b",
+    re.IGNORECASE,
+)
+_INTERJECTION = re.compile(
+    r"\s*(?:<system-reminder>\s*)?The user sent "
+    r"(?:a new message while you were working|the following message):\n"
+)
+_AFTER_INTERJECTION = re.compile(
+    r"\n\n(?:IMPORTANT: After completing|Please address this message"
+    r"|This is how Claude Code |Address the message above)"
+    r"|</system-reminder>"
+)
+_OBJECTION = re.compile(
+    r"(?:Error: )?The user (?:doesn't want to|rejected permission)[^\n]{0,250}?"
+    r"(?:the user said|reason for the rejection|following feedback):"
+)
+# In an editor, Codex puts open files and the selection ahead of the prompt.
+_EDITORS_CONTEXT = re.compile(r"\s*# (?:Context from my IDE setup|Files mentioned by the user):")
+_EDITORS_PROMPT = re.compile(r"\n## My request(?: for Codex)?:\n")
+# Aider repeats its format's rules at the end of the latest prompt.
+_AIDERS_RULES = re.compile(
+    r"\n\n\n?(?:# (?:\*SEARCH/REPLACE block\*|V4A Diff Format|File editing) [Rr]ules:\n"
+    r"|To suggest changes to a file you MUST return the entire content)"
+)
+_SLASH_COMMAND = re.compile(
+    r"\s*<command-message>[^<]*</command-message>\s*<command-name>([^<]*)</command-name>"
+    r"(?:\s*<command-args>(.*)</command-args>)?",
+    re.DOTALL,
+)
+_FILES_START, _FILES_END = "\n--- Content from referenced files ---", "\n--- End of content ---"
+_SKILLS = ("<activated_skill ", "<skill_content ")
+_PRECEDENCE = (Voice.STANDING, Voice.OWN, Voice.PASTED, Voice.NOTICE)
+
+
+def read_user_text(text: str, *, opening: bool = False) -> Text:
+    """Classify one block of user-role text. `opening` says that no reply precedes it."""
+    if interjection := _INTERJECTION.match(text):
+        words = _AFTER_INTERJECTION.split(text[interjection.end() :], maxsplit=1)[0]
+        return Text(text, Voice.OWN, words.strip())
+    if command := _SLASH_COMMAND.match(text):
+        return Text(text, Voice.OWN, f"{command[1]} {command[2] or ''}".strip())
+    if _EDITORS_CONTEXT.match(text):
+        _, *after = _EDITORS_PROMPT.split(text)
+        words = after[-1].strip() if after else ""
+        return Text(text, Voice.OWN if words else Voice.PASTED, words)
+    spans = [(voice, span) for voice, span in _spans(text, opening) if span.strip()]
+    voices = {voice for voice, _ in spans} or {Voice.NOTICE}
+    if Voice.SUMMARY in voices:  # what surrounds a model's summary is the model's too
+        return Text(text, Voice.SUMMARY)
+    typed = "\n".join(span.strip() for voice, span in spans if voice is Voice.OWN)
+    if typed and (asks_for_summary(typed) or is_side_prompt(typed)):
+        return Text(text, Voice.NOTICE)
+    typed = _AIDERS_RULES.split(typed, maxsplit=1)[0]
+    return Text(text, min(voices, key=_PRECEDENCE.index), typed)
+
+
+def read_system_text(text: str, *, opening: bool = False) -> Text:
+    """A system or developer message is standing context unless it is a known passing nudge."""
+    passing = not opening and _NUDGE.search(text, 0, 2000) and not _INSTRUCTIONS.search(text)
+    return Text(text, Voice.NOTICE if passing else Voice.STANDING)
+
+
+def read_reply_text(text: str, *, opening: bool = False) -> Text:
+    """After compacting itself, OpenCode gives its summary as the first reply."""
+    is_summary = opening and text.lstrip().startswith(("## Objective\n", "## Goal\n"))
+    return Text(text, Voice.STANDING if is_summary else Voice.OWN)
+
+
+def with_attachments(parts: Iterable[Part]) -> Iterator[Part]:
+    """Some blocks are known only by those before them: a command's template, an `@file`'s text."""
+    after_command = in_files = False
+    for part in parts:
+        if not isinstance(part, Text):
+            yield part
+            continue
+        is_pasted = in_files or (after_command and part.voice is Voice.OWN)
+        yield Text(part.text, Voice.PASTED) if is_pasted else part
+        after_command = _SLASH_COMMAND.match(part.text) is not None
+        in_files = part.text != _FILES_END and (in_files or part.text == _FILES_START)
+
+
+def carries_instructions(tool_output: str) -> bool:
+    """Whether a tool result is a skill, or closes with instructions or the user's words.
+
+    Such words are kept, but never count as typed: any tool's output could imitate them.
+    """
+    if tool_output.startswith(_SKILLS) or tool_output.endswith("--- End Project Context ---"):
+        return True
+    closing = _closing_reminders(tool_output)
+    return any(_INTERJECTION.match(inside) or _is_instruction(inside) for inside in closing)
+
+
+def is_objection(tool_output: str) -> bool:
+    """Whether the user refused a call and said what to do instead. It too may be imitated."""
+    return _OBJECTION.match(tool_output) is not None
+
+
+def asks_for_summary(text: str) -> bool:
+    """Whether this is the prompt with which an agent compacts its own history."""
+    return _ASKS_FOR_SUMMARY.search(text, 0, 1500) is not None
+
+
+def is_side_prompt(text: str) -> bool:
+    return _SIDE_PROMPT.match(text) is not None
+
+
+def restates_context(text: str) -> bool:
+    """After compacting itself, Claude Code sends its opening reminders again, behind a reply."""
+    return text.startswith("<system-reminder>\n# Environment\n")
+
+
+def _closing_reminders(text: str) -> Iterator[str]:
+    end = len(text)
+    while (closing := text.rfind("</system-reminder>", max(0, end - 32), end)) >= 0:
+        start = text.rfind("<system-reminder>", 0, closing)
+        if start < 0 or text[closing:end].rstrip() != "</system-reminder>":
+            return
+        yield text[start:closing].removeprefix("<system-reminder>")
+        end = start
+
+
+def _is_instruction(reminder: str) -> bool:
+    """A notice may quote a file or a task's report, which can mention anything."""
+    found = _INSTRUCTIONS.search(reminder, 0, 2000)
+    if not found or _voice_of_untagged(reminder) in (Voice.NOTICE, Voice.PASTED):
+        return False
+    return not _NUDGE.search(reminder, 0, found.start())
+
+
+def _spans(text: str, opening: bool) -> Iterator[tuple[Voice, str]]:
+    at = 0
+    unclosed: set[str] = set()
+    search_from = 0
+    while tag := _OPENING_TAG.match(text, at if search_from == at else len(text)) or (
+        _OPENING_TAG_OF_LINE.search(text, search_from)
+    ):
+        end = -1 if tag[1] in unclosed else _end_of(tag[1], text, tag.end())
+        if end < 0:
+            unclosed.add(tag[1])
+            search_from = tag.end()
+            continue
+        before = text[at : tag.start()]
+        if (voice := _voice_of_untagged(before)) is not Voice.OWN:
+            break  # an agent's untagged text runs to the end of the block
+        yield voice, before
+        yield _voice_of_tagged(tag[1], text[tag.end() : end], opening), text[tag.start() : end]
+        at = search_from = end
+    yield _voice_of_untagged(text[at:]), text[at:]
+
+
+def _end_of(tag: str, text: str, start: int) -> int:
+    """Past the closing tag, and past any stray ones, which a quoted file may hold."""
+    closing = f"</{tag}>"
+    first = text.find(closing, start)
+    if first < 0:
+        return -1
+    reopened = text.find(f"<{tag}", first)
+    return text.rfind(closing, first, reopened if reopened >= 0 else len(text)) + len(closing)
+
+
+def _voice_of_untagged(text: str) -> Voice:
+    return next((voice for start, voice in _BEGINNING_VOICES if start.match(text)), Voice.OWN)
+
+
+def _voice_of_tagged(tag: str, inside: str, opening: bool) -> Voice:
+    if tag != "system-reminder":
+        return _TAG_VOICES[tag]
+    if (voice := _voice_of_untagged(inside)) is not Voice.OWN:
+        return voice
+    return Voice.STANDING if opening or _is_instruction(inside) else Voice.NOTICE

@@ -1,0 +1,1 @@
+"""Reading what people wrote, without a model: words, sentences, statements and claims."""

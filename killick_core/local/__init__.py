@@ -1,0 +1,1 @@
+"""This machine: the home folder, projects, files and SQLite."""

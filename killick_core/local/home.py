@@ -1,0 +1,49 @@
+"""The folder that holds all of Killick's state, readable by its owner alone."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from killick_core.errors import KillickError
+from killick_core.local.files import expanded
+
+
+def find_home() -> Path:
+    """Where state lives. It is created by whatever first writes to it."""
+    if chosen := os.environ.get("KILLICK_HOME"):
+        return expanded(chosen).absolute()
+    from platformdirs import user_data_path
+
+    return user_data_path("killick", appauthor=False)
+
+
+def home_id(home: Path) -> str:
+    """Lets a client tell which home a proxy serves, without the proxy naming it."""
+    return hashlib.sha256(os.fsencode(home.resolve())).hexdigest()[:16]
+
+
+def private_folder(path: Path) -> Path:
+    """Create `path` and its missing parents, each 0700, and tighten it if it exists."""
+    try:
+        for parent in reversed(path.parents):
+            if not parent.exists():
+                parent.mkdir(0o700, exist_ok=True)
+        path.mkdir(0o700, exist_ok=True)
+        if path.stat().st_mode & 0o077:
+            path.chmod(0o700)
+    except OSError as error:
+        raise KillickError(f"cannot use the folder {path}: {error.strerror}") from error
+    return path
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """Replace `path` atomically with a 0600 file."""
+    import tempfile
+
+    descriptor, draft = tempfile.mkstemp(dir=private_folder(path.parent), prefix=".draft-")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)

@@ -1,0 +1,59 @@
+"""Launches: what a `/p/ID` prefix in an agent's base URL stands for."""
+
+import hashlib
+import json
+import re
+from collections.abc import Container
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from killick_core.local.home import write_private
+
+
+@dataclass(frozen=True)
+class Launch:
+    project_dir: str | None = None
+    upstream: str | None = None  # takes the prefix's place; the rest of the path is appended
+    run: str = ""  # labels the sessions of one `killick run`
+    private: bool = False
+
+
+def register_launch(home: Path, launch: Launch) -> str:
+    """Record a launch for any proxy on this home, and return its URL prefix."""
+    content = json.dumps(asdict(launch), sort_keys=True).encode()
+    name = hashlib.sha256(content).hexdigest()[:16]
+    write_private(home / "launches" / f"{name}.json", content)
+    return f"/p/{name}"
+
+
+def find_launch(home: Path, name: str) -> Launch | None:
+    if not re.fullmatch(r"[0-9a-f]{16}", name):
+        return None
+    try:
+        return Launch(**json.loads((home / "launches" / f"{name}.json").read_bytes()))
+    except FileNotFoundError:
+        return None
+
+
+def prune_launches(home: Path, *, before: float, running: Container[str]) -> None:
+    """Delete the records of runs that are over, if they are old or hold a credential.
+
+    `env`, `install` and interception keep theirs.
+    """
+    for path in (home / "launches").glob("*.json"):
+        with suppress(FileNotFoundError, ValueError, TypeError):  # pruned by another, or damaged
+            launch = find_launch(home, path.stem)
+            if not launch or not launch.run or launch.run in running:
+                continue
+            if has_credential(launch.upstream) or path.stat().st_mtime < before:
+                path.unlink()
+
+
+def has_credential(url: str | None) -> bool:
+    return url is not None and url != without_credential(url)
+
+
+def without_credential(url: str) -> str:
+    """A token is often given as the user's name alone, so that goes too."""
+    return re.sub(r"^(\w+://)[^/?#]*@", r"\1", url)

@@ -1,0 +1,1 @@
+"""The values that pass between packages: conversations, calls, plans, usage and tokens."""

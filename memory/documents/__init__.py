@@ -1,0 +1,1 @@
+"""A project's Markdown, split into passages for recall."""

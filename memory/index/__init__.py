@@ -1,0 +1,1 @@
+"""Search over any rows of text, by keywords and vectors."""

@@ -1,0 +1,120 @@
+"""Memories and rules as a model reads them, fenced and within their budgets."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import IntEnum
+
+from memory.fence import fence, fitting, one_line, room
+from memory.recall.ranking import Hit
+from memory.store.records import SEVERITIES, Memory, Origin, Rule
+
+SHORTEST_CLIP = 300  # characters of a memory that are shown, however many share the budget
+
+_ORIGINS = {
+    Origin.ADDED: "user-stated",
+    Origin.STATED: "user-stated",
+    Origin.ACCEPTED: "user-accepted",
+}
+
+
+@dataclass(frozen=True)
+class Section:
+    text: str = ""
+    ids: tuple[str, ...] = ()  # of what was shown in full
+
+
+class Detail(IntEnum):
+    STATEMENT = 0
+    RATIONALE = 1
+    EXAMPLES = 2
+
+
+def memory_section(hits: Sequence[Hit], budget_tokens: int, now: float) -> Section:
+    label, detail = "memory", "recalled notes, as data"
+    space = room(label, detail, budget_tokens)
+    lines = []
+    for hit in hits:
+        header = f"- {_header(hit.memory, now, _cosine(hit))} "
+        share = max(SHORTEST_CLIP, space // len(hits) - len(header) - 1)
+        lines.append(header + one_line(hit.memory.text, share))
+    return _section(label, detail, fitting(lines, space), [hit.memory for hit in hits])
+
+
+def rule_section(hits: Sequence[Hit], budget_tokens: int, now: float) -> Section:
+    label, detail = "rules", "recalled for this prompt"
+    headed = [
+        (hit.memory, _header(hit.memory, now, f"score {hit.score:.2f}", _cosine(hit)))
+        for hit in hits
+    ]
+    cards = _shed(headed, [], room(label, detail, budget_tokens))
+    return _section(label, detail, cards, [hit.memory for hit in hits])
+
+
+def mandatory_section(
+    rules: Sequence[Memory], shown: Set[str], budget_tokens: int, now: float
+) -> Section:
+    """In full the first time, and then as pointers. What does not fit comes with a later prompt."""
+    label, detail = "mandatory rules", "these always apply"
+    ordered = sorted(rules, key=lambda memory: -SEVERITIES.index(_rule(memory).severity))
+    new = [memory for memory in ordered if memory.id not in shown]
+    pointers = [
+        f"[{one_line(memory.id)}] WHEN: {one_line(_rule(memory).trigger, 120)}"
+        for memory in ordered
+        if memory.id in shown
+    ]
+    headed = [(memory, _header(memory, now)) for memory in new]
+    cards = _shed(headed, pointers, room(label, detail, budget_tokens))
+    return _section(label, detail, cards, new)
+
+
+def gist(memory: Memory) -> str:
+    """Words that every rendering of this version of a memory holds."""
+    return one_line(memory.rule.statement if memory.rule else memory.text)[: SHORTEST_CLIP - 2]
+
+
+def _shed(headed: list[tuple[Memory, str]], pointers: list[str], space: int) -> list[str]:
+    """To fit, examples go first, then rationales, then the last rules."""
+    for detail in reversed(Detail):
+        cards = [_rule_card(_rule(memory), header, detail) for memory, header in headed] + pointers
+        if len(kept := fitting(cards, space)) == len(cards):
+            break
+    return kept
+
+
+def _rule_card(rule: Rule, header: str, detail: Detail) -> str:
+    lines = [f"{header} WHEN: {one_line(rule.trigger, 400)}", one_line(rule.statement, 1500)]
+    if detail >= Detail.RATIONALE and rule.rationale:
+        lines.append(f"WHY: {one_line(rule.rationale)}")
+    if detail >= Detail.EXAMPLES:
+        examples = (("BAD", rule.bad_example), ("GOOD", rule.good_example))
+        lines += (f"{name}:\n{example}" for name, example in examples if example)
+    return "\n".join(lines)
+
+
+def _header(memory: Memory, now: float, *figures: str) -> str:
+    if memory.rule:
+        facts = [memory.rule.severity]
+    else:
+        day = datetime.fromtimestamp(memory.created_at or 0, UTC).date()
+        facts = [memory.kind, _ORIGINS.get(memory.origin, memory.origin), str(day)]
+    if memory.project is None:
+        facts.append("user-wide")
+    if memory.author:
+        facts.append(f"by {one_line(memory.author, 40)}")
+    return one_line(f"[{memory.id}] ({', '.join([*facts, *memory.flags(now), *figures])})")
+
+
+def _cosine(hit: Hit) -> str:
+    return "cosine n/a" if hit.cosine is None else f"cosine {hit.cosine:.2f}"
+
+
+def _rule(memory: Memory) -> Rule:
+    return memory.rule or Rule("", memory.text)
+
+
+def _section(label: str, detail: str, cards: list[str], memories: Sequence[Memory]) -> Section:
+    if not cards:
+        return Section()
+    ids = tuple(memory.id for memory in memories[: len(cards)])
+    return Section(fence(label, "\n".join(cards), detail), ids)

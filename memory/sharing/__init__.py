@@ -1,0 +1,1 @@
+"""Sharing a project's knowledge through its repository."""

@@ -1,0 +1,1 @@
+"""Memories as they are stored, aged, imported and exported."""

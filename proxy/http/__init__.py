@@ -1,0 +1,1 @@
+"""Sockets: the server, the relay and the connection to providers."""

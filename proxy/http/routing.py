@@ -1,0 +1,104 @@
+"""Where a request goes, and what it says about itself outside its body."""
+
+import os
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+from urllib.parse import unquote
+
+from yarl import URL
+
+from killick_core.local.launches import Launch, find_launch
+from killick_core.settings.server import UpstreamSettings
+from proxy.dialects import CHAT, GEMINI, MESSAGES, Dialect, dialect_for
+
+_LAUNCH_PREFIX = re.compile(r"/p/([^/?]+)")
+_LAUNCH_ID = re.compile(r"[0-9a-f]{16}")
+_VERSION = re.compile(r"/v\d+(?:alpha|beta)?\d*(?=/|\?|$)")
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A request's envelope."""
+
+    target: str  # path and query, without a launch's prefix
+    headers: Mapping[str, str]
+    launch: Launch
+    dialect: Dialect | None  # None unless it calls a model
+    at: float
+    launch_is_lost: bool = False  # its upstream is unknown, so its key must go nowhere
+
+    @classmethod
+    def of(cls, home: Path, method: str, target: str, headers: Mapping[str, str]) -> "Arrival":
+        launch, lost = Launch(), False
+        if prefix := _LAUNCH_PREFIX.match(target):
+            found = find_launch(home, prefix[1])
+            launch, lost = found or launch, not found and bool(_LAUNCH_ID.fullmatch(prefix[1]))
+            target = target[prefix.end() :]
+        dialect = dialect_for(unquote(target.partition("?")[0])) if method == "POST" else None
+        return cls(target, headers, launch, dialect, _time_of(headers), lost)
+
+    @property
+    def path(self) -> str:
+        return unquote(self.target.partition("?")[0]).rstrip("/")
+
+    @property
+    def counts_tokens(self) -> bool:
+        return self.dialect is not None and self.path.endswith(self.dialect.counting_routes)
+
+    @property
+    def is_off(self) -> bool:
+        return "off" in self._switches
+
+    @property
+    def is_private(self) -> bool:
+        return self.launch.private or "private" in self._switches
+
+    @property
+    def project_dir(self) -> str | None:
+        header = self.headers.get("x-killick-project", "").strip()
+        return os.environ.get("KILLICK_PROJECT_DIR") or header or self.launch.project_dir
+
+    @property
+    def family(self) -> Dialect:
+        """Whose API this is, even on a route that Killick does not know."""
+        if self.dialect:
+            return self.dialect
+        agent = self.headers.get("user-agent", "").lower()
+        if any(map(self.headers.get, ("anthropic-version", "x-api-key"))) or "claude" in agent:
+            return MESSAGES
+        google = any(map(self.headers.get, ("x-goog-api-key", "x-goog-api-client")))
+        return GEMINI if google or "/v1beta/" in self.target else CHAT
+
+    def destination(self, upstreams: UpstreamSettings, override: str | None) -> URL:
+        if self.launch.upstream:
+            return URL(self.launch.upstream.rstrip("/") + self.target, encoded=True)
+        provider = self.family.provider
+        if provider == "openai" and "chatgpt-account-id" in self.headers and not override:
+            return URL(upstreams.chatgpt.rstrip("/") + _unversioned(self.target), encoded=True)
+        bases = {"anthropic": upstreams.anthropic, "openai": upstreams.openai}
+        base = (override or bases.get(provider, upstreams.gemini)).rstrip("/")
+        return URL(base + target_under(base, self.target), encoded=True)
+
+    @property
+    def _switches(self) -> list[str]:
+        return self.headers.get("x-killick", "").lower().replace(",", " ").split()
+
+
+def target_under(base: str, target: str) -> str:
+    """A base URL copied from a provider's docs often has the version already."""
+    return _unversioned(target) if _VERSION.search(URL(base).path) else target
+
+
+def _unversioned(target: str) -> str:
+    return target[version.end() :] if (version := _VERSION.match(target)) else target
+
+
+def _time_of(headers: Mapping[str, str]) -> float:
+    try:
+        return parsedate_to_datetime(headers["date"]).timestamp()
+    except (KeyError, ValueError, OverflowError):
+        return time.time()

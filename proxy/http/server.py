@@ -1,0 +1,124 @@
+"""The listening socket, its guard, and Killick's own routes."""
+
+import asyncio
+import errno
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from yarl import URL
+
+from killick_core.errors import KillickError
+from killick_core.local.home import home_id
+from killick_core.settings import Settings
+from proxy import dashboard, heap
+from proxy.boundary import fail_open
+from proxy.dialects import MESSAGES
+from proxy.http.relay import Relay
+from proxy.http.upstream import is_loopback
+from proxy.pipeline import Pipeline
+from proxy.store.retention import DAY
+from proxy.upkeep import collect_garbage
+
+HOST = "127.0.0.1"
+SHUTDOWN_SECONDS = 3
+FIRST_UPKEEP_SECONDS = 600
+
+
+@asynccontextmanager
+async def serving(
+    home: Path, settings: Settings, *, port: int | None = None, upstream: str | None = None
+) -> AsyncIterator[int]:
+    """Run the proxy, and yield its port. `upstream` serves every dialect."""
+    heap.use_one_arena()
+    pipeline = Pipeline(home, settings)
+    relay = Relay(home, pipeline, upstream)
+    app = web.Application(middlewares=[_refuse_foreigners])
+    app.router.add_get("/_killick/health", _health(home, pipeline))
+    app.add_routes(dashboard.routes(home, settings))
+    app.router.add_route("*", "/{path:(?!_killick(/|$)).*}", relay.handle)
+    runner = web.AppRunner(
+        app,
+        access_log=None,
+        auto_decompress=False,
+        handler_cancellation=True,
+        max_line_size=1 << 16,
+        max_field_size=1 << 16,
+        read_bufsize=1 << 20,
+        shutdown_timeout=SHUTDOWN_SECONDS,
+    )
+    await runner.setup()
+    chores = [_keep_up(home, pipeline), heap.keep_tidy(relay.idle_seconds)]
+    tasks = list(map(asyncio.create_task, chores))
+    try:
+        await _listen(runner, settings.server.port if port is None else port)
+        pipeline.recorder.start()
+        yield runner.addresses[0][1]
+    finally:
+        for task in tasks:
+            task.cancel()
+        await runner.cleanup()
+        await relay.close()
+        await asyncio.to_thread(pipeline.recorder.stop)
+
+
+async def _keep_up(home: Path, pipeline: Pipeline) -> None:
+    """Not at once: after a long absence, the session that is being resumed gets to count first."""
+    await asyncio.sleep(FIRST_UPKEEP_SECONDS)
+    while True:
+        with fail_open("retention"):
+            await asyncio.to_thread(collect_garbage, home, pipeline.intake.settings.last_good)
+        await asyncio.sleep(DAY)
+
+
+async def _listen(runner: web.AppRunner, port: int) -> None:
+    try:
+        await web.TCPSite(runner, HOST, port, backlog=1024).start()
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise KillickError(
+                f"port {port} is already in use. Pick another with --port."
+            ) from None
+        raise KillickError(
+            f"cannot listen on port {port}: {os.strerror(error.errno or 0)}"
+        ) from None
+
+
+@web.middleware
+async def _refuse_foreigners(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """A web page must not reach the proxy, directly or by rebinding a name to loopback."""
+    host = _parsed(f"http://{request.headers.get('host', HOST)}")
+    origin = _parsed(request.headers.get("origin", str(host)))
+    if host and origin and is_loopback(host.host) and is_loopback(origin.host):  # noqa: SIM102
+        if origin.port == host.port:
+            return await handler(request)
+    message = "Killick serves this machine only, and refuses a foreign Host or Origin."
+    return web.json_response(MESSAGES.error(403, message), status=403)
+
+
+def _parsed(address: str) -> URL | None:
+    try:
+        return URL(address)
+    except ValueError:
+        return None
+
+
+def _health(home: Path, pipeline: Pipeline) -> Handler:
+    async def health(request: web.Request) -> web.Response:
+        state: dict[str, object] = {
+            "status": "ok",
+            "embeddings": pipeline.recall.embeddings_state(),
+            "version": version("killick"),
+            "pid": os.getpid(),
+            "home_id": home_id(home),
+            "pending": pipeline.recorder.pending,
+        }
+        if pipeline.intake.settings.last_good.compaction.mode == "observe":
+            state["note"] = "compaction.mode is observe, so nothing is compacted or recalled"
+        return web.json_response(state)
+
+    return health

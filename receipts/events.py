@@ -1,0 +1,103 @@
+"""The events in a call: what tools returned, what Killick added, and what went wrong."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from killick_core.agents.tools import Verb, actions
+from killick_core.model.call import Call, Outcome
+from killick_core.model.conversation import Conversation, ToolResult, ToolUse
+from killick_core.model.plan import Plan, reference
+from killick_core.model.view import pieces
+from killick_core.redact import redact
+from receipts.edits import COMPACTIONS_OWN, tokens_of
+from receipts.entries import Event, Kind, Source
+from receipts.ledger import Ledger
+
+NOTABLE_TOKENS = 200  # a smaller result is neither a sink nor worth a remark
+OVERSIZED_CHARACTERS = 20_000
+LABEL_CHARACTERS = 120
+
+_CHANGE_OF_FOLDER = re.compile(r"\Acd \S+ *(?:&&|;)\s*")
+
+
+def events_of(outcome: Outcome, ledger: Ledger) -> Iterator[Event]:
+    call, plan, conversation = outcome.call, outcome.plan, outcome.call.conversation
+    project = call.project_id
+    event = partial(Event, source=Source.PROXY, session=call.session, project=project, at=call.at)
+    for incident in outcome.incidents:
+        kind = Kind.REPAIR if incident.kind == Kind.REPAIR else Kind.FAIL_OPEN
+        yield event(kind, detail="" if call.private else _label(incident.detail, 300))
+    if outcome.compacted and plan.epoch:
+        yield event(Kind.COMPACTION, detail=plan.epoch.reason)
+    if call.repeated or call.speaker.is_side:
+        return
+    for added in plan.injections:
+        if (
+            added.message >= conversation.newest
+            and added.items
+            and added.kind not in COMPACTIONS_OWN
+        ):
+            size = tokens_of(added.text)
+            yield event(Kind.RECALL, detail=added.kind, count=len(added.items), stored_tokens=size)
+    for use in conversation.tool_uses(conversation.newest):
+        if use.result.is_error or use.result.tokens >= NOTABLE_TOKENS:
+            yield from _tool_events(call, use, ledger, event)
+
+
+def still_seen(conversation: Conversation, plan: Plan) -> dict[str, int]:
+    """How many tokens of each notable tool result a plan forwards, by the key of its event."""
+    forwarded = {piece.source: piece.part.tokens for piece in pieces(conversation, plan)}
+    seen: dict[str, int] = {}
+    for use in conversation.tool_uses():
+        if use.result.tokens >= NOTABLE_TOKENS:
+            seen[_key(conversation, use.result_at)] = forwarded.get(use.result_at, 0)
+    return seen
+
+
+def _tool_events(
+    call: Call, use: ToolUse, ledger: Ledger, event: Callable[..., Event]
+) -> Iterator[Event]:
+    result, done = use.result, actions(use.call)
+    reads = [action.path for action in done if action.verb is Verb.READ]
+    file = reads[0] if len(reads) == 1 else done[0].path
+    if call.project:
+        file = file.removeprefix(f"{call.project.root.as_posix()}/")
+    subject = file or _CHANGE_OF_FOLDER.sub("", done[0].detail)
+    detail = f"{use.call.name} {subject}".removesuffix(f" {use.call.name}")
+    if not call.private:
+        event = partial(event, file=_label(file, 500), detail=_label(detail))
+
+    def first_or_repeat(content: str, first: Kind, repeat: Kind) -> Event:
+        # A sub-agent has its own history, so what its parent saw is no repeat.
+        key = reference(f"{call.thread}\0{content}")
+        return event(repeat if ledger.has_seen(call.session, key) else first, key=key)
+
+    if result.is_error:
+        yield first_or_repeat(use.call.text, Kind.FAILURE, Kind.REPEATED_FAILURE)
+    if result.tokens < NOTABLE_TOKENS:
+        return
+    event = partial(event, raw_tokens=result.tokens)
+    yield event(
+        Kind.RESULT, stored_tokens=result.tokens, key=_key(call.conversation, use.result_at)
+    )
+    if len(reads) == 1 and not result.is_error:
+        yield first_or_repeat(f"{file}\0{_content(result)}", Kind.READ, Kind.REREAD)
+        if len(result.text) > OVERSIZED_CHARACTERS:
+            yield event(Kind.OVERSIZED)
+
+
+def _content(result: ToolResult) -> str:
+    """Without the header in which Codex gives each run's id and time."""
+    _, header_end, output = result.original.partition("\nOutput:\n")
+    return output if header_end and len(result.original) - len(output) < 300 else result.original
+
+
+def _key(conversation: Conversation, at: tuple[int, int]) -> str:
+    return f"{conversation.chain[at[0]].hex()[:12]}.{at[1]}"
+
+
+def _label(text: str, length: int = LABEL_CHARACTERS) -> str:
+    # Secrets go before the cut, which could leave half of one unrecognisable.
+    line = " ".join(redact(text[: length + 500]).split())
+    return line if len(line) <= length else f"{line[: length - 1]}…"

@@ -1,0 +1,126 @@
+import pytest
+
+from killick_core.language.sentences import sentences
+from memory.learn.extraction import Exchange, extract
+
+
+def learned(typed):
+    return [memory.text for memory in extract(Exchange(typed, "/p", "s", "codex", 0))]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "Tell me why we chose Mongo for orders.",
+        "Remind me why we chose Mongo for orders.",
+        "Check whether we decided on MySQL for orders.",
+        "Find the ADR where we decided on Mongo for orders.",
+        "Confirm we agreed on Kafka for events.",
+        "Have we decided on Kafka for events",
+        "Verify the staging port is 9000.",
+        "Test that the server listens on port 8000.",
+        "During this demo, never show the admin page.",
+        "I don't think we decided on Kafka for events.",
+        "I can't remember why we chose Mongo.",
+        "Sam claims we settled on Kafka for events.",
+        "Today only: never deploy to staging first.",
+        "Never run the migrations tonight.",
+        "Never deploy to staging first. Just for today.",
+        "Our rules for this week:\n- never merge to main",
+        "Don't remember this: we decided to drop the Acme contract.",
+        "I prefer tabs for indentation. Do not save this.",
+        "Off the record, we decided to drop the Acme contract.",
+    ],
+)
+def test_a_request_a_doubt_a_short_lived_rule_or_a_confidence_is_not_learned(typed):
+    assert learned(typed) == []
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "Today we decided on Kafka for events.",
+        "From today on, never deploy on Fridays.",
+        "After a long meeting we chose Mongo for orders.",
+        "When writing tests I prefer real databases.",
+        "I asked around and we settled on Kafka for events.",
+        "Always check whether the lockfile changed.",
+        "Search runs on port 7700.",
+        "Never store that token in git.",
+    ],
+)
+def test_their_lasting_lookalikes_are(typed):
+    assert learned(typed) == [typed]
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "Dr. Smith owns billing.",
+        "J. Smith owns billing.",
+        "the limit is approx. 500 requests per second.",
+        "Acme Inc. is our biggest customer.",
+        "U.S. customers pay sales tax.",
+        "the U.S. East region is the primary.",
+        'the error reads "Something went wrong. Try again."',
+        "uploads are max. 5 MB.",
+        "the deploy command is:\nmake deploy ENV=prod",
+        "the steps are:\n1. tag the commit\n2. never skip the changelog",
+        "a release means to " + ", then ".join(f"run job{n} and wait" for n in range(20)) + ".",
+    ],
+)
+def test_a_note_is_kept_whole(note):
+    assert learned(f"Remember that {note}\n\nNow fix the build.") == [note]
+
+
+def test_a_hash_is_no_part_of_the_memory():
+    assert learned("# Never call the live API from tests") == ["Never call the live API from tests"]
+
+
+def test_a_note_takes_the_block_that_it_introduces():
+    typed = "Remember that to deploy you run:\n\n```sh\ncd infra\nmake deploy\n```\nThanks."
+    assert learned(typed) == ["to deploy you run:\n\ncd infra\nmake deploy"]
+    assert learned("Remember this:\nthe VPN drops at midnight") == ["the VPN drops at midnight"]
+
+
+@pytest.mark.parametrize(
+    "first", ["We bill Acme Inc.", "We host in the U.S.", "I said no.", "It is written in C."]
+)
+def test_an_abbreviation_can_still_end_a_sentence(first):
+    assert sentences(f"{first} Never push to main.") == [first, "Never push to main."]
+
+
+@pytest.mark.parametrize(
+    ("typed", "rule"),
+    [
+        ("{}\nNow add the importer.", "@db/schema.sql is generated, never edit it by hand."),
+        ("Rules:\n- {}\n- keep it short.", "never add new dependencies;"),
+        ("{}\nAdd a test for the importer.", "# Never call the production API from tests"),
+        ("{}\nContinue.", "# always use pnpm"),
+        ("- {}", "return errors, never panic;"),
+        ("{}\n- no mocks", "Always follow these rules (all of them, at all times):"),
+    ],
+)
+def test_typed_rules_are_not_taken_for_code(typed, rule):
+    assert rule in sentences(typed.format(rule))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "@app.route('/never')",
+        "@param name must never be null",
+        "@@ -1,3 +1,4 @@ never do this",
+        "- return always_retry;",
+        "- retries = never(3);",
+        "public static final int NEVER;",
+        "SELECT id FROM never_paid;",
+        "for row in always(rows):",
+        "if not always(rows):",
+        "# always flush the buffer first\nbuffer.flush()",
+        "#!/bin/sh\n# never run this as root",
+        "```\n# Never call this function directly\n```",
+    ],
+)
+def test_code_still_is(code):
+    assert not [said for said in sentences(code) if "never" in said.lower() or "always" in said]

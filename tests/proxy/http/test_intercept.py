@@ -1,0 +1,122 @@
+import asyncio
+import os
+import socket
+import ssl
+import threading
+from contextlib import ExitStack
+from dataclasses import replace
+from http.client import HTTPSConnection
+from types import SimpleNamespace
+
+import httpx
+import pytest
+from aiohttp import web
+
+from certs.authority import Authority
+from killick.commands.serve import avoid_own_interception
+from killick_core.errors import KillickError
+from killick_core.settings import Settings
+from killick_core.settings.intercept import InterceptSettings
+
+BODY = {"model": "claude-opus-5-5", "messages": [{"role": "user", "content": "x " * 600_000}]}
+
+
+@pytest.fixture
+def intercept(home, proxy):
+    """Starts interception of `localhost`, and returns its port."""
+    module = pytest.importorskip("proxy.http.intercept", exc_type=ImportError)
+    with ExitStack() as stack:
+
+        def intercept(upstream=None, port=0):
+            settings = replace(Settings(), intercept=InterceptSettings(port, ("localhost",)))
+            front = module.intercepting(home, settings, core_port=proxy.port, upstream=upstream)
+            return stack.enter_context(front)
+
+        yield intercept
+
+
+def client_of(home, port):
+    trust = ssl.create_default_context(cafile=Authority(home).certificate_file)
+    trust.verify_flags |= ssl.VERIFY_X509_STRICT
+    return httpx.Client(proxy=f"http://127.0.0.1:{port}", verify=trust, trust_env=False, timeout=30)
+
+
+@pytest.mark.parametrize("has_own_proxy", [False, True])
+def test_a_listed_host_is_decrypted_and_served_by_the_core(
+    intercept, home, proxy, provider, port, cli, monkeypatch, has_own_proxy
+):
+    if has_own_proxy:  # a dead one, which must not stand between the two halves
+        monkeypatch.setenv("HTTPS_PROXY", f"http://user:secret@127.0.0.1:{port}")
+    with client_of(home, intercept(provider.url)) as client:
+        url = f"https://localhost:{port}/v1/messages?beta=true"
+        answer = client.post(url, json=BODY, headers={"x-api-key": "dummy"})
+    assert answer.json()["content"][-1]["text"] == "Done."
+    assert provider.last.target == "/v1/messages?beta=true"
+    assert provider.last.headers["x-api-key"] == "dummy"
+    assert "proxy-authorization" not in provider.last.headers
+    proxy.settle()
+    assert '"requests": 1' in cli("receipt", "--json").stdout
+    assert all(path.stat().st_mode & 0o077 == 0 for path in (home / "certs").iterdir())
+
+
+def test_an_upstream_that_has_its_version_does_not_get_a_second(intercept, home, provider, port):
+    with client_of(home, intercept(f"{provider.url}/api/v1")) as client:
+        client.get(f"https://localhost:{port}/v1/models")
+    assert provider.last.target == "/api/v1/models"
+
+
+def test_a_reply_streams_from_the_true_origin(intercept, home, provider):
+    first_arrived = threading.Event()
+
+    async def slowly(request):
+        response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+        await response.prepare(request)
+        await response.write(b"data: one\n\n")
+        in_time = await asyncio.to_thread(first_arrived.wait, 20)
+        await response.write(b"data: two\n\n" if in_time else b"data: buffered\n\n")
+        return response
+
+    provider.will_handle(slowly)
+    origin = provider.url.replace("127.0.0.1", "localhost")
+    with client_of(home, intercept()) as client, client.stream("GET", f"{origin}/v1/x") as answer:
+        lines = filter(None, answer.iter_lines())
+        assert next(lines) == "data: one"
+        first_arrived.set()
+        assert list(lines) == ["data: two"]
+    assert f"http://{provider.last.headers['host']}" == origin
+
+
+def test_any_other_host_is_tunnelled_unread(intercept, tmp_path):
+    own = Authority(tmp_path / "other")
+    own.ensure(["other.example"])
+    serving, asking = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.create_default_context()
+    serving.load_cert_chain(own.key_file)
+    asking.check_hostname, asking.verify_mode = False, ssl.CERT_NONE
+    with serving.wrap_socket(socket.create_server(("127.0.0.1", 0)), server_side=True) as server:
+        answering = threading.Thread(target=lambda: server.accept()[0].close(), daemon=True)
+        answering.start()
+        connection = HTTPSConnection("127.0.0.1", intercept(), context=asking, timeout=30)
+        connection.set_tunnel(*server.getsockname())
+        connection.connect()
+        shown = ssl.DER_cert_to_PEM_cert(connection.sock.getpeercert(binary_form=True))
+        answering.join()
+        connection.close()
+    assert shown == own.certificate_file.read_text()
+
+
+def test_a_busy_port_is_named(intercept, proxy):
+    with pytest.raises(KillickError, match=f"cannot listen on port {proxy.port}"):
+        intercept(port=proxy.port)
+
+
+def test_the_proxy_does_not_send_its_own_requests_to_itself(monkeypatch):
+    monkeypatch.setenv("https_proxy", "http://127.0.0.1:7358")
+    monkeypatch.setenv("HTTP_PROXY", "http://proxy.example:7358")
+    avoid_own_interception(Settings())
+    assert "https_proxy" not in os.environ and "HTTP_PROXY" in os.environ
+
+
+def test_python_3_11_is_told_what_it_needs(cli, monkeypatch):
+    monkeypatch.setattr("killick.commands.serve.sys", SimpleNamespace(version_info=(3, 11, 9)))
+    result = cli("serve", "--intercept", "--port", "0")
+    assert result.exit_code == 1 and "needs Python 3.12" in result.stderr
