@@ -1,6 +1,5 @@
 """After a call: what its reply said is worked out once, and handed to all who record it."""
 
-import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -8,18 +7,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from killick_core.background import Worker, fail_open, spawn
 from killick_core.local.database import Database
 from killick_core.model.call import Ending, Outcome
 from killick_core.model.tokens import encoding
 from killick_core.model.usage import Usage
 from killick_core.model.view import forwarded_tokens
-from proxy.boundary import fail_open
 from proxy.dialects.base import Reply
 from proxy.dialects.replies import marks_of_reply, read_reply
 from proxy.features import Feature
 from proxy.flight import Flight
 from proxy.http import encodings
-from proxy.lanes import Lane
 from proxy.store.snapshots import save_snapshot
 from proxy.store.steps import State, Steps
 
@@ -51,8 +49,8 @@ class Recorder:
         self._steps = steps
         self._accounting = accounting
         self._features = features
-        self._books = Lane("ledger")
-        self._learning = Lane("learning")
+        self._books = Worker("ledger")
+        self._learning = Worker("learning")
 
     @property
     def pending(self) -> int:
@@ -64,7 +62,7 @@ class Recorder:
         return self._books.pending < 2
 
     def start(self) -> None:
-        threading.Thread(target=self._warm_up, name="warm-up", daemon=True).start()
+        spawn("warm-up", self._warm_up)
 
     def record(self, flight: Flight, received: Received) -> Future[None]:
         """Done once the step and the ledger are written. The features hear of it after that."""

@@ -4,13 +4,14 @@ No call waits for it: a chapter that has no summary yet gets the extractive one.
 """
 
 import time
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 from cachetools import LRUCache
 
 from compaction.analysis.history import Chapter, History
 from compaction.stages.summaries import brief
+from killick_core.background import Worker
 from killick_core.local.files import valid_text
 from killick_core.model.call import Call
 from killick_core.model.conversation import digest_of
@@ -18,7 +19,6 @@ from killick_core.redact import redact
 from killick_core.settings import Settings
 from memory.fence import fence
 from proxy.features.compaction_store import CompactionStore
-from proxy.lanes import Lane
 from proxy.store.schema import open_database
 from proxy.store.steps import Steps
 from receipts.ledger import Ledger
@@ -43,6 +43,7 @@ class Summariser:
         self._steps = Steps(open_database(home))
         self._requested = LRUCache[bytes, bool](4096)
         self._resting_until = 0.0
+        self._worker = Worker("summariser")
 
     @staticmethod
     def is_enabled(settings: Settings) -> bool:
@@ -62,16 +63,11 @@ class Summariser:
             identity = conversation.chain[chapter.messages[-1]]
             if identity not in self._requested:
                 self._requested[identity] = True
-                self._lane.submit(partial(self._write, call, history, chapter))
+                self._worker.submit(partial(self._write, call, history, chapter))
 
     def stop(self) -> None:
         self._resting_until = float("inf")
-        if "_lane" in vars(self):
-            self._lane.close()
-
-    @cached_property
-    def _lane(self) -> Lane:
-        return Lane("summariser")
+        self._worker.close()
 
     def _write(self, call: Call, history: History, chapter: Chapter) -> None:
         from killick_core.side_model import SideModelError, complete
