@@ -1,8 +1,8 @@
 """Every test gets throwaway homes, so none can read or write the developer's own."""
 
 import os
-import subprocess
 import sys
+import time
 
 import pytest
 from hypothesis import settings
@@ -13,9 +13,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-pytest_plugins = [
-    f"tests.support.{name}" for name in ("fixtures", "capture", "knowledge", "launch", "receipts")
-]
+pytest_plugins = [f"tests.support.{name}" for name in ("fixtures", "commands", "files", "stores")]
 
 AGENT_VARIABLES = ("KILLICK_", "ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "CLAUDE_", "CODEX_")
 PLACE_VARIABLES = (
@@ -50,6 +48,15 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "killick"
 
 
+@pytest.fixture(autouse=True)
+def in_utc(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "UTC")
+        time.tzset()
+        yield
+    time.tzset()
+
+
 @pytest.fixture
 def project_dir(tmp_path, monkeypatch):
     """An empty project, which is also the working directory."""
@@ -57,27 +64,3 @@ def project_dir(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.chdir(folder)
     return folder
-
-
-@pytest.fixture
-def cli(project_dir):
-    """Runs the real command line in this process: `cli("memory", "list", "--json").stdout`."""
-    from click.testing import CliRunner
-
-    from killick.main import killick
-
-    def run(*arguments, input=None):
-        return CliRunner().invoke(killick, list(map(str, arguments)), input, catch_exceptions=False)
-
-    return run
-
-
-@pytest.fixture
-def cli_process(project_dir):
-    """The same in a process of its own, which is slower."""
-
-    def run(*arguments, input=""):
-        command = [sys.executable, "-m", "killick", *map(str, arguments)]
-        return subprocess.run(command, input=input, capture_output=True, text=True, timeout=120)
-
-    return run

@@ -5,6 +5,7 @@ def test_recall(agent, cli):
     assert "9000" in agent().say("Which port does staging use?").text
 """
 
+import socket
 import time
 from functools import partial
 
@@ -94,3 +95,19 @@ def proxy(server_loop, http, home, provider):
 def agent(proxy, project_dir):
     """Makes agents that work in `project_dir`: `agent("responses", session="s2")`."""
     return partial(Agent, proxy, cwd=project_dir)
+
+
+@pytest.fixture
+def port(monkeypatch):
+    """A free port as server.port, and dead upstreams, so that no test reaches anything else."""
+    with socket.create_server(("127.0.0.1", 0)) as spare, socket.socket() as dead:
+        number = spare.getsockname()[1]
+        spare.close()
+        dead.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("KILLICK_SERVER__PORT", str(number))
+        for api in ("ANTHROPIC", "OPENAI", "CHATGPT", "GEMINI"):
+            url = f"http://127.0.0.1:{dead.getsockname()[1]}"
+            monkeypatch.setenv(f"KILLICK_UPSTREAMS__{api}", url)
+        for name in ("NO_PROXY", "no_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        yield number
