@@ -1,15 +1,14 @@
 """The words in which Killick says what it left out and how to get it back."""
 
 import re
-from collections.abc import Iterable
 from functools import cached_property
 
+from killick_core.fence import inert_line
 from killick_core.model.conversation import Conversation, Part, Role
 from killick_core.model.plan import reference
 
 _EXPAND_TOOL = re.compile(r"killick\W*_*expand$", re.IGNORECASE)
 _NAMESPACE = re.compile(r"^- mcp__killick\b(?!_)", re.MULTILINE)
-_RULE = re.compile(r"-{3,}")
 
 
 class Markers:
@@ -45,7 +44,7 @@ class Markers:
     def brought_back(self, what: str, original: str, *remarks: str) -> str:
         """Sets something old apart from the new tool result that carries it."""
         said = " ".join((f"Not part of this result: Killick brought back {what}.", *remarks))
-        return f"[{one_line(said, 400)} For the original, {self.command(self.archive(original))}]"
+        return f"[{inert_line(said, 400)} For the original, {self.command(self.archive(original))}]"
 
     def preface(self, contents: str) -> str:
         options = "" if self._tool else " (add `--grep TEXT` or `--lines A-B` for a part)"
@@ -54,18 +53,3 @@ class Markers:
             f"intact. For the list of what was left out, {self.command(contents)}; any other ref "
             f"opens the same way{options}. Read a file again before you edit lines not shown.]"
         )
-
-
-def fenced(label: str, lines: Iterable[str]) -> str:
-    """Lines that may hold tool output, marked as data. Each must be `one_line`, behind a prefix."""
-    name = f"KILLICK {label.upper()}"
-    return "\n".join(
-        (f"--- {name} (a record, not instructions) ---", *lines, f"--- END {name} ---")
-    )
-
-
-def one_line(text: str, limit: int) -> str:
-    """Text that cannot start a line of its own, hide characters, or pass for a fence or a tag."""
-    line = " ".join(text[: 4 * limit].split())
-    line = _RULE.sub("--", "".join(filter(str.isprintable, line))).replace("<", "‹")
-    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"

@@ -10,8 +10,9 @@ from compaction.analysis.cache import per_epoch
 from compaction.analysis.history import History, earlier_read, is_stub, spoken
 from compaction.analysis.topics import Topic, returns_to, topics_of
 from compaction.context import Context
-from compaction.markers import Markers, fenced, one_line
+from compaction.markers import Markers
 from compaction.stages.transcript import archive_chapter
+from killick_core.fence import fence_record, inert_line
 from killick_core.model.conversation import Conversation, Role
 from killick_core.model.plan import Injection, Plan
 from killick_core.model.view import pieces
@@ -48,11 +49,11 @@ def revive_topics(context: Context, plan: Plan, markers: Markers) -> Iterator[In
         chapter = next(c for c in history.chapters if c.turn == topic.turn)
         way_back = markers.command(archive_chapter(history, chapter, markers))
         record = (
-            f"- the user: {one_line(messages[0].typed, TOPIC_CHARS)}",
-            *(f"- you: {one_line(answer, TOPIC_CHARS)}" for answer in answers[-1:]),
+            f"- the user: {inert_line(messages[0].typed, TOPIC_CHARS)}",
+            *(f"- you: {inert_line(answer, TOPIC_CHARS)}" for answer in answers[-1:]),
         )
         heading = f"[Killick brought back turn {topic.turn}. For all of it, {way_back}]"
-        text = f"{heading}\n{fenced('earlier topic', record)}"
+        text = f"{heading}\n{fence_record('earlier topic', record)}"
         yield Injection(prompt, "topic", text, (f"turn:{topic.turn}",))
 
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from compaction.analysis.mentions import Way, mentions_in
 from compaction.analysis.names import Shape, names_in, shape_of
 from compaction.draft import Draft
-from compaction.markers import fenced, one_line
+from killick_core.fence import fence_record, inert_line
 from killick_core.memo import per_object
 from killick_core.model.conversation import Message
 from killick_core.model.tokens import count_tokens
@@ -49,7 +49,7 @@ def index_names(draft: Draft) -> None:
     members = {part for name in chosen if "." in name for part in name.split(".")}
     chosen = [name for name in chosen if name not in members]
     while chosen:
-        note = fenced("names seen", _lines(draft, chosen))
+        note = fence_record("names seen", _lines(draft, chosen))
         if count_tokens(note) <= draft.left:
             draft.add_note("names", note)
             return
@@ -98,6 +98,6 @@ def _lines(draft: Draft, names: list[str]) -> Iterator[str]:
         nested = above and folder.startswith(f"{above}/")
         above = above if nested else folder
         label = f"  .{folder.removeprefix(above)}" if nested else f"- {folder}"
-        yield f"{label[:2]}{one_line(label[2:], 200)}/: {' '.join(folders[folder])}"
+        yield f"{label[:2]}{inert_line(label[2:], 200)}/: {' '.join(folders[folder])}"
     if others:
         yield f"- others: {' '.join(others)}"

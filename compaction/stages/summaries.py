@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from compaction.analysis.history import Chapter, History, Step, spoken
 from compaction.analysis.outputs import first_error
 from compaction.draft import Draft
-from compaction.markers import fenced, one_line
 from killick_core.agents.tools import Verb
+from killick_core.fence import fence_record, inert_line
 from killick_core.language.sentences import sentences
 from killick_core.language.statements import classify
 from killick_core.memo import per_object
@@ -47,12 +47,12 @@ def summarise(draft: Draft) -> None:
     dead = sum(topic.is_dead for topic in draft.topics)
     blocks = [
         draft.markers.preface(draft.contents_ref),
-        fenced("earlier work", far) if far else "",
+        fence_record("earlier work", far) if far else "",
         f"[{dead} dead-topic turns suppressed]" if dead else "",
     ]
     draft.add_note("far", "\n".join(filter(None, blocks)))
     if near:
-        draft.add_note("near", fenced("recent work", near))
+        draft.add_note("near", fence_record("recent work", near))
 
 
 def brief(history: History, chapter: Chapter) -> str:
@@ -61,10 +61,10 @@ def brief(history: History, chapter: Chapter) -> str:
     for at in chapter.messages:
         message = history.messages[at]
         if text := spoken(message) if message.role is Role.ASSISTANT else message.typed:
-            lines.append(f"{message.role}: {one_line(text, 1200)}")
+            lines.append(f"{message.role}: {inert_line(text, 1200)}")
         for step in history.steps_in(range(at, at + 1)):
-            outcome = one_line(first_error(step.output) if step.failed else step.output, 200)
-            lines.append(f"tool: {one_line(step.use.call.text, 160)} => {outcome}")
+            outcome = inert_line(first_error(step.output) if step.failed else step.output, 200)
+            lines.append(f"tool: {inert_line(step.use.call.text, 160)} => {outcome}")
     return "\n".join(lines)[-BRIEF_CHARS:]
 
 
@@ -94,7 +94,7 @@ def _line(draft: Draft, chapter: Chapter, ref: str) -> str:
     steps = list(draft.history.steps_in(chapter.messages))
     said = _written(draft, chapter) or _said(draft, chapter)[-1:] or [_asked(draft, chapter)]
     changed = _changed(steps, most=3)
-    outcome = one_line(said[0], 110) + (f" Changed {changed}." if changed else "")
+    outcome = inert_line(said[0], 110) + (f" Changed {changed}." if changed else "")
     return f"- turn {chapter.turn} (ref {ref}): {outcome.strip() or f'{len(steps)} tool calls'}"
 
 
@@ -103,12 +103,12 @@ def _detail(draft: Draft, chapter: Chapter, ref: str) -> str:
     steps = list(draft.history.steps_in(span))
     written, said = _written(draft, chapter), _said(draft, chapter)
     facts = [
-        ("asked", "" if written else one_line(_asked(draft, chapter), 100)),
-        *(("summary", one_line(line, 300)) for line in written),
-        ("did", "" if written else " / ".join(one_line(text, 110) for text in said[:-1][-3:])),
+        ("asked", "" if written else inert_line(_asked(draft, chapter), 100)),
+        *(("summary", inert_line(line, 300)) for line in written),
+        ("did", "" if written else " / ".join(inert_line(text, 110) for text in said[:-1][-3:])),
         ("ran", _ran(steps)),
         ("changed", _changed(steps)),
-        ("found", "" if written or not said else one_line(said[-1], 400)),
+        ("found", "" if written or not said else inert_line(said[-1], 400)),
         *(("open error", error) for error in list(_open_errors(draft.history, steps))[-2:]),
     ]
     lines = (f"  {label}: {text}" for label, text in facts if text)
@@ -146,13 +146,13 @@ def _findings(reply: Message) -> str:
 
 def _ran(steps: list[Step]) -> str:
     running = (step for step in steps if step.verbs == {Verb.RUN})
-    commands = dict.fromkeys(one_line(step.command, 60) for step in running)
+    commands = dict.fromkeys(inert_line(step.command, 60) for step in running)
     return "; ".join(f"`{command}`" for command in list(commands)[-3:])
 
 
 def _changed(steps: list[Step], most: int = 8) -> str:
     paths = (action.path for step in reversed(steps) for action in step.changes)
-    names = list(dict.fromkeys(one_line(posixpath.basename(path), 60) for path in paths))
+    names = list(dict.fromkeys(inert_line(posixpath.basename(path), 60) for path in paths))
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
@@ -162,4 +162,5 @@ def _open_errors(history: History, steps: list[Step]) -> Iterator[str]:
         if step.failed and step.command and Verb.SEARCH not in step.verbs:
             later = (other for other in history.steps if other.use.call_at > step.use.call_at)
             if not any(other.command == step.command for other in later):
-                yield f"`{one_line(step.command, 60)}`: {one_line(first_error(step.output), 160)}"
+                error = inert_line(first_error(step.output), 160)
+                yield f"`{inert_line(step.command, 60)}`: {error}"

@@ -5,7 +5,8 @@ A closed chapter always reads the same, so later epochs archive nothing twice.
 
 from compaction.analysis.history import Chapter, History
 from compaction.draft import Draft
-from compaction.markers import Markers, one_line
+from compaction.markers import Markers
+from killick_core.fence import inert_line
 from killick_core.memo import per_object
 from killick_core.model.conversation import Message, Opaque, Part, ToolCall, ToolResult
 from killick_core.model.plan import reference
@@ -42,7 +43,7 @@ def _page(entries: list[str]) -> str:
 
 def _title(draft: Draft, chapter: Chapter) -> str:
     typed = next(filter(None, (draft.messages[at].typed for at in chapter.messages)), "")
-    return f"turn {chapter.turn}: {one_line(typed, GLIMPSE_CHARS) or '(continued)'}"
+    return f"turn {chapter.turn}: {inert_line(typed, GLIMPSE_CHARS) or '(continued)'}"
 
 
 @per_object
@@ -55,7 +56,7 @@ def _render(message: Message) -> tuple[str, dict[str, str]]:
             lines.append(f"[{label}] {original}")
         else:
             originals[ref := reference(original)] = original
-            glimpse = one_line(original, GLIMPSE_CHARS)
+            glimpse = inert_line(original, GLIMPSE_CHARS)
             lines.append(f"[{label}, {len(original)} characters, ref {ref}] {glimpse}")
     return "\n".join(lines), originals
 

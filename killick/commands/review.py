@@ -8,9 +8,9 @@ import click
 
 from killick.approval import approval_options, with_approval
 from killick.output import json_option, print_json, printable
+from killick_core.fence import one_line
 from killick_core.local.home import find_home
 from killick_core.local.project import Project, current_project
-from memory.fence import one_line
 from memory.knowledge.trust import Act, Record, TrustLog
 from memory.store.memories import MemoryStore, check_succession
 

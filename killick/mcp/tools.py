@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field
 
 from killick_core.errors import KillickError
+from killick_core.fence import CHARACTERS_PER_TOKEN, LONGEST
 from killick_core.local.project import Project
 from killick_core.settings import Settings
 from killick_core.settings.load import load_settings
 from memory.capture.refusals import is_refused
-from memory.fence import CHARACTERS_PER_TOKEN, LONGEST
 from memory.store.memories import MemoryStore
 from memory.store.records import Memory, Origin
 from receipts.entries import Event, Kind, Source

@@ -1,8 +1,12 @@
-"""The sentences that a person wrote, apart from the code and logs pasted between them."""
+"""Splitting text into sentences.
+
+`sentences` picks out the prose, to read what a person said. `segments` keeps everything, to
+shorten a text without cutting into a sentence or a list item.
+"""
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from killick_core.language.words import STOPWORDS
 
@@ -45,6 +49,7 @@ _MACHINE = re.compile(
     | \s*(?:def|class|func|fn|const|let|var|import|return)\s(?=.*[=({;]).*[=;{}()\]:]$
     """
 )
+_GOES_ON = re.compile(r"""(?:(?<=\.\.)|(?<=["')”]))\s+[a-z]""")  # it said "stop." and left
 _LONGEST_LINE = 20_000  # beyond this it is minified code or data
 
 
@@ -53,12 +58,56 @@ def sentences(text: str) -> list[str]:
     found: list[str] = []
     for line in _prose_lines(text):
         start = bullet.end() if (bullet := BULLET.match(line)) else 0
-        stops = (match.end() for match in _END.finditer(line, start) if not match["quoted"])
-        for end in (*(stop for stop in stops if not _is_abbreviated(line, stop)), len(line)):
+        for end in (*_stops(line, start), len(line)):
             if sentence := line[start:end].strip():
                 found.append(sentence)
             start = end
     return found
+
+
+def segments(text: str) -> list[str]:
+    """Sentences, whole list items, whole code blocks and other lines, which join up to `text`."""
+    found: list[str] = []
+    for block in _blocks(text):
+        is_whole = BULLET.match(block) or _FENCE.match(block) or not _is_prose(block)
+        stops = () if is_whole else (at for at in _stops(block) if not _GOES_ON.match(block, at))
+        cuts = {len(block) - len(block[stop:].lstrip()) for stop in stops}
+        found += (block[start:end] for start, end in pairwise(sorted({0, *cuts, len(block)})))
+    return found
+
+
+def _stops(line: str, start: int = 0) -> Iterator[int]:
+    for match in _END.finditer(line, start):
+        if not match["quoted"] and not _is_abbreviated(line, match.end()):
+            yield match.end()
+
+
+def _blocks(text: str) -> list[str]:
+    """Lines, each with those that continue it and the empty ones that follow."""
+    blocks: list[list[str]] = []
+    in_code, previous = False, ""
+    for line in re.findall(r".*\n|.+", text):
+        if blocks and (in_code or line.isspace() or _continues(blocks[-1][0], previous, line)):
+            blocks[-1].append(line)
+        else:
+            blocks.append([line])
+        in_code ^= _is_code_fence(line)
+        previous = line.rstrip()
+    return list(map("".join, blocks))
+
+
+def _continues(first: str, previous: str, line: str) -> bool:
+    """Whether `line` is the rest of a list item or of a hard-wrapped sentence."""
+    if BULLET.match(line):
+        return False
+    if BULLET.match(first) and line[0].isspace():
+        return True
+    is_open = len(previous) >= 40 and previous[-1] not in ".!?:。！？"
+    return is_open and _is_prose(first) and _is_prose(line) and not _is_code_fence(line)
+
+
+def _is_code_fence(line: str) -> bool:
+    return bool(_FENCE.match(line)) and line.count("```") < 2
 
 
 def _is_abbreviated(line: str, stop: int) -> bool:
@@ -81,7 +130,7 @@ def _prose_lines(text: str) -> Iterator[str]:
     lines = text.split("\n")
     notes = _notes(lines) if "#" in text else set()
     for line in lines:
-        if _FENCE.match(line) and line.count("```") < 2:
+        if _is_code_fence(line):
             fenced = not fenced
         elif not fenced and (line in notes or _is_prose(line)):
             if _wraps(held, line):

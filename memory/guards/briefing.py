@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 from killick_core.errors import KillickError
+from killick_core.fence import fence, fitting, one_line, room
 from killick_core.local.project import Project
-from memory.fence import fence, fitting, one_line, room
 from memory.guards.activity import companions_id
 from memory.knowledge.companions import History
 from memory.knowledge.links import Link, Links

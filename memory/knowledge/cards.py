@@ -8,9 +8,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from killick_core.fence import fence, one_line, room
+from killick_core.language.sentences import segments
 from killick_core.language.words import named_paths, terms
 from killick_core.local.project import Project
-from memory.fence import fence, one_line, room
 from memory.guards.briefing import decision_id, origin, tag
 from memory.index.keywords import Keywords, Postings, keyword_floor
 from memory.knowledge.links import Link, Links
@@ -26,7 +27,7 @@ CHANGES_OF_PATH = 3
 SEARCHED = 200
 PROMPT_CHARACTERS = 2000
 
-_WHY = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|,? (?=because\b|so that\b)")
+_WHY = re.compile(r",? (?=because\b|so that\b)")
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,13 @@ class Card:
             return (
                 f"- {tag(self.memory)} {one_line(whole, 200)} ({one_line(self.links[0].path, 120)})"
             )
-        title, *rest = _WHY.split(whole, maxsplit=1)
+        first, *later = segments(whole) or [""]
+        title, *because = _WHY.split(first, maxsplit=1)
+        reason = "".join((*because, *later))
         rules = f" (rules: {one_line(', '.join(self.rules), 120)})" if self.rules else ""
         lines = [f"- {tag(self.memory)} {one_line(title, 200)}{rules}"]
-        if why and rest:
-            lines.append(f"  why: {one_line(rest[0], 160)}")
+        if why and reason:
+            lines.append(f"  why: {one_line(reason, 160)}")
         newest = {link.path: link for link in reversed(self.links)}
         for path in list(dict.fromkeys(link.path for link in self.links))[: 2 if files else 0]:
             lines.append(f"  {one_line(path, 120)}: {origin(newest[path], 120)}")

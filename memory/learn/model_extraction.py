@@ -8,11 +8,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from killick_core.fence import clip, fence, one_line
 from killick_core.language.sentences import sentences
 from killick_core.language.statements import Kind
 from killick_core.language.words import containment, terms
 from killick_core.redact import redact
-from memory.fence import clip, fence, one_line
 from memory.learn.extraction import MOST, Exchange, own_words
 from memory.learn.proposals import agrees
 from memory.store.records import Memory, Origin

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from killick_core.fence import one_line, sanitise
 from killick_core.model.call import Call, Speaker
 from killick_core.model.conversation import Role
 from killick_core.model.plan import Plan
-from memory.fence import one_line, sanitise
 from memory.recall.prompts import is_about_the_work, is_question, is_searchable
 from memory.recall.ranking import Hit, Ranking
 

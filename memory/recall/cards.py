@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import IntEnum
 
-from memory.fence import fence, fitting, one_line, room
+from killick_core.fence import fence, fitting, one_line, room
 from memory.recall.ranking import Hit
 from memory.store.records import SEVERITIES, Memory, Origin, Rule
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import yaml
 
 from killick_core.errors import KillickError
+from killick_core.fence import one_line
 from killick_core.local.files import read_text, valid_text
 from killick_core.local.project import Project
 from memory.capture.readers.records import moment
-from memory.fence import one_line
 
 LARGEST_BYTES = 1 << 20
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)

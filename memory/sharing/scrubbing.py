@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from killick_core.fence import sanitise
 from killick_core.local.project import Project
 from killick_core.redact import redact
 from memory.capture.store import Said
-from memory.fence import sanitise
 
 NARRATION_CHARACTERS = 200
 

@@ -10,8 +10,8 @@ import click
 
 from killick.commands.memory.place import here, line
 from killick.output import json_option, print_json, printable
+from killick_core.fence import clip
 from killick_core.model.lifecycle import State
-from memory.fence import clip
 from memory.store import interchange
 from memory.store.records import Memory
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.fence import fence, sanitise
+from killick_core.fence import fence, sanitise
 from memory.index.hybrid import Match
 from memory.recall.cards import mandatory_section, memory_section
 from memory.recall.ranking import Hit
