@@ -8,7 +8,7 @@ import msgspec
 from killick_core.model.call import Call, Ending, Outcome
 from killick_core.model.conversation import Conversation, Role
 from killick_core.model.usage import Usage
-from receipts.direct import Estimate, Trace, estimate
+from receipts.direct import Counterfactual, Trace, estimate
 from receipts.entries import Entry, Figures
 from receipts.events import events_of, still_seen
 from receipts.ledger import Ledger
@@ -32,7 +32,7 @@ def enter(ledger: Ledger, outcome: Outcome) -> None:
 
 def entry_for(outcome: Outcome, last: Trace | None) -> Entry:
     call, usage = outcome.call, outcome.usage
-    tariff = tariff_for(call.provider, call.model, call.settings, call.at)
+    tariff = tariff_for(call.billing, call.model, call.settings, call.at)
     entry = Entry(
         at=call.at,
         session=call.session,
@@ -119,7 +119,7 @@ def _counts(outcome: Outcome, tariff: Tariff) -> Figures:
 
 
 def _paid(figures: Figures, usage: Usage, tariff: Tariff) -> Figures:
-    """With the provider's numbers on both sides, which claims nothing."""
+    """With the reported usage as the direct call's too, so that no saving is claimed."""
     cost = tariff.cost(usage)
     return figures._replace(
         **vars(usage),
@@ -142,7 +142,7 @@ def _answered(figures: Figures, call: Call, last: Trace | None, tariff: Tariff) 
 
 
 def _compared(
-    figures: Figures, usage: Usage, found: Estimate, last: Trace, tariff: Tariff
+    figures: Figures, usage: Usage, found: Counterfactual, last: Trace, tariff: Tariff
 ) -> Figures:
     """With the direct call's side, and the difference shared out among its causes, exactly."""
     unedited, without_expansions, direct = map(

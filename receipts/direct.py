@@ -21,7 +21,6 @@ from receipts.edits import Edits, is_expansion, measure
 from receipts.prices import LONG_CONTEXT
 
 HOUR = 3600
-LOOK_BACK = 20  # Anthropic searches this many blocks behind a marker for an earlier entry
 MAX_SCALE = 2.0  # above this the provider is counting something that Killick cannot see
 
 
@@ -61,8 +60,8 @@ class Cache:
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """Each usage takes away one more thing that Killick did, and the last is the direct call's."""
+class Counterfactual:
+    """The call's usage with Killick's changes undone one by one, ending with the direct call's."""
 
     unedited: Usage
     without_expansions: Usage
@@ -74,13 +73,13 @@ class Estimate:
     rewritten: bool  # the forwarded request did not extend the one before
 
 
-def estimate(outcome: Outcome, usage: Usage, latest: Trace | None, terms: Terms) -> Estimate:
+def estimate(outcome: Outcome, usage: Usage, latest: Trace | None, terms: Terms) -> Counterfactual:
     call, conversation = outcome.call, outcome.call.conversation
     model = call.model.removesuffix(LONG_CONTEXT)
     last, others = _by_model(latest, model, call.at)
     edits = measure(conversation, outcome.plan)
     forwarded = max(conversation.tokens - edits.removed, 1)
-    # After each tool of its own, a provider reads the request again. Both sides are charged that.
+    # A provider rereads the request after each server-side tool. A direct call would pay that too.
     again = max(usage.input - round(call.token_scale * forwarded), 0) if outcome.served else 0
     sent = usage.input - again
     scale = min(sent / forwarded, MAX_SCALE)
@@ -90,7 +89,7 @@ def estimate(outcome: Outcome, usage: Usage, latest: Trace | None, terms: Terms)
     unedited = usage
     if not outcome.plan.is_empty:
         size = _direct_size(conversation.tokens, sent, edits, last, scale, rewritten)
-        if last and last.model != model:  # this one may count what was left out as fewer tokens
+        if last and last.model != model:  # the new model's tokenizer may count fewer tokens
             size = min(size, sent + round(scale * edits.removed))
         read = _direct_read(usage, again, last, cache, rewritten)
         unedited = _resized(usage, size + again, read)
@@ -116,7 +115,9 @@ def estimate(outcome: Outcome, usage: Usage, latest: Trace | None, terms: Terms)
         observed_gap=usage.input - observed.input,
         others=others,
     )
-    return Estimate(unedited, without_expansions, direct, observed, trace, scale, cache, rewritten)
+    return Counterfactual(
+        unedited, without_expansions, direct, observed, trace, scale, cache, rewritten
+    )
 
 
 def _by_model(
@@ -146,7 +147,7 @@ def _cache(
     idle = outcome.call.at - last.at
     hit = not rewritten and usage.cache_read > (min(preamble, last.sent) + last.sent) / 2
     expired = idle > last.lifetime
-    # Agents put things in the preamble that the cache ignores, so a read of it settles the matter.
+    # The cache ignores some changes to the preamble, so a hit on it counts as no change.
     same_head = last.head == _head(outcome) or usage.cache_read > preamble / 2
     expected = same_head and not expired and _in_reach(outcome, last)
     caches = last.caches
@@ -155,7 +156,7 @@ def _cache(
     elif caches is None and expected and not rewritten:
         caches = False
     warm = hit or (expected and caches is not False)
-    if outcome.call.provider != "anthropic":  # which alone keeps to the lifetime it promises
+    if not outcome.call.billing.expires_on_time:
         lifetime = max(lifetime, last.lifetime, idle if hit else 0)
     went_cold = expired and caches is True and not hit
     return Cache(hit, warm, went_cold, caches, lifetime, preamble)
@@ -166,11 +167,11 @@ def _head(outcome: Outcome) -> str:
 
 
 def _in_reach(outcome: Outcome, last: Trace) -> bool:
-    if outcome.call.provider != "anthropic":
+    if (look_back := outcome.call.billing.look_back) is None:
         return True
     since = outcome.call.conversation.messages[last.messages :]
     marked = next((at for at, message in enumerate(since) if message.cache_ttl), len(since))
-    return sum(len(m.parts) + len(m.signatures) for m in since[: marked + 1]) <= LOOK_BACK
+    return sum(len(m.parts) + len(m.signatures) for m in since[: marked + 1]) <= look_back
 
 
 def _direct_size(
@@ -191,8 +192,8 @@ def _direct_read(
         return usage.cache_read
     if rewritten:
         return last.direct + min(again, usage.cache_read)
-    # A miss that nothing explains would have struck both requests. The tokens that only the
-    # direct one has are still given the cached price, so that the miss is no gain of ours.
+    # An unexplained miss would have hit the direct request too. Its extra tokens still get the
+    # cached price, so that a miss never raises the saving.
     gap = last.direct - last.sent
     return usage.cache_read + (gap if cache.hit else max(gap, 0))
 
@@ -216,7 +217,7 @@ def _without_expansions(
 
 
 def _observed(usage: Usage, edits: Edits, last: Trace, scale: float, cache: Cache) -> Usage:
-    """The same reasoning the other way round: here the provider saw the direct request."""
+    """What observe mode's plan would have used, estimated from the direct request's usage."""
     if edits == Edits():
         return usage
     if edits.epoch != last.observed.epoch:

@@ -91,9 +91,12 @@ class Ledger:
         self, settings: "Settings", purpose: str, usage: Usage, session: str = "", project: str = ""
     ) -> None:
         """Charge a call to `settings.model`, such as a summary, against the savings."""
+        from killick_core.model.billing import billing_of
         from receipts.prices import tariff_for
 
-        tariff = tariff_for(settings.model.api, settings.model.name, settings, time.time())
+        tariff = tariff_for(
+            billing_of(settings.model.api), settings.model.name, settings, time.time()
+        )
         cost = tariff.cost(usage) if tariff.priced else 0
         event = Event(Kind.SIDE_MODEL, Source.PROXY, session, project, detail=purpose, cost=cost)
         self.note(replace(event, stored_tokens=usage.input + usage.output))

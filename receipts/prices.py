@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
+from killick_core.model.billing import Billing, billing_of
 from killick_core.model.usage import Terms, Usage
 from killick_core.settings import Settings
 from killick_core.settings.receipts import ModelOverride
 from receipts.price_list import Listing, listing_of, nearest_to, version_of
 
 LONG_CONTEXT = "[1m]"  # after a model's name: the client asked for the million-token window
-STRANGER = {"input": 3.0, "output": 15.0, "cache_read": 0.3}  # weighs a model of no known family
-STRANGER_WINDOW = 128_000
+DEFAULT_PRICES = {"input": 3.0, "output": 15.0, "cache_read": 0.3}  # for a model of no known family
+DEFAULT_WINDOW = 128_000
 GPT_OUTPUT_RESERVE = 128_000  # from GPT-5, this much of the window cannot hold input
 
 
@@ -43,7 +44,7 @@ class Rates:
 class Tariff:
     tiers: tuple[tuple[int, Rates], ...]  # each for a request of more than so many input tokens
     terms: Terms
-    priced: bool  # if not, the rates are a relative's: good for a percentage, not for dollars
+    priced: bool  # if not, a similar model's rates stand in: good for percentages, not dollars
 
     def rates(self, input_tokens: int) -> Rates:
         reached = (rates for start, rates in reversed(self.tiers) if input_tokens > start)
@@ -54,13 +55,13 @@ class Tariff:
 
 
 def terms_for(provider: str, model: str, settings: Settings) -> Terms:
-    """What planning needs to know of a model. An unknown one gets its nearest relative's."""
-    return tariff_for(provider, model, settings, time.time()).terms
+    """What planning needs to know of a model. An unknown one gets the most similar one's."""
+    return tariff_for(billing_of(provider), model, settings, time.time()).terms
 
 
-def tariff_for(provider: str, model: str, settings: Settings, at: float) -> Tariff:
+def tariff_for(billing: Billing, model: str, settings: Settings, at: float) -> Tariff:
     day = time.strftime("%Y-%m-%d", time.gmtime(at))
-    return _tariff(provider, model.lower(), _override(model.lower(), settings), day)
+    return _tariff(billing, model.lower(), _override(model.lower(), settings), day)
 
 
 def _override(model: str, settings: Settings) -> ModelOverride:
@@ -76,12 +77,12 @@ _NO_OVERRIDE = ModelOverride()
 
 
 @lru_cache(maxsize=256)
-def _tariff(provider: str, model: str, override: ModelOverride, day: str) -> Tariff:
+def _tariff(billing: Billing, model: str, override: ModelOverride, day: str) -> Tariff:
     name = _plain_name(model)
     exact = listing_of(name)
     listing = exact or nearest_to(name)
-    listed = listing.tiers_on(day) if listing else [(0, STRANGER)]
-    tiers = tuple((start, _rates(provider, prices)) for start, prices in listed)
+    listed = listing.tiers_on(day) if listing else [(0, DEFAULT_PRICES)]
+    tiers = tuple((start, _rates(billing, prices)) for start, prices in listed)
     usual = tiers[0][1]
     if override.input is not None:
         tiers = tiers[:1]  # the user's price holds at any size
@@ -106,17 +107,16 @@ def _plain_name(model: str) -> str:
     return re.sub(r"^(?:\w+\.)?anthropic\.|-v\d+:\d+$", "", name)
 
 
-def _rates(provider: str, prices: dict[str, float]) -> Rates:
+def _rates(billing: Billing, prices: dict[str, float]) -> Rates:
     fresh = prices["input"]
-    write = prices.get("cache_write", fresh * (1.25 if provider == "anthropic" else 1))
+    write = prices.get("cache_write", fresh * billing.write)
+    hourly = fresh * billing.write_1h if billing.write_1h else write
     return Rates(
         input=fresh,
         output=prices["output"],
         cache_read=prices.get("cache_read", fresh),
         cache_write=write,
-        cache_write_1h=prices.get(
-            "cache_write_1h", 2 * fresh if provider == "anthropic" else write
-        ),
+        cache_write_1h=prices.get("cache_write_1h", hourly),
     )
 
 
@@ -136,6 +136,6 @@ def _window(model: str, name: str, exact: Listing | None) -> int:
     if model.endswith(LONG_CONTEXT):
         return 1_000_000
     listing = exact if exact and exact.window else nearest_to(name)
-    window = listing.window if listing and listing.window else STRANGER_WINDOW
+    window = listing.window if listing and listing.window else DEFAULT_WINDOW
     reserves = name.startswith("gpt-") and version_of(name) >= (5, 0) and window >= 400_000
     return window - GPT_OUTPUT_RESERVE if reserves else window

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from killick_core.local.project import Project
+from killick_core.model.billing import Billing, billing_of
 from killick_core.model.conversation import Conversation
 from killick_core.model.plan import Plan
 from killick_core.model.usage import Usage
@@ -40,6 +41,10 @@ class Call:
     repeated: bool = False  # this session has sent this very history before: do not age memory
     partial: bool = False  # the provider holds the rest of the history
     token_scale: float = 1.0  # the provider's tokens for each of ours, as last reported
+
+    @property
+    def billing(self) -> Billing:
+        return billing_of(self.provider)
 
     @property
     def project_id(self) -> str:

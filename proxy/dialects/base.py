@@ -1,4 +1,4 @@
-"""What a dialect provides."""
+"""What a dialect provides: one wire format. `proxy.http.routing` says who serves and bills it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -66,13 +66,18 @@ class Reply:
 
 
 class Dialect(ABC):
-    provider: str
+    provider = ""  # the older way to choose a service: anthropic, openai or google
     routes: tuple[str, ...]
     counting_routes: tuple[str, ...] = ()
     history_field: str
     head_fields: tuple[str, ...]
     state_fields: tuple[str, ...] = ()  # any of these means that the history is partial
     system_leads_history = False  # the system prompt comes as the first items
+
+    @property
+    def takes_markers(self) -> bool:
+        """Whether Killick may add Anthropic's `cache_control` markers."""
+        return self.provider == "anthropic"
 
     # Reading a request
 

@@ -24,6 +24,7 @@ class Messages(Dialect):
     history_field = "messages"
     head_fields = ("system", "tools")
     state_fields = ("thread",)
+    takes_markers = True
 
     def read_head(self, fields: Fields) -> Head:
         system, tools = tables(blocks_of(fields("system"))), tables(fields("tools"))

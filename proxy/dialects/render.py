@@ -23,7 +23,7 @@ def lacks_markers(document: Document) -> bool:
     """Whether an Anthropic client pays full price for a history that it keeps resending."""
     conversation = document.conversation
     return (
-        document.dialect.provider == "anthropic"
+        document.dialect.takes_markers
         and not document.markers
         and conversation.newest > 0
         and conversation.tokens >= MIN_CACHED_TOKENS
@@ -35,7 +35,7 @@ def render(document: Document, plan: Plan, *, add_markers: bool = False) -> byte
     arranged, last = arrangement(plan), len(document.turns) - 1
     fields = dict(document.raw_fields)
     head, edits = arranged.head, arranged.edits
-    takes_markers = document.dialect.provider == "anthropic" and (document.markers or add_markers)
+    takes_markers = document.dialect.takes_markers and (document.markers or add_markers)
     spare = MAX_MARKERS - document.markers - 2 * add_markers if takes_markers else 0
     if sum(slot.breakpoint for slot in head) > spare:
         head = tuple(_within_markers(head, spare))

@@ -1,4 +1,4 @@
-"""Where a request goes, and what it says about itself outside its body."""
+"""Which dialect a request speaks, which upstream it goes to, and how it is billed."""
 
 import os
 import re
@@ -11,9 +11,11 @@ from urllib.parse import unquote
 
 from yarl import URL
 
+from killick_core.errors import KillickError
 from killick_core.local.launches import Launch, find_launch
+from killick_core.model.billing import ANTHROPIC, AUTOMATIC, Billing
 from killick_core.settings.server import UpstreamSettings
-from proxy.dialects import CHAT, GEMINI, MESSAGES, Dialect, dialect_for
+from proxy.dialects import CHAT, GEMINI, MESSAGES, RESPONSES, Dialect, dialect_for
 
 _LAUNCH_PREFIX = re.compile(r"/p/([^/?]+)")
 _LAUNCH_ID = re.compile(r"[0-9a-f]{16}")
@@ -21,15 +23,41 @@ _VERSION = re.compile(r"/v\d+(?:alpha|beta)?\d*(?=/|\?|$)")
 
 
 @dataclass(frozen=True)
+class Service:
+    """Who serves a dialect, and how they bill."""
+
+    upstream: str | None = None  # a setting in [upstreams]; None if each launch must name one
+    billing: Billing = AUTOMATIC
+
+
+SERVICES: dict[Dialect, Service] = {
+    MESSAGES: Service("anthropic", ANTHROPIC),
+    RESPONSES: Service("openai"),
+    CHAT: Service("openai"),
+    GEMINI: Service("gemini"),
+}
+_BY_PROVIDER = {"anthropic": MESSAGES, "openai": CHAT, "google": GEMINI}
+
+
+def service_of(dialect: Dialect) -> Service:
+    listed = dialect if dialect in SERVICES else _BY_PROVIDER.get(dialect.provider, dialect)
+    return SERVICES.get(listed, Service())
+
+
+class NoUpstreamError(KillickError):
+    """Killick does not know whom a request is for, so its credentials must go nowhere."""
+
+
+@dataclass(frozen=True)
 class Arrival:
-    """A request's envelope."""
+    """What a request says outside its body."""
 
     target: str  # path and query, without a launch's prefix
     headers: Mapping[str, str]
     launch: Launch
     dialect: Dialect | None  # None unless it calls a model
     at: float
-    launch_is_lost: bool = False  # its upstream is unknown, so its key must go nowhere
+    launch_is_lost: bool = False  # the URL names a launch that this home has no record of
 
     @classmethod
     def of(cls, home: Path, method: str, target: str, headers: Mapping[str, str]) -> "Arrival":
@@ -64,7 +92,7 @@ class Arrival:
 
     @property
     def family(self) -> Dialect:
-        """Whose API this is, even on a route that Killick does not know."""
+        """The dialect. On other routes, such as /v1/models, the one that the headers suggest."""
         if self.dialect:
             return self.dialect
         agent = self.headers.get("user-agent", "").lower()
@@ -73,14 +101,23 @@ class Arrival:
         google = any(map(self.headers.get, ("x-goog-api-key", "x-goog-api-client")))
         return GEMINI if google or "/v1beta/" in self.target else CHAT
 
+    @property
+    def billing(self) -> Billing:
+        return service_of(self.family).billing
+
     def destination(self, upstreams: UpstreamSettings, override: str | None) -> URL:
+        if self.launch_is_lost:
+            raise NoUpstreamError("Killick's home has no such launch. Use `killick run` again.")
         if self.launch.upstream:
             return URL(self.launch.upstream.rstrip("/") + self.target, encoded=True)
-        provider = self.family.provider
-        if provider == "openai" and "chatgpt-account-id" in self.headers and not override:
+        name = service_of(self.family).upstream
+        if name == "openai" and "chatgpt-account-id" in self.headers and not override:
             return URL(upstreams.chatgpt.rstrip("/") + _unversioned(self.target), encoded=True)
-        bases = {"anthropic": upstreams.anthropic, "openai": upstreams.openai}
-        base = (override or bases.get(provider, upstreams.gemini)).rstrip("/")
+        if not (base := (override or vars(upstreams).get(name or "", "")).rstrip("/")):
+            raise NoUpstreamError(
+                f"Killick has no upstream for the {type(self.family).__name__} dialect, so it "
+                "sent nothing. Name one with `killick serve --upstream URL`."
+            )
         return URL(base + target_under(base, self.target), encoded=True)
 
     @property

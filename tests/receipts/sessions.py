@@ -119,7 +119,7 @@ class Session:
         )
         ledger.close()
         self.before = self.plan
-        tariff = tariff_for(call.provider, model, call.settings, at)
+        tariff = tariff_for(call.billing, model, call.settings, at)
         self.bill += tariff.cost(forwarded) / 1e9
         self.direct_bill += tariff.cost(direct) / 1e9
         self.direct_tokens += direct.input

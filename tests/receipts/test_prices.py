@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import genai_prices
 import pytest
 
+from killick_core.model.billing import ANTHROPIC, AUTOMATIC, billing_of
 from killick_core.model.usage import Terms, Usage
 from killick_core.settings import Settings
 from killick_core.settings.load import SettingsError, hook_settings, load_settings
@@ -16,7 +17,8 @@ DECEMBER = datetime(2026, 12, 20, tzinfo=UTC)
 
 
 def dollars(provider, model, usage, settings=None, at=DECEMBER):
-    return tariff_for(provider, model, settings or Settings(), at.timestamp()).cost(usage) / 1e9
+    tariff = tariff_for(billing_of(provider), model, settings or Settings(), at.timestamp())
+    return tariff.cost(usage) / 1e9
 
 
 def configured(home, text):
@@ -80,12 +82,12 @@ def test_terms_are_ratios_to_fresh_input():
 def test_an_unknown_model_borrows_from_its_nearest_relative_but_is_not_priced(model, relative):
     assert nearest_to(model).id == relative
     assert terms_for("openai", model, Settings()) == terms_for("openai", relative, Settings())
-    assert not tariff_for("openai", model, Settings(), 0).priced
+    assert not tariff_for(AUTOMATIC, model, Settings(), 0).priced
 
 
 @pytest.mark.parametrize("model", ["llama3:8b", "", "[", "gpt-oss:20b"])
 def test_a_stranger_gets_usable_terms(model):
-    tariff = tariff_for("openai", model, Settings(), 0)
+    tariff = tariff_for(AUTOMATIC, model, Settings(), 0)
     assert not tariff.priced
     assert 0 < tariff.terms.read < 1
 
@@ -94,7 +96,7 @@ def test_a_stranger_gets_usable_terms(model):
     "model", ["anthropic/claude-sonnet-4.5", "us.anthropic.claude-sonnet-4-5-20250929-v1:0"]
 )
 def test_a_gateways_name_for_a_model_is_understood(model):
-    assert tariff_for("openai", model, Settings(), 0).priced
+    assert tariff_for(AUTOMATIC, model, Settings(), 0).priced
 
 
 def test_the_long_context_suffix_widens_the_window():
@@ -111,7 +113,7 @@ def test_settings_price_an_unknown_model_and_keep_its_relatives_ratios(home):
     usage = Usage(cache_read=10**6, output=10**6)
     assert dollars("anthropic", "claude-opus-5-99", usage, settings) == 10.4
     assert dollars("anthropic", "claude-opus-5", usage, settings) == 5.1
-    assert tariff_for("anthropic", "claude-opus-5-99", settings, 0).priced
+    assert tariff_for(ANTHROPIC, "claude-opus-5-99", settings, 0).priced
     assert terms_for("anthropic", "claude-opus-5-99[1m]", settings).window == 5000
     assert hook_settings(home) == settings
 
