@@ -22,9 +22,10 @@ from killick_core.local.project import Project
 from killick_core.settings import Settings
 from killick_core.settings.memory import EmbeddingSettings
 from memory.documents import excerpts
-from memory.documents.collection import Documents, Passage
+from memory.documents.collection import Documents
 from memory.documents.search import DocumentSearch
 from memory.index.embedder import Embedder
+from memory.knowledge.documents import Passage
 from memory.knowledge.store import KnowledgeStore
 
 QUESTIONS = {file.stem: file for file in sorted(Path(__file__).parent.glob("questions/*.toml"))}

@@ -18,8 +18,8 @@ import numpy as np
 
 from killick_core.settings.load import load_settings
 from memory.index.hybrid import quantised
-from memory.recall.entries import MemorySource
 from memory.recall.ranking import Searcher
+from memory.store.corpus import MemoryCorpus
 from memory.store.records import Memory
 
 PROJECT = "/benchmark"
@@ -38,7 +38,7 @@ def fill(searcher: Searcher, texts: list[str], vectors: np.ndarray, count: int) 
         stored = searcher.store.put(Memory(f"{texts[a]} {texts[b]}", PROJECT) for a, b in batch)
         packed = (quantised(vectors[a] + vectors[b]).tobytes() for a, b in batch)
         fingerprint = searcher.embedder.model.fingerprint
-        MemorySource(searcher.store, PROJECT).keep_vectors(
+        MemoryCorpus(searcher.store, PROJECT).keep_vectors(
             {m.key: fingerprint + vector for m, vector in zip(stored, packed, strict=True)}
         )
 

@@ -21,11 +21,11 @@ from killick_core.settings import Settings
 from memory.learn import model_extraction
 from memory.learn.extraction import Exchange, extract
 from memory.learn.learning import learn
-from memory.learn.pending import Pending
 from memory.recall import banners, cards
 from memory.recall.prompts import is_lookup
 from memory.recall.ranking import Searcher
 from memory.store import aging
+from memory.store.heard import Pending
 from memory.store.records import Memory, Origin
 
 KIND = "recall"
@@ -126,7 +126,8 @@ class Turns:
             self._asker = threading.Thread(target=self._ask_in_turn, daemon=True)
             self._asker.start()
         if not self._backlog.full():
-            self._backlog.put((call, related, Pending(self._store, _exchange(call))))
+            pending = Pending(self._store, _project(call), call.session, call.at)
+            self._backlog.put((call, related, pending))
 
     def _ask_in_turn(self) -> None:
         while True:

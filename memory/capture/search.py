@@ -1,12 +1,13 @@
 """Full-text search of captured sessions."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from killick_core.errors import KillickError
 from killick_core.local.files import valid_text
 from memory.capture.spacing import spaced, unspaced
-from memory.capture.store import CaptureStore
+from memory.capture.store import CaptureStore, Said
 
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # non-characters, which no text should hold
 _TERM = re.compile(r'"([^"]*)"|(\S+)')
@@ -18,6 +19,21 @@ _SEARCH = f"""
         AND (:project IS NULL OR s.project = :project) AND (:agent IS NULL OR s.agent = :agent)
         AND (:since IS NULL OR m.at >= :since) AND (:before IS NULL OR m.at < :before)
     ORDER BY rank LIMIT :limit
+"""
+_ELSEWHERE = """
+    SELECT m.session, m.at, m.position, s.agent
+    FROM words CROSS JOIN messages m ON m.id = words.rowid CROSS JOIN sessions s ON s.id = m.session
+    WHERE words MATCH ? AND s.project = ? AND ? NOT IN (s.id, s.wire_id) AND s.author = ''
+    ORDER BY bm25(words, 0, 1), m.at DESC LIMIT ?
+"""
+_QUESTION = """
+    SELECT role, at, text, digest, position FROM messages
+    WHERE session = ? AND role = 'user' AND (at, position) <= (?, ?)
+    ORDER BY at DESC, position DESC LIMIT 1
+"""
+_LATER = """
+    SELECT id, role FROM messages WHERE session = ? AND (at, position) > (?, ?)
+    ORDER BY at, position LIMIT 200
 """
 
 
@@ -58,6 +74,43 @@ def search(store: CaptureStore, query: str, within: Filter) -> list[Hit]:
         Hit(session, agent, project, title, author, role, at, *_highlighted(snippet), score)
         for session, agent, project, title, author, role, at, snippet, score in rows
     ]
+
+
+def has_sessions(store: CaptureStore, project_id: str) -> bool:
+    sql = "SELECT 1 FROM sessions WHERE project = ? LIMIT 1"
+    return store.database.first(sql, (project_id,)) is not None
+
+
+def messages_in_all(store: CaptureStore) -> int:
+    """An upper bound, which is quicker than a count."""
+    return int(store.database.query("SELECT ifnull(max(id), 0) FROM messages")[0][0])
+
+
+def messages_with(store: CaptureStore, word: str, limit: int) -> int:
+    sql = "SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT ?)"
+    return int(store.database.query(sql, (literal(word), limit))[0][0])
+
+
+def answered_elsewhere(
+    store: CaptureStore, any_of: Iterable[str], project_id: str, session_id: str, limit: int
+) -> Iterator[tuple[str, str, Said, str]]:
+    """The session, agent, question and final reply around each best match in other sessions."""
+    values = (" OR ".join(map(literal, any_of)), project_id, session_id, limit)
+    for session, at, position, agent in store.database.query(_ELSEWHERE, values):
+        if row := store.database.first(_QUESTION, (session, at, position)):
+            asked = Said(*row)
+            yield session, agent, asked, _final_reply(store, session, asked.at, asked.position)
+
+
+def _final_reply(store: CaptureStore, session: str, at: float, position: int) -> str:
+    """The last before the next prompt: earlier ones are narration between tool calls."""
+    last = None
+    for row_id, role in store.database.query(_LATER, (session, at, position)):
+        if role == "user":
+            break
+        last = row_id if role == "assistant" else last
+    row = store.database.first("SELECT text FROM messages WHERE id = ?", (last,))
+    return row[0] if row else ""
 
 
 def literal(text: str) -> str:

@@ -31,7 +31,7 @@ class Chunk:
 
 
 @dataclass(frozen=True)
-class Document:
+class ChunkedDocument:
     title: str
     chunks: tuple[Chunk, ...]
 
@@ -43,7 +43,7 @@ class _Section:
     blocks: list[str]
 
 
-def split(text: str, name: str) -> Document:
+def split(text: str, name: str) -> ChunkedDocument:
     """`name` is the title of a document that gives itself none."""
     declared, body = _without_front_matter(text)
     sections = _sections(body)
@@ -57,7 +57,7 @@ def split(text: str, name: str) -> Document:
             above[section.level] = section.heading
         breadcrumb = _breadcrumb(above.values())
         chunks += (Chunk(breadcrumb, packed) for packed in _pack(section.blocks))
-    return Document(title, tuple(chunks))
+    return ChunkedDocument(title, tuple(chunks))
 
 
 def _without_front_matter(text: str) -> tuple[str, str]:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 
 from killick_core.language.sentences import sentences
 from killick_core.language.words import terms
-from memory.documents.collection import Documents, Passage
+from memory.documents.collection import Documents
 from memory.index.embedder import Embedder
 from memory.index.hybrid import QUERY_CHARACTERS, Match
 from memory.index.keywords import keyword_floor
 from memory.index.live import LiveIndex
+from memory.knowledge.documents import Passage
 from memory.recall.prompts import is_action, is_question, is_searchable
 from memory.recall.routine import ROUTINE
 

@@ -17,7 +17,6 @@ from memory.knowledge.store import KnowledgeStore
 if TYPE_CHECKING:
     from killick_core.model.call import Call
 
-KEPT_SECONDS = 7 * 24 * 3600
 STREAK_SECONDS = 600  # after this, whatever made a call fail may have been mended
 TRACKED_READS = 200
 
@@ -25,7 +24,7 @@ TRACKED_READS = 200
 @dataclass
 class Activity:
     hooked: bool = False  # a hook briefs this agent, so the proxy need not
-    covers: int = 0  # names the epoch
+    covers: int = 0  # the `Plan.covers` of the epoch that these lists belong to
     injected: list[str] = field(default_factory=list)  # what the proxy has shown in it
     shown: list[str] = field(default_factory=list)  # what the model has met in it otherwise
     streaks: Streaks = field(default_factory=dict)
@@ -44,7 +43,7 @@ class Activity:
             self.failed_at, self.failed_in = time.time(), turn
 
     def delivered(self, covers: int) -> frozenset[str]:
-        """`shown`, unless a new epoch has begun that is yet to be noted here."""
+        """`shown`, or nothing if a compaction has begun a new epoch since."""
         return frozenset(self.shown if covers == self.covers else ())
 
     def show(self, items: Iterable[str]) -> None:
@@ -64,7 +63,7 @@ class Thread:
     """The main agent of a session, or one of its sub-agents."""
 
     def __init__(self, store: KnowledgeStore, project_id: str, session: str, name: str) -> None:
-        self._db = store.db
+        self._store = store
         self._project_id = project_id
         self._key = (session, name)
 
@@ -74,23 +73,17 @@ class Thread:
         return cls(store, owner, call.session, call.thread)
 
     def read(self) -> Activity:
-        row = self._db.first(
-            "SELECT state FROM threads WHERE session = ? AND thread = ?", self._key
-        )
-        return Activity(**json.loads(row["state"])) if row else Activity()
+        return Activity(**json.loads(self._store.thread_state(*self._key)))
 
     @contextmanager
     def changing(self) -> Iterator[Activity]:
         """Hooks of parallel tool calls take turns here, so keep it brief."""
-        with self._db.transaction() as db:
+        with self._store.db.transaction():
             activity = self.read()
             before = json.dumps(vars(activity))
             yield activity
             if (state := json.dumps(vars(activity))) != before:
-                now = time.time()
-                row = (*self._key, self._project_id, state, now)
-                db.execute("INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?)", row)
-                db.execute("DELETE FROM threads WHERE seen_at < ?", (now - KEPT_SECONDS,))
+                self._store.save_thread_state(*self._key, self._project_id, state)
 
 
 def companions_id(path: str) -> str:

@@ -1,11 +1,13 @@
 """The database of project knowledge. Trust records live apart, because they outlast a wipe."""
 
 import json
+import time
 from collections.abc import Collection
 from pathlib import Path
 
 from killick_core.local.database import Database
 
+THREAD_SECONDS = 7 * 24 * 3600  # how long a quiet thread's state is kept
 MIGRATIONS = [
     """
     CREATE TABLE documents (
@@ -80,6 +82,15 @@ class KnowledgeStore:
             {"project": project_id, "path": path, "recalled": json.dumps(list(recalled))},
         )
         return found is not None
+
+    def thread_state(self, session: str, thread: str) -> str:
+        sql = "SELECT state FROM threads WHERE session = ? AND thread = ?"
+        return row[0] if (row := self.db.first(sql, (session, thread))) else "{}"
+
+    def save_thread_state(self, session: str, thread: str, project_id: str, state: str) -> None:
+        row = (session, thread, project_id, state, now := time.time())
+        self.db.query("INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?)", row)
+        self.db.query("DELETE FROM threads WHERE seen_at < ?", (now - THREAD_SECONDS,))
 
     def forget_session(self, session_id: str) -> int:
         return self._forget("session", session_id, ("links", "threads"))

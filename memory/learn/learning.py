@@ -1,6 +1,5 @@
 """Taking in a new memory: merged if it is known, superseding what it contradicts."""
 
-import hashlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,11 +10,11 @@ from killick_core.language.words import STOPWORDS, words
 from killick_core.settings.memory import MemorySettings
 from memory.learn.extraction import Exchange, extract, is_reworded
 from memory.store import aging, restatements
+from memory.store.heard import hear
 from memory.store.memories import MemoryStore, clean
 from memory.store.records import Memory, Origin
 
 COMPARED = 40  # the stored memories that share most words with a new one
-SAME_TURN_SECONDS = 120  # how far a transcript's time may be from the proxy's
 LONGEST_CLAIM = 600  # a longer text says many things, and one of them cannot retire it
 
 _DEFAULTS = MemorySettings()
@@ -66,10 +65,10 @@ def learn(
     live: bool = False,
     found: Sequence[Memory] | None = None,
 ) -> list[Remembered]:
-    """Remember what a finished exchange laid down, or else what was `found` in it.
+    """Remember what a prompt states or accepts, or else what was `found` in it.
 
-    Unless the words are `live`, just typed, those heard before are passed over. So a transcript
-    can be read any number of times, and brings back nothing that was forgotten since.
+    Words heard before are skipped unless they are `live` (just typed), so reading a transcript
+    again cannot bring back a memory that was forgotten since.
     """
     if not exchange.project or not settings.learn:
         return []
@@ -77,7 +76,8 @@ def learn(
     if not candidates:
         return []
     with store.database.transaction():
-        news = [memory for memory in candidates if _hear(store, memory, exchange) or live]
+        occasion = (exchange.project, exchange.session, exchange.at)
+        news = [m for m in candidates if hear(store, m.quote or m.text, *occasion) or live]
         learned = [remember(store, memory, settings) for memory in news]
         if learned:
             aging.evict(store, exchange.project, exchange.session, settings)
@@ -86,36 +86,14 @@ def learn(
 
 def _put_rule(store: MemoryStore, rule: Memory) -> Memory:
     """Rules are written with care, so one is only ever replaced by another of the same words."""
-    where = "memories.scope = ? AND kind = 'rule' AND text = ?"
-    same = store.select(where, rule.project or "", rule.text)
-    return store.put([replace(rule, id=rule.id or (same[0].id if same else ""))])[0]
-
-
-def _hear(store: MemoryStore, memory: Memory, exchange: Exchange) -> bool:
-    """Note that these words were said, and tell whether that is news."""
-    digest = hashlib.sha256(clean(memory.quote or memory.text).encode()).digest()[:12]
-    names = (exchange.project, digest, exchange.session)
-    before = store.database.first(
-        "SELECT 1 FROM heard WHERE scope = ? AND digest = ? AND (session = ? OR abs(at - ?) < ?)",
-        (*names, exchange.at, SAME_TURN_SECONDS),
-    )
-    store.database.query("INSERT OR IGNORE INTO heard VALUES (?, ?, ?, ?)", (*names, exchange.at))
-    return before is None
+    same = (old.id for old in store.with_text(rule.project, rule.text) if old.kind == "rule")
+    return store.put([replace(rule, id=rule.id or next(same, ""))])[0]
 
 
 def _comparable(store: MemoryStore, memory: Memory) -> list[Memory]:
     """The standing memories of the same scope that have most words in common with this one."""
     longest = sorted(words(memory.text) - STOPWORDS, key=lambda word: (-len(word), word))[:12]
-    patterns = [f"%{word[:5]}%" for word in longest]
-    shared = " + ".join(["(text = ?)", *["(text LIKE ?)"] * len(patterns)])
-    rows = store.database.query(
-        f"SELECT key, {shared} AS shared FROM memories WHERE scope = ? AND superseded_by IS NULL "
-        "AND rule IS NULL AND id != ? AND (NOT session_only OR session = ?) AND shared > 0 "
-        f"ORDER BY shared DESC, key DESC LIMIT {COMPARED}",
-        (memory.text, *patterns, memory.project or "", memory.id, memory.session),
-    )
-    found = store.by_keys(row["key"] for row in rows)
-    return [found[row["key"]] for row in rows]
+    return store.resembling(memory, [f"%{word[:5]}%" for word in longest], COMPARED)
 
 
 def _merge(store: MemoryStore, known: Memory, new: Memory) -> Memory:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cachetools import LRUCache
+
 from killick_core.language.words import named_paths, terms
 from killick_core.settings import Settings
 from killick_core.settings.memory import RetrievalSettings
@@ -13,8 +15,8 @@ from memory.index.embedder import shared_embedder
 from memory.index.hybrid import CANDIDATES, Match, abridged
 from memory.index.keywords import keyword_floor
 from memory.index.live import LiveIndex
-from memory.recall.entries import MemorySource
 from memory.recall.prompts import is_searchable
+from memory.store.corpus import MemoryCorpus
 from memory.store.memories import MemoryStore
 from memory.store.records import SEVERITIES, Memory
 
@@ -56,7 +58,7 @@ class Searcher:
     def __init__(self, home: Path, settings: Settings) -> None:
         self.store = MemoryStore(home)
         self.embedder = shared_embedder(home, settings.embeddings)
-        self._indexes: dict[str | None, LiveIndex] = {}
+        self._indexes = LRUCache[str | None, LiveIndex](OPEN_INDEXES)
         self._lock = threading.Lock()
 
     def search(
@@ -93,17 +95,14 @@ class Searcher:
 
     def index(self, project: str | None) -> LiveIndex:
         with self._lock:
-            index = self._indexes.pop(project, None)
-            self._indexes[project] = index or LiveIndex(
-                MemorySource(self.store, project), self.embedder
-            )
-            if len(self._indexes) > OPEN_INDEXES:
-                del self._indexes[next(iter(self._indexes))]
+            if project not in self._indexes:
+                self._indexes[project] = LiveIndex(MemoryCorpus(self.store, project), self.embedder)
             return self._indexes[project]
 
     def stop(self) -> None:
-        for index in list(self._indexes.values()):
-            index.stop()
+        with self._lock:
+            for index in list(self._indexes.values()):
+                index.stop()
 
     def _ranked(self, matches: list[Match], query: str, session: str, count: int) -> list[Hit]:
         """Read from the store, so that feedback and decay count without any rebuild."""

@@ -83,6 +83,21 @@ class MemoryStore:
     def by_keys(self, keys: Iterable[int]) -> dict[int, Memory]:
         return {m.key: m for m in self.select(f"key {_LISTED}", json.dumps(list(keys)))}
 
+    def with_text(self, project: str | None, text: str) -> list[Memory]:
+        return self.select("memories.scope = ? AND text = ?", project or "", text)
+
+    def resembling(self, memory: Memory, patterns: Collection[str], limit: int) -> list[Memory]:
+        """The memories in force in its scope that match most LIKE patterns, rules aside."""
+        shared = " + ".join(["(text = ?)", *["(text LIKE ?)"] * len(patterns)])
+        rows = self.database.query(
+            f"SELECT key, {shared} AS shared FROM memories WHERE scope = ? AND shared > 0 "
+            "AND superseded_by IS NULL AND rule IS NULL AND id != ? "
+            "AND (NOT session_only OR session = ?) ORDER BY shared DESC, key DESC LIMIT ?",
+            (memory.text, *patterns, memory.project or "", memory.id, memory.session, limit),
+        )
+        found = self.by_keys(row["key"] for row in rows)
+        return [found[row["key"]] for row in rows]
+
     def mandatory(self, project: str | None) -> list[Memory]:
         where = f"{_IN_SCOPE} AND superseded_by IS NULL AND mandatory = 1 AND reviewed"
         return self.select(f"{where} ORDER BY +id", project or "")
@@ -124,7 +139,7 @@ class MemoryStore:
             current = self.get(memory.project, memory.id)
             if changes.keys() & {"text", "rule", "tags"}:
                 [edited] = self.put([replace(current, **changes)])
-                if edited.text != current.text:  # only the user edits, and outdates every telling
+                if edited.text != current.text:  # the user's edit outdates every restatement
                     restatements.erase(connection, edited)
                     restatements.note(connection, edited, restatements.by_hand(edited))
                 return edited
@@ -192,7 +207,7 @@ class MemoryStore:
         return [] if current.superseded_by else replaced
 
     def forget_session(self, session_id: str) -> int:
-        """Erase what a session said, and return how many memories and tellings that was.
+        """Erase what a session said, and return how many memories and restatements that was.
 
         A memory stays if the user has pinned it, or said it elsewhere too.
         """
@@ -207,10 +222,10 @@ class MemoryStore:
                 else:
                     self.forget(current)
             sql = "DELETE FROM tellings WHERE session = ?"
-            retold = connection.execute(sql, (session_id,)).rowcount
+            restated = connection.execute(sql, (session_id,)).rowcount
             connection.execute("DELETE FROM clocks WHERE session = ?", (session_id,))
             connection.execute("DELETE FROM heard WHERE session = ?", (session_id,))
-        return len(learned) + retold
+        return len(learned) + restated
 
     def forget_project(self, project_id: str) -> int:
         if not project_id:

@@ -1,4 +1,4 @@
-"""How memories lie in SQLite.
+"""The tables of `memory.db`.
 
 A `scope` is a project's id, or empty for user-wide memories. Each scope, and each session, has a
 clock that counts human turns. Decay is kept on the clock, as `fade`, the sum of the logarithms of

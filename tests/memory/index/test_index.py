@@ -13,7 +13,7 @@ from killick_core.language.words import terms
 from memory.index import hybrid, live
 from memory.index.keywords import K1, B, Keywords, Postings, inverse_frequency, keyword_floor
 from memory.index.live import LiveIndex
-from memory.recall.entries import MemorySource
+from memory.store.corpus import MemoryCorpus
 from memory.store.records import Memory
 from tests.support.fixtures import wait_until
 
@@ -44,7 +44,7 @@ def embedder():
 
 @pytest.fixture
 def following(store, embedder):
-    following = LiveIndex(MemorySource(store, "/p"), embedder)
+    following = LiveIndex(MemoryCorpus(store, "/p"), embedder)
     yield following
     following.stop()
 
@@ -94,7 +94,7 @@ def test_two_builds_are_the_same_byte_for_byte(store, following, embedder):
     put(store, *widgets(100))
     first = pickle.dumps(following.build().segments)
     store.database.query("DELETE FROM vectors")
-    assert pickle.dumps(LiveIndex(MemorySource(store, "/p"), embedder).build().segments) == first
+    assert pickle.dumps(LiveIndex(MemoryCorpus(store, "/p"), embedder).build().segments) == first
 
 
 def test_keywords_serve_until_the_model_comes_and_vectors_are_made_once(store, following, embedder):

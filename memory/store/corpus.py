@@ -9,7 +9,7 @@ from memory.store.memories import MemoryStore
 from memory.store.records import Rule
 
 
-class MemorySource:
+class MemoryCorpus:
     def __init__(self, store: MemoryStore, project: str | None) -> None:
         self._store = store
         self._project = project

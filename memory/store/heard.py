@@ -1,0 +1,35 @@
+"""The `heard` table, whose rows are erased with their session or project."""
+
+import hashlib
+import os
+
+from memory.store.memories import MemoryStore, clean
+
+SAME_TURN_SECONDS = 120  # how far a transcript's time may be from the proxy's
+
+_ROW = "heard WHERE scope = ? AND digest = ?"
+_INSERT = "INSERT OR IGNORE INTO heard VALUES (?, ?, ?, ?)"
+
+
+def hear(store: MemoryStore, words: str, project: str, session: str, at: float) -> bool:
+    """Record that these words were said. False if they were recorded before."""
+    row = (project, hashlib.sha256(clean(words).encode()).digest()[:12], session, at)
+    sql = f"SELECT 1 FROM {_ROW} AND (session = ? OR abs(at - ?) < {SAME_TURN_SECONDS})"
+    before = store.database.first(sql, row)
+    store.database.query(_INSERT, row)
+    return before is None
+
+
+class Pending:
+    """A prompt that waits for the model endpoint, which may answer after a `killick forget`."""
+
+    def __init__(self, store: MemoryStore, project: str | None, session: str, at: float) -> None:
+        self._database = store.database
+        self._names = (project, os.urandom(12))
+        self._database.query(_INSERT, (*self._names, session, at))
+
+    def is_forgotten(self) -> bool:
+        return self._database.first(f"SELECT 1 FROM {_ROW}", self._names) is None
+
+    def close(self) -> None:
+        self._database.query(f"DELETE FROM {_ROW}", self._names)
