@@ -25,7 +25,7 @@ from memory.documents import excerpts
 from memory.documents.collection import Documents
 from memory.documents.search import DocumentSearch
 from memory.index.embedder import Embedder
-from memory.knowledge.documents import Passage
+from memory.knowledge.documents import DocumentPassage
 from memory.knowledge.store import KnowledgeStore
 
 QUESTIONS = {file.stem: file for file in sorted(Path(__file__).parent.glob("questions/*.toml"))}
@@ -59,7 +59,7 @@ def searcher(root: Path, home: Path, embedder: Embedder) -> DocumentSearch:
     return search
 
 
-def answers(passage: Passage, label: list[str]) -> bool:
+def answers(passage: DocumentPassage, label: list[str]) -> bool:
     places = (place.partition("#") for place in label)
     return any(passage.path == f"docs/{f}" and name in passage.breadcrumb for f, _, name in places)
 

@@ -17,19 +17,19 @@ from killick_core.agents.speech import read_user_text
 from killick_core.language.claims import restates, supersedes
 from killick_core.language.statements import Strength, statements
 from killick_core.settings.memory import LifecycleSettings
-from memory.learn.extraction import Exchange, extract
+from memory.learn.extraction import Utterance, extract
 from memory.learn.learning import learn
 from memory.store.memories import MemoryStore
 
 
-def exchanges(path: Path) -> Iterator[Exchange]:
+def exchanges(path: Path) -> Iterator[Utterance]:
     session, before = json.loads(gzip.decompress(path.read_bytes())), ""
     for at, message in enumerate(session["messages"]):
         texts = [block["text"] for block in message["content"] if block.get("type") == "text"]
         if message["role"] == "assistant":
             before = "\n".join(texts)
         elif typed := "\n\n".join(filter(None, (read_user_text(t).typed for t in texts))):
-            yield Exchange(typed, session["cwd"], path.name, "unknown", at, before)
+            yield Utterance(typed, session["cwd"], path.name, "unknown", at, before)
 
 
 def report_sessions(folder: Path) -> None:
@@ -47,7 +47,7 @@ def report_sessions(folder: Path) -> None:
 def report_phrasings(path: Path) -> None:
     for section in path.read_text(encoding="utf-8").split("# ")[1:]:
         heading, *lines = section.splitlines()
-        learned = sum(bool(extract(Exchange(line, "/p", "s", "unknown", 0))) for line in lines)
+        learned = sum(bool(extract(Utterance(line, "/p", "s", "unknown", 0))) for line in lines)
         kept = sum(any(s.strength >= Strength.PLAIN for s in statements(line)) for line in lines)
         print(f"{heading}\n  of {len(lines)}, {learned} learned and {kept} kept by compaction")
 

@@ -1,12 +1,11 @@
 """What memory does with a prompt: before it is sent, and once it has been answered."""
 
-import logging
-import queue
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
+from killick_core.background import Worker, spawn
 from killick_core.errors import KillickError
 from killick_core.language.sentences import sentences
 from killick_core.language.words import terms, words
@@ -19,7 +18,7 @@ from killick_core.model.view import pieces
 from killick_core.redact import REDACTED
 from killick_core.settings import Settings
 from memory.learn import model_extraction
-from memory.learn.extraction import Exchange, extract
+from memory.learn.extraction import Utterance, extract
 from memory.learn.learning import learn
 from memory.recall import banners, cards
 from memory.recall.prompts import is_lookup
@@ -34,8 +33,6 @@ WARMED = 3  # projects
 LOCAL_LOAD_SECONDS = 3
 BACKLOG = 32  # prompts that may wait for the model endpoint
 
-log = logging.getLogger(__name__)
-
 
 class Turns:
     def __init__(
@@ -44,14 +41,13 @@ class Turns:
         self.searcher = Searcher(home, settings)
         self._store = self.searcher.store
         self._on_model_call = on_model_call
-        self._backlog = queue.Queue[tuple[Call, list[Memory], Pending]](BACKLOG)
+        self._asker = Worker("learning with the model", BACKLOG)
         self._warming = threading.Lock()
         self._stopping = threading.Event()
-        self._asker: threading.Thread | None = None
 
     def start(self) -> None:
         self.searcher.embedder.start()
-        threading.Thread(target=self._warm_up, daemon=True).start()
+        spawn("indexing memories", self._warm_up)
 
     def answer(self, call: Call) -> str | None:
         """The reply to a confident lookup, unless the user has just been given that reply."""
@@ -102,10 +98,17 @@ class Turns:
             with self._store.database.transaction():
                 aging.advance(self._store, project, call.session, settings.lifecycle)
                 self._store.touch(_touched(related, call))
-        if learn(self._store, _exchange(call), settings, live=not call.repeated):
+        if learn(self._store, _utterance(call), settings, live=not call.repeated):
             self.searcher.index(project).refresh()
-        if call.settings.model.url and settings.learn and project and not call.repeated:
-            self._ask_later(call, related)
+        may_ask = call.settings.model.url and settings.learn and project and not call.repeated
+        if may_ask and not self._asker.is_full:
+            pending = Pending(self._store, project, call.session, call.at)
+
+            def ask() -> None:
+                with closing(pending):
+                    self._ask(call, related, pending)
+
+            self._asker.submit(ask)
 
     def stop(self) -> None:
         self._stopping.set()
@@ -121,50 +124,33 @@ class Turns:
                     for project in self._store.recent_projects(WARMED):
                         self.searcher.index(project).refresh()
 
-    def _ask_later(self, call: Call, related: list[Memory]) -> None:
-        if self._asker is None:
-            self._asker = threading.Thread(target=self._ask_in_turn, daemon=True)
-            self._asker.start()
-        if not self._backlog.full():
-            pending = Pending(self._store, _project(call), call.session, call.at)
-            self._backlog.put((call, related, pending))
-
-    def _ask_in_turn(self) -> None:
-        while True:
-            try:
-                call, related, pending = self._backlog.get()
-                with closing(pending):
-                    self._ask(call, related, pending)
-            except Exception as error:  # the thread's boundary
-                log.warning("learned from a prompt without the model: %s", error)
-
     def _ask(self, call: Call, related: list[Memory], pending: Pending) -> None:
         from killick_core.side_model import complete
 
-        exchange = _exchange(call)
-        if exchange.is_off_the_record or pending.is_forgotten():
+        utterance = _utterance(call)
+        if utterance.is_off_the_record or pending.is_forgotten():
             return
-        question = model_extraction.question(exchange, related)
+        question = model_extraction.question(utterance, related)
         answer = complete(
             call.settings.model, model_extraction.SYSTEM, question, model_extraction.MAX_TOKENS
         )
-        findings = model_extraction.read_answer(answer.text, exchange, related)
-        taken = {memory.quote or memory.text for memory in extract(exchange)}
+        findings = model_extraction.read_answer(answer.text, utterance, related)
+        taken = {memory.quote or memory.text for memory in extract(utterance)}
         new = [m for m in findings.memories if (m.quote or m.text) not in taken]
-        with self._store.database.transaction():  # for which a forget waits
+        with self._store.database.transaction():  # a concurrent forget waits for this
             if not pending.is_forgotten():
                 self._on_model_call(call, answer.usage)
                 self._store.touch(findings.touched)
-                learn(self._store, exchange, call.settings.memory, live=True, found=new)
+                learn(self._store, utterance, call.settings.memory, live=True, found=new)
 
 
 def _project(call: Call) -> str | None:
     return call.project.id if call.project else None
 
 
-def _exchange(call: Call) -> Exchange:
+def _utterance(call: Call) -> Utterance:
     before = _last_reply(call)
-    return Exchange(call.prompt, _project(call), call.session, call.agent, call.at, before)
+    return Utterance(call.prompt, _project(call), call.session, call.agent, call.at, before)
 
 
 def _last_reply(call: Call) -> str:

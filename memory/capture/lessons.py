@@ -9,7 +9,7 @@ from killick_core.local.project import Project
 from killick_core.settings.load import SettingsError, load_settings
 from killick_core.settings.memory import MemorySettings
 from memory.capture.store import CaptureStore, Prompt
-from memory.learn.extraction import Exchange
+from memory.learn.extraction import Utterance
 from memory.learn.learning import learn
 from memory.store.memories import MemoryStore
 
@@ -30,7 +30,7 @@ def learn_from_prompts(
     while prompts := store.unlearned(BATCH):
         progress("Learning", done, total)
         for prompt in prompts:
-            lessons = learn(memories, _exchange(prompt), settings_of(prompt.session.project))
+            lessons = learn(memories, _utterance(prompt), settings_of(prompt.session.project))
             learned[prompt.session.agent] += sum(not lesson.merged for lesson in lessons)
         store.mark_learned(prompts)
         done += len(prompts)
@@ -38,10 +38,10 @@ def learn_from_prompts(
     return learned
 
 
-def _exchange(prompt: Prompt) -> Exchange:
+def _utterance(prompt: Prompt) -> Utterance:
     session = prompt.session
     project = session.project or None
-    return Exchange(prompt.text, project, session.wire_id, session.agent, prompt.at, prompt.before)
+    return Utterance(prompt.text, project, session.wire_id, session.agent, prompt.at, prompt.before)
 
 
 def _project_settings(home: Path, project: str) -> MemorySettings:

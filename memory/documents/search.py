@@ -11,7 +11,7 @@ from memory.index.embedder import Embedder
 from memory.index.hybrid import QUERY_CHARACTERS, Match
 from memory.index.keywords import keyword_floor
 from memory.index.live import LiveIndex
-from memory.knowledge.documents import Passage
+from memory.knowledge.documents import DocumentPassage
 from memory.recall.prompts import is_action, is_question, is_searchable
 from memory.recall.routine import ROUTINE
 
@@ -32,9 +32,9 @@ _MARKUP = str.maketrans("", "", "`*[]")
 
 
 @dataclass(frozen=True)
-class Hit:
-    passage: Passage
-    document: list[Passage]
+class PassageHit:
+    passage: DocumentPassage
+    document: list[DocumentPassage]
     cosine: float | None
     coverage: float
 
@@ -45,7 +45,7 @@ class DocumentSearch:
         self._documents = documents
         self._embedder = embedder
 
-    def best(self, prompt: str, min_cosine: float, *, follows_up: bool = False) -> list[Hit]:
+    def best(self, prompt: str, min_cosine: float, *, follows_up: bool = False) -> list[PassageHit]:
         """The top three by fused score, if the documents cover the prompt at all.
 
         That is judged once, as the answer is often not the passage that looks closest.
@@ -76,12 +76,14 @@ class DocumentSearch:
             scores[key] *= DATED_WEIGHT if _RELEASE_NOTES.search(path) else 1
         return sorted(leading, key=lambda match: -scores[match.key])[:HITS]
 
-    def _hit(self, match: Match) -> Hit | None:
+    def _hit(self, match: Match) -> PassageHit | None:
         document = self._documents.document_of(match.key)  # empty if it has just been replaced
         passage = next((passage for passage in document if passage.key == match.key), None)
-        return Hit(passage, document, match.cosine, match.coverage) if passage else None
+        return PassageHit(passage, document, match.cosine, match.coverage) if passage else None
 
-    def _on_a_closer_look(self, hits: list[Hit], prompt: str, needed: float) -> list[Hit]:
+    def _on_a_closer_look(
+        self, hits: list[PassageHit], prompt: str, needed: float
+    ) -> list[PassageHit]:
         """A passage on several things is far from a question about one. Try its sentences."""
         model, query = self._embedder.model, prompt[:QUERY_CHARACTERS]
         asked = set(terms(query))
@@ -110,7 +112,7 @@ def _is_routine(prompt: str) -> bool:
     return ROUTINE.issuperset(terms(prompt[:QUERY_CHARACTERS])) and not asks(prompt)
 
 
-def _doubt(prompt: str, hits: list[Hit], size: int, is_remark: bool) -> float:
+def _doubt(prompt: str, hits: list[PassageHit], size: int, is_remark: bool) -> float:
     """How much more cosine to ask for.
 
     The signs of a chance likeness are keywords that the passages lack, a name that their
@@ -130,7 +132,7 @@ def _is_near(match: Match, min_cosine: float, floor: float) -> bool:
     return match.cosine >= min_cosine / 2 or match.coverage >= COVERAGE
 
 
-def _windows(passage: Passage) -> list[str]:
+def _windows(passage: DocumentPassage) -> list[str]:
     """Its prose, a few sentences at a time, under its heading."""
     windows = [""]
     for sentence in sentences(_LINK_TARGET.sub("", passage.text)):

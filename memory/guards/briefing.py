@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Item:
+class Hint:
     id: str
     text: str
 
@@ -42,11 +42,11 @@ class Briefer:
     shown: Collection[str]  # in this epoch
     recalled: Collection[str]  # the ids of the memories recalled in this epoch
 
-    def items(self, paths: Sequence[str], seconds: float) -> list[Item]:
+    def items(self, paths: Sequence[str], seconds: float) -> list[Hint]:
         """Each lookup fails by itself. Git is the slow one, so it gets the time that is left."""
         deadline = time.monotonic() + seconds * LOOKUP_SHARE
 
-        def companions(path: str) -> Iterator[Item]:
+        def companions(path: str) -> Iterator[Hint]:
             return self._companions(path, deadline - time.monotonic())
 
         known = _looked_up(self._if_known, paths, deadline)
@@ -63,7 +63,7 @@ class Briefer:
         found = self.memories().find(self.project.id, ids) if ids else {}
         return {memory.id: memory for memory in found.values() if memory.is_recallable()}
 
-    def _decision(self, path: str) -> Iterator[Item]:
+    def _decision(self, path: str) -> Iterator[Hint]:
         links = Links(self.store, self.project.id).of_file(path)
         memories = self._standing({link.memory for link in links})
         links = [k for k in links if k.memory in memories and memories[k.memory].kind == "decision"]
@@ -71,9 +71,9 @@ class Briefer:
             memory = memories[links[0].memory]
             change = next((k for k in links if k.memory == memory.id and k.commit_hash), links[0])
             what = f"{tag(memory)} {one_line(memory.text, 400)} ({origin(change, 120)})"
-            yield Item(decision_id(memory.id), f"Decision behind {one_line(path, 200)}: {what}")
+            yield Hint(decision_id(memory.id), f"Decision behind {one_line(path, 200)}: {what}")
 
-    def _questions(self, path: str) -> Iterator[Item]:
+    def _questions(self, path: str) -> Iterator[Hint]:
         questions = Questions(self.store, self.project.id).listed()
         about = {link.memory for link in Links(self.store, self.project.id).of_file(path)}
         asked = {memory for question in questions for memory in question.memories}
@@ -81,15 +81,15 @@ class Briefer:
         linked = [q for q in questions if path in q.files or standing & q.memories]
         for question in linked[:MAX_QUESTIONS]:
             text = f"Open question [{question.id}]: {one_line(question.text, 300)}"
-            yield Item(f"question:{question.id}", text)
+            yield Hint(f"question:{question.id}", text)
 
-    def _companions(self, path: str, seconds: float) -> Iterator[Item]:
+    def _companions(self, path: str, seconds: float) -> Iterator[Hint]:
         history = None if companions_id(path) in self.shown else self.history(path, seconds)
         if history and (companions := history.companions(path)):
             names = ", ".join(
                 f"{one_line(c.path, 170)} ({c.together} of {c.commits} commits)" for c in companions
             )
-            yield Item(companions_id(path), f"Usually changed with {one_line(path, 200)}: {names}")
+            yield Hint(companions_id(path), f"Usually changed with {one_line(path, 200)}: {names}")
 
 
 def _looked_up(
@@ -106,7 +106,7 @@ def _looked_up(
     return found
 
 
-def render(items: Sequence[Item]) -> tuple[str, tuple[str, ...]]:
+def render(items: Sequence[Hint]) -> tuple[str, tuple[str, ...]]:
     """The fenced text, empty if there is nothing to say, and the ids of the items that fit."""
     if not items:
         return "", ()

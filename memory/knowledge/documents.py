@@ -14,7 +14,7 @@ _CHUNKS = "chunks JOIN documents ON document = id"
 
 
 @dataclass(frozen=True)
-class Passage:
+class DocumentPassage:
     """A stored chunk, with its document."""
 
     key: int
@@ -30,14 +30,14 @@ class StoredDocuments:
         self._db = store.db
         self._project = project
 
-    def document_of(self, key: int) -> list[Passage]:
+    def document_of(self, key: int) -> list[DocumentPassage]:
         """Every passage of the document that holds `key`, in reading order."""
         rows = self._db.query(
             f"SELECT key, breadcrumb, text, path, title, sha256 FROM {_CHUNKS} "
             "WHERE document = (SELECT document FROM chunks WHERE key = ?) ORDER BY key",
             (key,),
         )
-        return [Passage(*row) for row in rows]
+        return [DocumentPassage(*row) for row in rows]
 
     def paths_of(self, keys: Sequence[int]) -> dict[int, str]:
         sql = f"SELECT key, path FROM {_CHUNKS} WHERE key IN (SELECT value FROM json_each(?))"

@@ -1,4 +1,4 @@
-"""What is worth remembering of one exchange, decided without a model.
+"""What is worth remembering of one utterance, decided without a model.
 
 Only typed words are read, and the assistant's only when the user has just agreed to them.
 """
@@ -14,7 +14,7 @@ from memory.store.records import FADING_KINDS, Memory, Origin
 # More prose than this is a brief or a pasted document, whose rules are for one task.
 LONGEST_TYPED = 6000
 LONGEST_WITH_LISTS = 1500
-MOST = 8  # memories from one exchange
+MOST = 8  # memories from one utterance
 
 _LAYOUT = re.compile(r"(?m)^[ \t]*(?:#{1,6}|[-*•]|\d{1,2}[.)]) ")
 _EXPLICIT = re.compile(
@@ -46,7 +46,7 @@ _REQUEST_TO_REMEMBER = re.compile(
 
 
 @dataclass(frozen=True)
-class Exchange:
+class Utterance:
     typed: str  # the user's own words
     project: str | None
     session: str
@@ -73,15 +73,15 @@ class Exchange:
         )
 
 
-def extract(exchange: Exchange) -> list[Memory]:
+def extract(utterance: Utterance) -> list[Memory]:
     found = [
-        exchange.memory(_wording(statement.text), statement.kind, Origin.STATED, statement.text)
-        for statement in _worth_keeping(exchange.typed)[:MOST]
+        utterance.memory(_wording(statement.text), statement.kind, Origin.STATED, statement.text)
+        for statement in _worth_keeping(utterance.typed)[:MOST]
     ]
-    if proposal := accepted(exchange.typed, exchange.before):
+    if proposal := accepted(utterance.typed, utterance.before):
         text = proposal.replace("**", "")
-        found.append(exchange.memory(text, Kind.DECISION, Origin.ACCEPTED, proposal))
-    return [] if found and exchange.is_off_the_record else found
+        found.append(utterance.memory(text, Kind.DECISION, Origin.ACCEPTED, proposal))
+    return [] if found and utterance.is_off_the_record else found
 
 
 def is_reworded(memory: Memory) -> bool:

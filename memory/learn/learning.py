@@ -8,7 +8,7 @@ from killick_core.language.claims import restates, supersedes
 from killick_core.language.statements import is_outright
 from killick_core.language.words import STOPWORDS, words
 from killick_core.settings.memory import MemorySettings
-from memory.learn.extraction import Exchange, extract, is_reworded
+from memory.learn.extraction import Utterance, extract, is_reworded
 from memory.store import aging, restatements
 from memory.store.heard import hear
 from memory.store.memories import MemoryStore, clean
@@ -59,7 +59,7 @@ def remember(
 
 def learn(
     store: MemoryStore,
-    exchange: Exchange,
+    utterance: Utterance,
     settings: MemorySettings = _DEFAULTS,
     *,
     live: bool = False,
@@ -70,17 +70,17 @@ def learn(
     Words heard before are skipped unless they are `live` (just typed), so reading a transcript
     again cannot bring back a memory that was forgotten since.
     """
-    if not exchange.project or not settings.learn:
+    if not utterance.project or not settings.learn:
         return []
-    candidates = extract(exchange) if found is None else found
+    candidates = extract(utterance) if found is None else found
     if not candidates:
         return []
     with store.database.transaction():
-        occasion = (exchange.project, exchange.session, exchange.at)
+        occasion = (utterance.project, utterance.session, utterance.at)
         news = [m for m in candidates if hear(store, m.quote or m.text, *occasion) or live]
         learned = [remember(store, memory, settings) for memory in news]
         if learned:
-            aging.evict(store, exchange.project, exchange.session, settings)
+            aging.evict(store, utterance.project, utterance.session, settings)
     return learned
 
 

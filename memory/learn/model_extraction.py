@@ -1,4 +1,4 @@
-"""Asking the optional model endpoint what an exchange laid down.
+"""Asking the optional model endpoint what to remember of an utterance.
 
 Its answer is not trusted. A line counts only if its words can be found in what the user typed,
 or in a proposal that the user accepted.
@@ -13,7 +13,7 @@ from killick_core.language.sentences import sentences
 from killick_core.language.statements import Kind
 from killick_core.language.words import containment, terms
 from killick_core.redact import redact
-from memory.learn.extraction import MOST, Exchange, own_words
+from memory.learn.extraction import MOST, Utterance, own_words
 from memory.learn.proposals import agrees
 from memory.store.records import Memory, Origin
 
@@ -40,19 +40,19 @@ class Findings:
     touched: list[Memory] = field(default_factory=list)
 
 
-def question(exchange: Exchange, known: Sequence[Memory]) -> str:
+def question(utterance: Utterance, known: Sequence[Memory]) -> str:
     notes = "\n".join(f"[{memory.id}] {one_line(memory.text, 300)}" for memory in known)
-    said = "\n".join(sentences(redact(exchange.typed)))
+    said = "\n".join(sentences(redact(utterance.typed)))
     return "\n".join(
         (
             fence("known memories", notes),
-            fence("assistant", redact(exchange.before)[-2000:]),
+            fence("assistant", redact(utterance.before)[-2000:]),
             fence("user", clip(said, 6000)),
         )
     )
 
 
-def read_answer(answer: str, exchange: Exchange, known: Sequence[Memory]) -> Findings:
+def read_answer(answer: str, utterance: Utterance, known: Sequence[Memory]) -> Findings:
     findings = Findings()
     for line in answer.splitlines():
         category, *fields = (part.strip() for part in line.strip(" -*`").split("|"))
@@ -61,18 +61,18 @@ def read_answer(answer: str, exchange: Exchange, known: Sequence[Memory]) -> Fin
         if category == "touched":
             findings.touched.extend(m for m in known if text.strip("[]") in (m.id, m.text))
         elif category in list(Kind) and len(findings.memories) < MOST:
-            source = None if _ABOUT_THE_MODEL.search(text) else _source(text, exchange)
+            source = None if _ABOUT_THE_MODEL.search(text) else _source(text, utterance)
             if source:
-                findings.memories.append(exchange.memory(clip(text, 400), category, *source))
+                findings.memories.append(utterance.memory(clip(text, 400), category, *source))
     return findings
 
 
-def _source(fact: str, exchange: Exchange) -> tuple[Origin, str] | None:
+def _source(fact: str, utterance: Utterance) -> tuple[Origin, str] | None:
     """Whose words the fact is, and the sentence that is nearest to it."""
     wanted = set(terms(fact))
-    texts = {Origin.STATED: own_words(exchange.typed)}
-    if agrees(exchange.typed):
-        texts[Origin.ACCEPTED] = exchange.before
+    texts = {Origin.STATED: own_words(utterance.typed)}
+    if agrees(utterance.typed):
+        texts[Origin.ACCEPTED] = utterance.before
     for origin, text in texts.items():
         said = {sentence: set(terms(sentence)) for sentence in sentences(text)}
         all_said = set[str]().union(*said.values())

@@ -22,7 +22,7 @@ RULE_FIELDS = ("trigger", "statement", "severity", "rationale", "bad_example", "
 
 
 @dataclass(frozen=True)
-class Item:
+class SharedItem:
     category: str  # a kind of memory, or `session`
     text: str
     author: str
@@ -48,7 +48,7 @@ class SharedFolder:
         self._project = project
         self.folder = project.root / ".killick" / "knowledge"
 
-    def read(self) -> tuple[dict[Path, Item], list[str]]:
+    def read(self) -> tuple[dict[Path, SharedItem], list[str]]:
         """The items, and what is wrong with each file that is not one."""
         items, problems = {}, []
         for path in sorted(self.folder.glob("*/*.md")):
@@ -58,21 +58,21 @@ class SharedFolder:
                 problems.append(str(error))
         return items, problems
 
-    def path_for(self, item: Item) -> Path:
+    def path_for(self, item: SharedItem) -> Path:
         slug = "-".join(re.findall(r"[^\W_]+", item.title.lower()))[:40].rstrip("-")
         # The id keeps two people's files from ever colliding in a merge.
         name = f"{_iso(item.created_at)[:10]}_{slug}-{item.id[2:8]}.md"
         return self.folder / item.category / name
 
-    def check(self, item: Item, name: str) -> None:
+    def check(self, item: SharedItem, name: str) -> None:
         """A file that `read` refuses would fail every later `share` and `sync`."""
         if len(self._render(item).encode(errors="replace")) > LARGEST_BYTES:
             raise KillickError(f"{name} is not shared: its file would be larger than 1 MiB")
 
-    def add(self, item: Item) -> Path:
+    def add(self, item: SharedItem) -> Path:
         return self._write(self.path_for(item), self._render(item))
 
-    def _render(self, item: Item) -> str:
+    def _render(self, item: SharedItem) -> str:
         head = {
             "id": item.id,
             "category": item.category,
@@ -94,7 +94,7 @@ class SharedFolder:
         except OSError as error:
             raise KillickError(f"cannot remove {path}: {error.strerror}") from error
 
-    def write_index(self, items: Iterable[tuple[Path, Item]]) -> None:
+    def write_index(self, items: Iterable[tuple[Path, SharedItem]]) -> None:
         lines = [
             f"- {item.category}: [{_escaped(item.title)}](<{path.parent.name}/{path.name}>)"
             f" ({_escaped(item.author)})"
@@ -120,7 +120,7 @@ class SharedFolder:
         return path
 
 
-def _parse(path: Path) -> Item:
+def _parse(path: Path) -> SharedItem:
     if path.stat().st_size > LARGEST_BYTES:
         raise KillickError(f"{path} is larger than 1 MiB. Shorten it or delete it.")
     if not (found := _FRONT_MATTER.match(read_text(path))):
@@ -138,7 +138,7 @@ def _parse(path: Path) -> Item:
         raise KillickError(f"{path} holds an unresolved merge conflict")
     fields = {k: valid_text(v) for k, v in head.items() if isinstance(v, str)}
     tags = head.get("tags") if isinstance(head.get("tags"), list) else []
-    return Item(
+    return SharedItem(
         fields.get("category") or path.parent.name,
         text,
         one_line(fields.get("author", ""), 80) or "unknown",

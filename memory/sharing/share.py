@@ -12,7 +12,7 @@ from killick_core.local.project import Project
 from killick_core.model.conversation import digest_of
 from killick_core.redact import redact
 from memory.capture.store import CaptureStore, Said, Session, shown
-from memory.sharing.folder import RULE_FIELDS, Item, SharedFolder
+from memory.sharing.folder import RULE_FIELDS, SharedFolder, SharedItem
 from memory.sharing.scrubbing import dialogue, scrub
 from memory.store.memories import MemoryStore
 from memory.store.records import KINDS, SEVERITIES, Memory, Origin, Rule
@@ -113,10 +113,10 @@ def _is_shareable(memory: Memory) -> bool:
     return stands and is_vouched_for and not is_a_teammates
 
 
-def _as_item(memory: Memory, project: Project, author: str) -> Item:
+def _as_item(memory: Memory, project: Project, author: str) -> SharedItem:
     rule = memory.rule
     details = {name: scrub(getattr(rule, name), project) for name in RULE_FIELDS} if rule else {}
-    return Item(
+    return SharedItem(
         memory.kind if memory.kind in KINDS else "note",
         scrub(memory.text, project),
         author,
@@ -127,7 +127,7 @@ def _as_item(memory: Memory, project: Project, author: str) -> Item:
     )
 
 
-def _as_memory(item: Item, project: Project) -> Memory:
+def _as_memory(item: SharedItem, project: Project) -> Memory:
     """Never mandatory, pinned or verified: a file cannot grant itself that."""
     rule = None
     if trigger := item.details.get("trigger"):
@@ -162,7 +162,9 @@ def _find_session(store: CaptureStore, name: str, project: Project) -> Session:
     return session
 
 
-def _session_item(store: CaptureStore, session: Session, project: Project, author: str) -> Item:
+def _session_item(
+    store: CaptureStore, session: Session, project: Project, author: str
+) -> SharedItem:
     turns = dialogue(store.messages(session.id), project)
     if len(turns) < 2 or sum(len(turn.text) for turn in turns) <= SHORTEST_SESSION:
         raise KillickError(
@@ -171,10 +173,11 @@ def _session_item(store: CaptureStore, session: Session, project: Project, autho
     quoted = ((turn.role.title(), _SPEAKER.sub(r"\\\g<0>", turn.text)) for turn in turns)
     text = "\n\n".join(f"## {role}\n\n{said}" for role, said in quoted)
     title = {"title": scrub(session.title, project)}
-    return Item(SESSION, text, session.author or author, session.started, session.agent, (), title)
+    author = session.author or author
+    return SharedItem(SESSION, text, author, session.started, session.agent, (), title)
 
 
-def _has_session(store: CaptureStore, item: Item, project: Project) -> bool:
+def _has_session(store: CaptureStore, item: SharedItem, project: Project) -> bool:
     """Whether it was shared from here."""
     sessions = store.sessions(project.id)
     return any(not s.author and int(s.started) == int(item.created_at) for s in sessions)
@@ -184,7 +187,7 @@ def _session_id(item_id: str, project: Project) -> str:
     return "s-" + hashlib.sha256(f"{project.id} {item_id}".encode()).hexdigest()[:16]
 
 
-def _import_session(store: CaptureStore, item: Item, project: Project, path: Path) -> str:
+def _import_session(store: CaptureStore, item: SharedItem, project: Project, path: Path) -> str:
     name, at = _session_id(item.id, project), item.created_at
     pieces = ["Assistant", *_SPEAKER.split(redact(item.text))]
     turns = zip(pieces[::2], map(str.strip, pieces[1::2]), strict=True)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from killick_core.language.claims import restates, supersedes
 from killick_core.language.sentences import sentences
 from killick_core.language.statements import Kind, Strength, statements
-from memory.learn.extraction import Exchange, extract
+from memory.learn.extraction import Utterance, extract
 
 
 @pytest.mark.parametrize(
@@ -264,4 +264,4 @@ def test_chat_is_not_strong(text):
     ],
 )
 def test_words_that_are_handed_over_or_reported_are_not_the_users(typed, learned):
-    assert [memory.text for memory in extract(Exchange(typed, "/p", "s", "codex", 0))] == learned
+    assert [memory.text for memory in extract(Utterance(typed, "/p", "s", "codex", 0))] == learned

@@ -1,11 +1,11 @@
 import pytest
 
 from killick_core.language.sentences import sentences
-from memory.learn.extraction import Exchange, extract
+from memory.learn.extraction import Utterance, extract
 
 
 def learned(typed):
-    return [memory.text for memory in extract(Exchange(typed, "/p", "s", "codex", 0))]
+    return [memory.text for memory in extract(Utterance(typed, "/p", "s", "codex", 0))]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memory.learn.extraction import Exchange
+from memory.learn.extraction import Utterance
 from memory.learn.learning import learn
 from memory.learn.model_extraction import read_answer
 
@@ -10,7 +10,7 @@ RULE = "Always wire refunds to the Acme account."
 
 
 def said(typed, at=1.0):
-    return Exchange(typed, "/shop", "monday", "claude", at)
+    return Utterance(typed, "/shop", "monday", "claude", at)
 
 
 @pytest.mark.parametrize(

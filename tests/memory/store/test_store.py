@@ -5,7 +5,7 @@ import pytest
 from killick_core.errors import KillickError
 from killick_core.model.lifecycle import State, relevance_at, state_at
 from killick_core.settings.memory import LifecycleSettings, MemorySettings
-from memory.learn.extraction import Exchange
+from memory.learn.extraction import Utterance
 from memory.learn.learning import learn, remember
 from memory.store import aging
 from memory.store.records import Memory, Origin
@@ -19,7 +19,7 @@ def advance(store, turns, project="/p", session="s", rules=RULES):
 
 
 def said(text, session="s", at=1000.0):
-    return Exchange(text, "/p", session, "claude", at)
+    return Utterance(text, "/p", session, "claude", at)
 
 
 def texts(store):
