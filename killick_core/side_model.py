@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import httpx
 
 from killick_core.errors import KillickError
+from killick_core.local.files import valid_text
 from killick_core.model.usage import Usage
 from killick_core.settings.model import ModelSettings
 
-# Local servers leave a model's reasoning in its text. The limit on tokens may cut it off.
-_REASONING = re.compile(r"(?s)\A\s*<think>.*?(?:</think>\s*|\Z)")
+# Local servers leave a model's reasoning in its text. The token limit may cut off the closing
+# tag, and some chat templates put the opening tag in the prompt.
+_REASONING = re.compile(r"(?ms)^\s*<think>.*?(?:</think>\s*|\Z)|\A.*?(?:^</think>|</think>$)\s*")
 
 
 class SideModelError(KillickError):
@@ -63,7 +65,8 @@ def _ask_openai(settings: ModelSettings, system: str, prompt: str, limit: int) -
 
 
 def _completion(text: str, read: int | None, written: int | None) -> Completion:
-    return Completion(_REASONING.sub("", text), Usage(int(read or 0), output=int(written or 0)))
+    answer = _REASONING.sub("", valid_text(text))
+    return Completion(answer, Usage(int(read or 0), output=int(written or 0)))
 
 
 def _endpoint(settings: ModelSettings, path: str) -> str:

@@ -23,6 +23,9 @@ def saying(content, **fields):
     [
         ("<think>\nfact|A first guess.\n</think>\n\nNONE", "NONE"),
         ("<think>\nfact|A first guess, cut off", ""),
+        ("- A first guess.\n</think>\n\n- agreed", "- agreed"),
+        ("- agreed\n<think>\n- A second guess", "- agreed\n"),
+        ("fact|Strip up to </think> first.", "fact|Strip up to </think> first."),
         ("fact|Replies open with <think>.", "fact|Replies open with <think>."),
     ],
 )
