@@ -33,7 +33,7 @@ from killick_core.settings.load import load_settings
 
 DIALECTS: dict[str, Dialect] = {
     "messages": MessagesApi(),
-    "messages-1h": MessagesApi(ttl="1h"),
+    "messages-1h": MessagesApi(hour_cache=True),
     "responses": ResponsesApi(),
     "chat": ChatApi(),
 }

@@ -17,29 +17,35 @@ class MessagesApi:
     path = "/v1/messages"
     default_model = "claude-opus-5"
 
-    def __init__(self, **marker: str) -> None:
-        self.mark = {"cache_control": {"type": "ephemeral", **marker}}
+    def __init__(self, hour_cache: bool = False) -> None:
+        self.hour_cache = hour_cache
 
     def headers(self, recording: Recording) -> dict[str, str]:
+        login = {
+            "authorization": "Bearer sk-ant-oat01-replay",
+            "anthropic-beta": "oauth-2025-04-20",
+        }
         return {
-            "x-api-key": "replay",
+            **(login if recording.hour_cache else {"x-api-key": "replay"}),
             "anthropic-version": "2023-06-01",
             "user-agent": "claude-cli/2.1.358 (external, cli)",
             "x-claude-code-session-id": recording.session_id,
         }
 
     def request(self, recording: Recording, history: list[Json], model: str) -> Json:
+        lifetime = {"ttl": "1h"} if self.hour_cache or recording.hour_cache else {}
+        mark = {"cache_control": {"type": "ephemeral", **lifetime}}
         messages = [{"role": m["role"], "content": m["content"]} for m in history]
         notes = f"<system-reminder>\n{recording.project_notes}\n</system-reminder>"
         messages[0]["content"] = [*as_blocks(notes), *messages[0]["content"]]
         environment = f"# Environment\n - Primary working directory: {recording.cwd}\n"
         messages.insert(1, {"role": "system", "content": environment})
         *earlier, last = as_blocks(messages[-1]["content"])
-        messages[-1]["content"] = [*earlier, last | self.mark]
+        messages[-1]["content"] = [*earlier, last | mark]
         return {
             "model": model,
             "messages": messages,
-            "system": [{"type": "text", "text": recording.system_prompt} | self.mark],
+            "system": [{"type": "text", "text": recording.system_prompt} | mark],
             "tools": [
                 {"name": name, "description": text, "input_schema": {"type": "object"}}
                 for name, text in recording.tools.items()
@@ -76,6 +82,9 @@ class MessagesApi:
             prompt[-1] = replace(prompt[-1], breakpoint=True, for_an_hour=hourly)
         if sum(block.breakpoint for block in prompt) > MAX_BREAKPOINTS:
             raise RejectedError("A maximum of 4 blocks with cache_control may be provided.")
+        lifetimes = [block.for_an_hour for block in prompt if block.breakpoint]
+        if lifetimes != sorted(lifetimes, reverse=True):
+            raise RejectedError("a ttl='1h' cache_control block must not come after a ttl='5m' one")
         return prompt
 
     def sign(self, reply: Json, prompt: list[Block]) -> Json:

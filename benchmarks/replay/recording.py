@@ -15,7 +15,8 @@ from benchmarks.replay.tokens import count
 
 Json = dict[str, Any]
 
-HARNESS_TOKENS = 12_000  # a coding agent's system prompt and tool definitions
+HARNESS_TOKENS = 12_000  # system prompt and tool definitions, where a recording gives no size
+TOOL_TOKENS = 10_000  # the part of it that defines the tools that the session used
 POINTING_ARGUMENTS = {"file_path", "path", "command", "cmd", "pattern", "workdir"}
 QUOTING_ARGUMENTS = {"old_string", "old_str", "oldText"}
 NAME = re.compile(r"[A-Za-z_][\w.-]{7,}")
@@ -36,6 +37,8 @@ class Recording:
     messages: list[Json]  # Anthropic Messages shape, plus "at" in seconds
     rule: tuple[int, str]  # a standing instruction, and the message it was planted in
     aside: tuple[int, str] | None  # a word found only in a planted, abandoned topic
+    harness_tokens: int = HARNESS_TOKENS
+    hour_cache: bool = False  # as on a Claude subscription
 
     @property
     def session_id(self) -> str:
@@ -43,7 +46,7 @@ class Recording:
 
     @cached_property
     def system_prompt(self) -> str:
-        return prose(0, 2000)
+        return prose(0, self.harness_tokens - TOOL_TOKENS)
 
     @property
     def project_notes(self) -> str:
@@ -53,7 +56,8 @@ class Recording:
     @cached_property
     def tools(self) -> dict[str, str]:
         names = sorted({b["name"] for m in self.messages for b in blocks_of(m, "tool_use")})
-        size = (HARNESS_TOKENS - 2000) // len(names)
+        names = names or ["Read"]
+        size = TOOL_TOKENS // len(names)
         return {name: prose(seed, size) for seed, name in enumerate(names, start=1)}
 
     @cached_property
@@ -74,7 +78,9 @@ def load(path: Path, window: int, probes: Json) -> Recording:
     """Read a session, cut where the agent would have had to compact its own history."""
     raw = json.loads(gzip.decompress(path.read_bytes()))
     name = path.name.removesuffix(".json.gz")
-    messages = within(raw["messages"], window)
+    harness = max(HARNESS_TOKENS, raw.get("harness_tokens", 0))
+    as_recorded = harness, raw.get("hour_cache", False)
+    messages = within(raw["messages"], window, harness)
     choose = random.Random(name).choice
 
     prompts = [i for i, m in enumerate(messages) if is_prompt(m)]
@@ -82,18 +88,18 @@ def load(path: Path, window: int, probes: Json) -> Recording:
     rule = choose(probes["rules"])
     messages[at]["content"][-1]["text"] += f"\n\n{rule}"
     if len(prompts) < probes["prompts_until_dead"]:
-        return Recording(name, raw["cwd"], messages, (at, rule), None)
+        return Recording(name, raw["cwd"], messages, (at, rule), None, *as_recorded)
 
     aside, time = choose(probes["asides"]), messages[at]["at"]
     messages[at:at] = [
         {"role": "user", "at": time, "content": [{"type": "text", "text": aside["ask"]}]},
         {"role": "assistant", "at": time, "content": [{"type": "text", "text": aside["answer"]}]},
     ]
-    return Recording(name, raw["cwd"], messages, (at + 2, rule), (at, aside["word"]))
+    return Recording(name, raw["cwd"], messages, (at + 2, rule), (at, aside["word"]), *as_recorded)
 
 
-def within(messages: list[Json], window: int) -> list[Json]:
-    total, end = HARNESS_TOKENS, 0
+def within(messages: list[Json], window: int, harness_tokens: int) -> list[Json]:
+    total, end = harness_tokens, 0
     for index, message in enumerate(messages):
         if message["role"] == "assistant":
             if total * 1.2 > window:  # room for the provider's larger token counts
@@ -142,8 +148,12 @@ def references(value: Any, argument: str = "") -> Iterator[Need]:
     elif "*** Begin Patch" in value:
         yield from long_lines([line[1:] for line in value.splitlines() if line[:1] in ("-", " ")])
     elif argument in POINTING_ARGUMENTS:
-        names = NAME.findall(value[:MAX_POINTING_CHARS].split("<<")[0])
-        yield from (Need(name.rstrip(".-"), False) for name in names if NAME_MARK.search(name))
+        pointing = value[:MAX_POINTING_CHARS].split("<<")[0]
+        yield from (Need(name, False) for name in names_in(pointing))
+
+
+def names_in(text: str) -> Iterator[str]:
+    return (name.rstrip(".-") for name in NAME.findall(text) if NAME_MARK.search(name))
 
 
 def long_lines(lines: list[str]) -> Iterator[Need]:

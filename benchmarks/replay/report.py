@@ -1,5 +1,7 @@
 """Totals for one proxy, as ratios to the direct connection."""
 
+from statistics import median
+
 from benchmarks.replay.match import Score
 
 
@@ -17,7 +19,7 @@ def summarise(arm: list[Score], direct: list[Score]) -> dict[str, float]:
         return 1000 * (own[int(quantile * len(own))] - base[int(quantile * len(base))])
 
     direct_bill = total(direct, "bill")
-    pairs = zip(arm, direct, strict=True)
+    net_bills = [(a.bill + a.look_up_bill) / d.bill for a, d in zip(arm, direct, strict=True)]
     thoughtless = [total(scores, "open_rounds_without_thinking") for scores in (arm, direct)]
     return {
         "calls": total(arm, "calls"),
@@ -26,9 +28,14 @@ def summarise(arm: list[Score], direct: list[Score]) -> dict[str, float]:
         "breaches": total(arm, "breaches"),
         "tokens": total(arm, "input_tokens") / total(direct, "input_tokens"),
         "bill": total(arm, "bill") / direct_bill,
+        **{f"  {part}": sum(s.parts[part] for s in arm) / direct_bill for part in arm[0].parts},
         "net_bill": (total(arm, "bill") + total(arm, "look_up_bill")) / direct_bill,
-        "worst_net_bill": max((a.bill + a.look_up_bill) / d.bill for a, d in pairs),
+        "median_net_bill": median(net_bills),
+        "worst_net_bill": max(net_bills),
         "sighted": 1 - share(total(arm, "blind_steps"), total(arm, "steps_with_needs")),
+        "informed": 1 - share(total(arm, "mentions_unexplained"), total(arm, "mentions")),
+        "notes_kept": 1 - share(total(arm, "note_chars_lost"), total(arm, "note_chars")),
+        "state_kept": 1 - share(total(arm, "state_facts_lost"), total(arm, "state_facts")),
         "rules_kept": total(arm, "rule_kept") / len(arm),
         "asides_gone": share(total(arm, "aside_gone"), sum(s.aside_gone is not None for s in arm)),
         "thinking_lost": (thoughtless[0] - thoughtless[1]) / total(direct, "calls"),
@@ -40,10 +47,10 @@ def summarise(arm: list[Score], direct: list[Score]) -> dict[str, float]:
 
 
 def table(totals: dict[str, dict[str, float]]) -> str:
-    rows = [" " * 16 + "".join(f"{name:>14}" for name in totals)]
+    rows = [" " * 18 + "".join(f"{name:>14}" for name in totals)]
     for figure in totals["direct"]:
         digits = (
             0 if figure in ("calls", "faults", "streams_altered", "breaches", "peak_tokens") else 3
         )
-        rows.append(f"{figure:16}" + "".join(f"{t[figure]:14.{digits}f}" for t in totals.values()))
+        rows.append(f"{figure:18}" + "".join(f"{t[figure]:14.{digits}f}" for t in totals.values()))
     return "\n".join(rows)
