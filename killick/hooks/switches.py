@@ -1,4 +1,4 @@
-"""Settings that are on by default, read without the 30 ms that importing the settings takes."""
+"""A short cut for the stop hook, which runs after every turn and needs only two switches."""
 
 import os
 from operator import attrgetter
@@ -8,11 +8,11 @@ from killick_core.local.files import read_text
 
 
 def is_on(home: Path, setting: str) -> bool:
+    """For a setting that is on by default. If nothing mentions it, no settings are imported."""
     config = home / "config.toml"
-    given = [read_text(config) if config.is_file() else ""]
-    given += (name.lower() for name in os.environ if name.startswith("KILLICK_"))
-    if not any(setting.rpartition(".")[2] in text for text in given):
+    mentioned = (read_text(config) if config.is_file() else "") + " ".join(os.environ).lower()
+    if setting.rpartition(".")[2] not in mentioned:
         return True
-    from killick_core.settings.load import hook_settings
+    from killick_core.settings.load import load_settings
 
-    return bool(attrgetter(setting)(hook_settings(home)))
+    return bool(attrgetter(setting)(load_settings(home)))

@@ -1,8 +1,4 @@
-"""Settings, one module for each area.
-
-They are plain dataclasses, so that naming them costs nothing. `killick_core.settings.load` reads
-and validates them with pydantic-settings.
-"""
+"""Settings: plain dataclasses, in one module for each area. `load_settings` reads them."""
 
 from dataclasses import dataclass, field
 

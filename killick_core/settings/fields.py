@@ -13,7 +13,7 @@ URL = r"^https?://[^\s/?#]+(/[^\s?#]*)?$"
 
 
 def setting(default: T, description: str, *, per_project: bool = False, **limits: Any) -> T:
-    """A field with pydantic's `limits`, such as `ge=1`.
+    """A field, with any of the limits `ge`, `gt`, `le`, `lt`, `min_length` and a URL `pattern`.
 
     A repository is not trusted, so `per_project` is for budgets and recall: never for an
     upstream, a key, a path or a command.
@@ -22,6 +22,10 @@ def setting(default: T, description: str, *, per_project: bool = False, **limits
     if isinstance(default, dict):
         return cast(T, field(default_factory=default.copy, metadata=metadata))
     return field(default=default, metadata=metadata)
+
+
+def project_setting(default: T, description: str, **limits: Any) -> T:
+    return setting(default, description, per_project=True, **limits)
 
 
 def check_paths(name: str, paths: Iterable[str]) -> None:

@@ -3,9 +3,11 @@
 import json
 import os
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import Field, fields, is_dataclass
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from killick_core.errors import KillickError
 from killick_core.local.files import read_text
 from killick_core.local.project import Project
 from killick_core.settings import Settings
+from killick_core.settings.validate import Keys, Problems, convert
 
 Table = dict[str, Any]
 
@@ -22,35 +25,40 @@ class SettingsError(KillickError):
 
 
 def load_settings(home: Path, project: Project | None = None) -> Settings:
-    tables = _tables(home, project)
-    if not any(tables.values()) and not _variables():
-        return Settings()  # spares most commands the import of pydantic
-    from killick_core.settings.validate import validate
+    sources, problems = read_sources(home, project), Problems()
+    settings: Settings = convert(Settings, reduce(merged, sources.values(), {}), problems)
+    if problems:
+        lines = (f"{source_of(k, sources)}: {_explain(k, why)}" for k, why in problems.items())
+        raise SettingsError("\n".join(lines))
+    return settings
 
-    return validate(tables, _variables())
+
+hook_settings = load_settings
 
 
-def hook_settings(home: Path, project: Project | None = None) -> Settings:
-    """The same settings for a hook, which must finish sooner than pydantic can be imported.
+def read_sources(home: Path, project: Project | None = None) -> dict[str, Table]:
+    """What each file and variable sets, by its path or name. A later one wins."""
+    sources = {str(home / "config.toml"): _read(home / "config.toml")}
+    if project and str(path := project_file(project)) not in sources:
+        sources[str(path)] = _read(path)
+        _refuse_untrusted(path, sources[str(path)])
+    for name, text in sorted(setting_variables().items()):
+        value: Any = text
+        with suppress(ValueError):
+            value = json.loads(text) if text.startswith(("[", "{")) else text
+        for key in reversed(name.removeprefix("KILLICK_").lower().split("__")):
+            value = {key: value}
+        sources[name] = value
+    return sources
 
-    Types are checked and limits are not: `killick serve` and `doctor` report those.
-    """
-    given: Table = {}
-    for table in _tables(home, project).values():
-        given = merged(given, table)
-    for name, value in _variables().items():
-        nested = with_json_read(value)
-        for key in reversed(name.split(".")):
-            nested = {key: nested}
-        given = merged(given, nested)
-    if not given:
-        return Settings()
-    import msgspec
 
-    try:
-        return msgspec.convert(given, Settings, strict=False)
-    except msgspec.ValidationError:
-        return load_settings(home, project)
+def source_of(keys: Sequence[str], sources: dict[str, Table]) -> str | None:
+    """The file or variable that has the last word on a setting. None if it has its default."""
+    for name, table in reversed(sources.items()):
+        with suppress(KeyError, TypeError):
+            reduce(getitem, keys, table)
+            return name
+    return None
 
 
 def setting_variables() -> dict[str, str]:
@@ -77,32 +85,6 @@ def merged(base: Table, over: Table) -> Table:
     return base | over | {key: merged(base[key], over[key]) for key in both}
 
 
-def with_json_read(value: Any) -> Any:
-    """A variable gives a list or a table as JSON."""
-    if isinstance(value, dict):
-        return {key: with_json_read(item) for key, item in value.items()}
-    if isinstance(value, str) and value.startswith(("[", "{")):
-        with suppress(ValueError):
-            return json.loads(value)
-    return value
-
-
-def dotted(table: Table, prefix: str = "") -> Iterator[str]:
-    for key, value in table.items():
-        if isinstance(value, dict):
-            yield from dotted(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key
-
-
-def _tables(home: Path, project: Project | None) -> dict[Path, Table]:
-    tables = {home / "config.toml": _read(home / "config.toml")}
-    if project and (path := project_file(project)) not in tables:
-        tables[path] = _read(path)
-        _refuse_untrusted(path, tables[path])
-    return tables
-
-
 def _read(path: Path) -> Table:
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises if unreadable)
         return {}
@@ -113,18 +95,20 @@ def _read(path: Path) -> Table:
 
 
 def _refuse_untrusted(path: Path, table: Table) -> None:
-    reserved = [name for name, field, _ in declared() if not field.metadata.get("per_project")]
-    for name in dotted(table):
-        if any(f"{name}.".startswith(f"{setting}.") for setting in reserved):
+    for name, field, _ in declared() if table else ():
+        if not field.metadata.get("per_project") and source_of(name.split("."), {"project": table}):
             raise SettingsError(
                 f"{path}: {name} cannot be set by a project. Move it to config.toml in "
                 "Killick's home."
             )
 
 
-def _variables() -> dict[str, str]:
-    """The `KILLICK_SECTION__NAME` variables, by dotted name."""
-    return {
-        name.removeprefix("KILLICK_").lower().replace("__", "."): value
-        for name, value in setting_variables().items()
-    }
+def _explain(keys: Keys, problem: str | None) -> str:
+    from difflib import get_close_matches
+
+    name = ".".join(keys)
+    if problem:
+        return f"{name}: {problem}"
+    known = [*(setting for setting, _, _ in declared()), *vars(Settings())]
+    close = get_close_matches(name, known, n=1)
+    return f"there is no setting {name}" + (f". Did you mean {close[0]}?" if close else "")

@@ -1,15 +1,9 @@
 """Settings of memory, recall and embeddings."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Literal
 
-from killick_core.settings.fields import check_paths, setting
-
-T = TypeVar("T")
-
-
-def _tunable(default: T, description: str, **limits: Any) -> T:
-    return setting(default, description, per_project=True, **limits)
+from killick_core.settings.fields import check_paths, project_setting, setting
 
 
 @dataclass(frozen=True)
@@ -32,7 +26,7 @@ class LifecycleSettings:
 
 @dataclass(frozen=True)
 class MemorySettings:
-    learn: bool = _tunable(True, "Learn from what you type.")
+    learn: bool = project_setting(True, "Learn from what you type.")
     max_items: int = setting(100_000, "A project's size at which faded facts are evicted.", ge=1)
     max_session_items: int = setting(50, "The same for one session's context.", ge=1)
     lifecycle: LifecycleSettings = field(default_factory=LifecycleSettings)
@@ -47,15 +41,17 @@ class ShortCircuitSettings:
 
 @dataclass(frozen=True)
 class RetrievalSettings:
-    enabled: bool = _tunable(True, "Recall memories into prompts.")
-    banner: Literal["auto", "always", "off"] = _tunable(
+    enabled: bool = project_setting(True, "Recall memories into prompts.")
+    banner: Literal["auto", "always", "off"] = project_setting(
         "auto", "When the model is told to say what memory held. `off` recalls silently."
     )
-    limit: int = _tunable(5, "The most memories and rules recalled for one prompt.", ge=1, le=50)
-    min_cosine: float = _tunable(0.31, "Abstain when no memory is this close.", ge=0, le=1)
-    memory_tokens: int = _tunable(500, "The budget for memories in one prompt.", ge=0)
-    rule_tokens: int = _tunable(2300, "The budget for ranked rules in one prompt.", ge=0)
-    mandatory_tokens: int = _tunable(2000, "The budget for mandatory rules.", ge=0)
+    limit: int = project_setting(
+        5, "The most memories and rules recalled for one prompt.", ge=1, le=50
+    )
+    min_cosine: float = project_setting(0.31, "Abstain when no memory is this close.", ge=0, le=1)
+    memory_tokens: int = project_setting(500, "The budget for memories in one prompt.", ge=0)
+    rule_tokens: int = project_setting(2300, "The budget for ranked rules in one prompt.", ge=0)
+    mandatory_tokens: int = project_setting(2000, "The budget for mandatory rules.", ge=0)
     short_circuit: ShortCircuitSettings = field(default_factory=ShortCircuitSettings)
 
 

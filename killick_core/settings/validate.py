@@ -1,106 +1,93 @@
-"""Validation by pydantic-settings, with errors that name the setting and where it was set."""
+"""Turning tables into settings, by the types and limits that the dataclasses declare.
 
-from dataclasses import fields
-from difflib import get_close_matches
-from functools import cache, reduce
-from pathlib import Path
-from typing import Any
+Hooks read settings too, and cannot afford to import a validation library.
+"""
 
-import pydantic_settings
-from pydantic import ValidationError, create_model
-from pydantic_core import ErrorDetails
-from pydantic_settings import (
-    BaseSettings,
-    EnvSettingsSource,
-    PydanticBaseSettingsSource,
-    SettingsConfigDict,
-)
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import fields, is_dataclass
+from types import UnionType
+from typing import Any, Literal, get_args, get_origin
 
-from killick_core.settings import Settings
-from killick_core.settings.fields import URL
-from killick_core.settings.load import (
-    SettingsError,
-    Table,
-    declared,
-    dotted,
-    merged,
-    with_json_read,
-)
+Keys = tuple[str, ...]  # a setting's name, split into its sections
+Problems = dict[Keys, str | None]  # what is wrong with each, or None if there is no such setting
 
-
-class _Variables(EnvSettingsSource):
-    def __call__(self) -> Table:
-        # pydantic-settings does not look inside a plain dataclass for lists and tables.
-        table: Table = with_json_read(super().__call__())
-        return table
+_BOOLEANS = dict.fromkeys("1 true t yes y on".split(), True)
+_BOOLEANS |= dict.fromkeys("0 false f no n off".split(), False)
+_LIMITS = {
+    "ge": (lambda value, limit: value >= limit, "should be at least {}"),
+    "gt": (lambda value, limit: value > limit, "should be more than {}"),
+    "le": (lambda value, limit: value <= limit, "should be at most {}"),
+    "lt": (lambda value, limit: value < limit, "should be less than {}"),
+    "min_length": (lambda value, limit: len(value) >= limit, "should hold at least {}"),
+    "pattern": (
+        lambda value, pattern: re.fullmatch(pattern, value),
+        "should be a URL that starts with http:// or https://",
+    ),
+}
 
 
-class _Sources(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="KILLICK_",
-        env_nested_delimiter="__",
-        env_ignore_empty=True,
-        extra="forbid",
-        allow_inf_nan=False,
-    )
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return _Variables(settings_cls), init_settings
-
-
-def validate(tables: dict[Path, Table], variables: dict[str, str]) -> Settings:
-    sections = {field.name for field in fields(Settings)}
-    given: Table = reduce(merged, tables.values(), {})
-    for name in (*variables, *given):
-        if name.partition(".")[0] not in sections:
-            raise SettingsError(f"{_source(name, tables, variables)}: {_unknown(name)}")
+def convert(
+    kind: Any, given: Any, problems: Problems, keys: Keys = (), limits: Mapping[str, Any] = {}
+) -> Any:
+    """`given` as a `kind`. The result is of use only if nothing was added to `problems`."""
+    if get_origin(kind) is UnionType:  # only ever `X | None`
+        return None if given is None else convert(get_args(kind)[0], given, problems, keys, limits)
     try:
-        read = _model()(**given)
-    except ValidationError as error:
-        problems = (_explain(problem, tables, variables) for problem in error.errors())
-        raise SettingsError("\n".join(dict.fromkeys(problems))) from None
-    except pydantic_settings.SettingsError as error:
-        raise SettingsError(f"{error}: in a variable, write lists and tables as JSON") from None
-    return Settings(**{section: getattr(read, section) for section in sections})
+        value = _typed(kind, given, problems, keys)
+        for name, (holds, message) in _LIMITS.items():
+            if name in limits and not holds(value, limits[name]):
+                raise ValueError(message.format(limits[name]))
+        return value
+    except ValueError as error:
+        problems[keys] = str(error)
 
 
-@cache
-def _model() -> type[BaseSettings]:
-    sections: dict[str, Any] = {name: (type(v), v) for name, v in vars(Settings()).items()}
-    return create_model("Settings", __base__=_Sources, **sections)
+def _typed(kind: Any, given: Any, problems: Problems, keys: Keys) -> Any:
+    origin, inner = get_origin(kind), get_args(kind)
+    if origin in (list, tuple):
+        _require(isinstance(given, list), 'a list, such as ["a", "b"]')
+        return origin(convert(inner[0], item, problems, keys) for item in given)
+    if origin is dict or is_dataclass(kind):
+        _require(isinstance(given, dict), "a table, which a variable gives as JSON")
+        if origin is dict:
+            return {key: convert(inner[1], given[key], problems, (*keys, key)) for key in given}
+        return _section(kind, given, problems, keys)
+    if origin is Literal:
+        _require(given in inner, f"one of {', '.join(inner)}")
+    elif kind is bool:
+        given = _BOOLEANS.get(str(given).lower())
+        _require(given is not None, "true or false")
+    elif kind in (int, float):
+        return _number(kind, given)
+    else:
+        _require(isinstance(given, kind), "a string")
+    return given
 
 
-def _explain(problem: ErrorDetails, tables: dict[Path, Table], variables: dict[str, str]) -> str:
-    name = ".".join(map(str, problem["loc"]))
-    source = _source(name, tables, variables)
-    if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-        return f"{source}: {_unknown(name)}"
-    if URL in problem.get("ctx", {}).get("pattern", ""):
-        return f"{source}: {name}: should be a URL that starts with http:// or https://"
-    if problem["type"] == "tuple_type":
-        return f'{source}: {name}: should be a list, such as ["a", "b"]'
-    return f"{source}: {name}: {problem['msg'].removeprefix('Value error, ')}"
+def _section(kind: Any, given: dict[str, Any], problems: Problems, keys: Keys) -> Any:
+    known, earlier = {field.name: field for field in fields(kind)}, len(problems)
+    problems |= {(*keys, name): None for name in given if name not in known}
+    values = {
+        name: convert(field.type, given[name], problems, (*keys, name), field.metadata)
+        for name, field in known.items()
+        if name in given
+    }
+    return kind(**values) if len(problems) == earlier else None
 
 
-def _unknown(name: str) -> str:
-    known = [setting for setting, _, _ in declared()]
-    close = get_close_matches(name, [*known, *(f.name for f in fields(Settings))], n=1)
-    return f"there is no setting {name}" + (f". Did you mean {close[0]}?" if close else "")
+def _number(kind: type, given: Any) -> Any:
+    number = math.nan
+    with suppress(TypeError, ValueError, OverflowError):
+        number = float(given)
+    if kind is int:
+        _require(number.is_integer(), "an integer")
+    _require(math.isfinite(number), "a finite number")
+    return kind(number)
 
 
-def _source(name: str, tables: dict[Path, Table], variables: dict[str, str]) -> str:
-    def concerns(other: str) -> bool:
-        return f"{other}.".startswith(f"{name}.") or name.startswith(f"{other}.")
-
-    if variable := next(filter(concerns, variables), None):
-        return "KILLICK_" + variable.upper().replace(".", "__")
-    files = (path for path in reversed(tables) if any(map(concerns, dotted(tables[path]))))
-    return str(next(files, "settings"))
+def _require(holds: bool, expected: str) -> None:
+    if not holds:
+        raise ValueError(f"should be {expected}")

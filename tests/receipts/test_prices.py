@@ -8,7 +8,7 @@ import pytest
 from killick_core.model.billing import ANTHROPIC, AUTOMATIC, billing_of
 from killick_core.model.usage import Terms, Usage
 from killick_core.settings import Settings
-from killick_core.settings.load import SettingsError, hook_settings, load_settings
+from killick_core.settings.load import SettingsError, load_settings
 from receipts.export_prices import export
 from receipts.price_list import PRICE_LIST, nearest_to
 from receipts.prices import tariff_for, terms_for
@@ -115,7 +115,6 @@ def test_settings_price_an_unknown_model_and_keep_its_relatives_ratios(home):
     assert dollars("anthropic", "claude-opus-5", usage, settings) == 5.1
     assert tariff_for(ANTHROPIC, "claude-opus-5-99", settings, 0).priced
     assert terms_for("anthropic", "claude-opus-5-99[1m]", settings).window == 5000
-    assert hook_settings(home) == settings
 
 
 def test_a_free_model_costs_nothing_and_still_plans(home):
