@@ -7,73 +7,72 @@ import click
 
 from killick_core.errors import KillickError
 
-# Heading, then each command's module in `killick.commands` and its summary. The module holds a
-# click command of the same name, with `_` for `-`.
-COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
+# Summaries by heading. `git-hooks` is the function `git_hooks` in `killick/commands/git_hooks.py`.
+COMMANDS: dict[str, dict[str, str]] = {
     "Start": {
-        "run": ("run", "Run an agent through Killick: killick run claude"),
-        "demo": ("demo", "See a whole session, against a simulated provider"),
-        "profile": ("profile", "Estimate what Killick would have saved on past sessions"),
-        "doctor": ("doctor", "Check the setup, and say how to mend it"),
+        "run": "Run an agent through Killick: killick run claude",
+        "demo": "See a whole session, against a simulated provider",
+        "profile": "Estimate what Killick would have saved on past sessions",
+        "doctor": "Check the setup, and say how to mend it",
     },
     "Sessions": {
-        "receipt": ("receipt", "Show what a session cost, against going direct"),
-        "sessions": ("receipt", "List the sessions in the ledger"),
-        "dashboard": ("dashboard", "Open the local dashboard"),
-        "inspect": ("inspect", "Show what the model sees now"),
-        "expand": ("expand", "Print an original that compaction left out"),
+        "receipt": "Show what a session cost, against going direct",
+        "sessions": "List the sessions in the ledger",
+        "dashboard": "Open the local dashboard",
+        "inspect": "Show what the model sees now",
+        "expand": "Print an original that compaction left out",
     },
     "Memory": {
-        "memory": ("memory", "Add, list, search and edit memories"),
-        "docs": ("docs", "Index the project's documents"),
-        "question": ("question", "Keep track of open questions"),
-        "review": ("review", "Approve, dispute, verify or supersede a memory"),
-        "onboard": ("onboard", "Learn a project from its documents and past sessions"),
-        "share": ("share", "Write the project's knowledge as Markdown, for git"),
-        "sync": ("share", "Import the knowledge that teammates shared"),
+        "memory": "Add, list, search and edit memories",
+        "docs": "Index the project's documents",
+        "question": "Keep track of open questions",
+        "review": "Approve, dispute, verify or supersede a memory",
+        "onboard": "Learn a project from its documents and past sessions",
+        "share": "Write the project's knowledge as Markdown, for git",
+        "sync": "Import the knowledge that teammates shared",
     },
     "Transcripts": {
-        "ingest": ("ingest", "Capture sessions from agents' transcript files"),
-        "search": ("search", "Search captured sessions"),
-        "show": ("search", "Print a captured session"),
-        "forget": ("forget", "Erase a session or a project everywhere"),
+        "ingest": "Capture sessions from agents' transcript files",
+        "search": "Search captured sessions",
+        "show": "Print a captured session",
+        "forget": "Erase a session or a project everywhere",
     },
     "Setup": {
-        "serve": ("serve", "Run the proxy"),
-        "daemon": ("daemon", "Run the proxy and capture in the background"),
-        "env": ("env", "Print the variables that point a shell at Killick"),
-        "install": ("install", "Route an agent through Killick permanently"),
-        "uninstall": ("install", "Restore an agent's settings"),
-        "git-hooks": ("git_hooks", "Tie decisions to commits"),
-        "certs": ("certs", "Manage the certificate authority for --intercept"),
-        "completion": ("completion", "Print a shell's completion script"),
-        "gc": ("gc", "Delete stored data that is past its retention"),
+        "serve": "Run the proxy",
+        "daemon": "Run the proxy and capture in the background",
+        "env": "Print the variables that point a shell at Killick",
+        "install": "Route an agent through Killick permanently",
+        "uninstall": "Restore an agent's settings",
+        "git-hooks": "Tie decisions to commits",
+        "certs": "Manage the certificate authority for --intercept",
+        "completion": "Print a shell's completion script",
+        "gc": "Delete stored data that is past its retention",
     },
     "For agents": {
-        "mcp": ("mcp", "Serve expand, recall, remember and receipt over MCP"),
-        "hook": ("hook", "Answer an agent's hook"),
-        "statusline": ("statusline", "Print one line for an agent's status bar"),
+        "mcp": "Serve expand, recall, remember and receipt over MCP",
+        "hook": "Answer an agent's hook",
+        "statusline": "Print one line for an agent's status bar",
     },
 }
-_ENTRIES = {name: entry for group in COMMANDS.values() for name, entry in group.items()}
+_NAMES = [name for group in COMMANDS.values() for name in group]
 
 
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_ENTRIES)
+        return list(_NAMES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _ENTRIES:
+        if cmd_name not in _NAMES:
             return None
-        module = import_module(f"killick.commands.{_ENTRIES[cmd_name][0]}")
-        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(import_module(f"killick.commands.{name}"), name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, _ENTRIES))
+        width = max(map(len, _NAMES))
         for heading, group in COMMANDS.items():
             with formatter.section(heading):
-                formatter.write_dl([(name.ljust(width), e[1]) for name, e in group.items()])
+                formatter.write_dl([(name.ljust(width), text) for name, text in group.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -13,8 +13,8 @@ LABEL_WIDTH = 54
 Style = Callable[[str, Tone], str]
 
 
-def as_text(receipt: Receipt) -> str:
-    return text(blocks(receipt))
+def as_text(receipt: Receipt, style: Style = lambda text, tone: text) -> str:
+    return text(blocks(receipt), style)
 
 
 def text(content: Iterable[Block], style: Style = lambda text, tone: text) -> str:

@@ -79,3 +79,9 @@ def status_line(summary: Summary) -> str:
 def amount(usd: float | None, share: float) -> str:
     """The size of a saving or a loss, without its sign."""
     return percent(abs(share)) if usd is None else f"{dollars(abs(usd))} ({percent(abs(share))})"
+
+
+def no_calls(ledger_has_others: bool) -> str:
+    if ledger_has_others:
+        return "No calls match. `killick sessions` lists what the ledger has."
+    return "No calls yet. Start an agent with `killick run claude`, or try `killick demo`."

@@ -3,7 +3,7 @@
 import click
 from click.shell_completion import get_completion_class
 
-from killick.commands.env import SHELLS, current_shell
+from killick.shells import SHELLS, current_shell
 from killick_core.errors import KillickError
 
 

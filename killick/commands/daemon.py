@@ -12,9 +12,9 @@ from pathlib import Path
 import click
 from filelock import FileLock, Timeout
 
-from killick.commands.serve import port_option, upstream_option
 from killick.daemon import services
 from killick.launch.ports import KILLICK
+from killick.options import port_option, upstream_option
 from killick.output import json_option, print_json, printable
 from killick_core.errors import KillickError
 from killick_core.local.home import find_home, private_folder
@@ -143,11 +143,11 @@ def _run(home: Path, port: int | None, upstream: str | None) -> None:
         running = poke(home)
         which = f" (PID {running.pid})" if running else ""
         raise KillickError(f"a daemon is already running on {home}{which}") from None
-    from killick.daemon.process import reside
+    from killick.daemon.process import run_daemon
 
     try:
         _start_logging(home)
-        asyncio.run(reside(home, load_settings(home), port, upstream))
+        asyncio.run(run_daemon(home, load_settings(home), port, upstream))
     except KillickError as error:
         with log_file(home).open("a", encoding="utf-8", errors="replace") as log:
             log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} Cannot run: {error}\n")

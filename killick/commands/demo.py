@@ -12,7 +12,7 @@ from pathlib import Path
 
 import click
 
-from killick.commands.receipt import show
+from killick.output import context_heading, styled
 from killick_core.settings import Settings
 from killick_core.settings.memory import EmbeddingSettings
 
@@ -31,6 +31,7 @@ def demo() -> None:
     from killick.demo import script
     from killick.demo.agent import play
     from receipts.reading import Scope
+    from receipts.render import as_text
     from receipts.report import receipt_for
 
     click.echo(
@@ -53,7 +54,7 @@ def demo() -> None:
 
         _heading("3. The receipt")
         if receipt := receipt_for(home, SETTINGS, Scope(session=script.SESSION)):
-            show(receipt)
+            click.echo(as_text(receipt, styled))
     click.echo("\nTry it on your own work: killick run claude")
 
 
@@ -70,12 +71,11 @@ def _joining_threads() -> Iterator[None]:
 
 
 def _show_context(home: Path, session: str) -> None:
-    from killick.commands.inspect import heading
     from proxy.store.snapshots import current_context
 
     if not (context := current_context(home, session)):
         return
-    click.echo(heading(context))
+    click.echo(context_heading(context))
     for section, run in groupby(context.parts, lambda part: part.section):
         parts = list(run)
         size = f"{sum(part.tokens for part in parts):,} tokens"

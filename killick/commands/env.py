@@ -1,10 +1,6 @@
 """`killick env`: the variables that point a shell's programs at Killick."""
 
 import os
-import re
-import shlex
-import sys
-from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -13,6 +9,7 @@ from killick.launch.agents.sdk import sdk_variables
 from killick.launch.agents.wiring import Wiring, loopback_exemption
 from killick.launch.ports import Port, fixed_port
 from killick.output import json_option, print_json
+from killick.shells import SHELLS, current_shell
 from killick_core.local.home import find_home
 from killick_core.settings import Settings
 from killick_core.settings.load import load_settings
@@ -23,35 +20,6 @@ _CA_VARIABLES = (
     "REQUESTS_CA_BUNDLE",
     "CODEX_CA_CERTIFICATE",
 )
-
-
-def _posix(name: str, value: str) -> str:
-    return f"export {name}={shlex.quote(value)}"
-
-
-def _fish(name: str, value: str) -> str:
-    quoted = re.sub(r"['\\]", r"\\\g<0>", value)
-    return f"set -gx {name} '{quoted}';"
-
-
-def _powershell(name: str, value: str) -> str:
-    quoted = re.sub("['‘’‚‛]", r"\g<0>\g<0>", value)  # it takes curly quotes for straight ones
-    return f"$env:{name} = '{quoted}'"
-
-
-SHELLS: dict[str, Callable[[str, str], str]] = {
-    "bash": _posix,
-    "zsh": _posix,
-    "fish": _fish,
-    "powershell": _powershell,
-}
-
-
-def current_shell() -> str:
-    name = Path(os.environ.get("SHELL", "")).stem
-    if name == "pwsh" or (not name and sys.platform == "win32"):
-        return "powershell"
-    return name if name in SHELLS else "bash"
 
 
 @click.command()

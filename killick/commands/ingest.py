@@ -2,20 +2,18 @@
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from killick.output import json_option, print_json, printable
+from killick.output import json_option, print_json, printable, progress_bar
 from killick_core.errors import KillickError
 from killick_core.local.home import find_home
 from killick_core.settings.capture import AGENTS
 from killick_core.settings.load import load_settings
 from memory.capture import ingest as capture
-from memory.capture.ingest import Progress, Report
+from memory.capture.ingest import Report
 from memory.capture.sources import READERS, roots
 
 SHOWN_PROBLEMS = 10  # for each agent
@@ -42,7 +40,7 @@ def ingest(agent: str | None, path: Path | None, force: bool, inbox: bool, as_js
     if path and not agent:
         raise click.UsageError("name the agent that wrote it: killick ingest AGENT --path PATH")
     settings = load_settings(home)
-    with progress_bar() as progress:
+    with progress_bar("Looking for transcripts") as progress:
         agents = [agent] if agent else AGENTS
         reports = capture.ingest(home, settings, agents, path=path, force=force, progress=progress)
     if agent and path and not reports[0].found:
@@ -60,22 +58,6 @@ def ingest(agent: str | None, path: Path | None, force: bool, inbox: bool, as_js
     if errors := [printable(report.error) for report in reports if report.error]:
         raise KillickError("\n".join(errors))
     return None
-
-
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """On standard error, and only if that is a terminal."""
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn
-    from rich.progress import Progress as Bar
-
-    console = Console(stderr=True)
-    columns = ("{task.description}", BarColumn(), MofNCompleteColumn())
-    with Bar(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Looking for transcripts", total=None)
-        yield lambda what, done, total: bar.update(
-            task, description=what, completed=done, total=total or None
-        )
 
 
 def _work(home: Path) -> None:

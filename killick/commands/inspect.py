@@ -5,11 +5,12 @@ from itertools import groupby
 
 import click
 
-from killick.output import json_option, print_json, printable
+from killick.output import context_heading, json_option, print_json, printable
 from killick_core.errors import KillickError
+from killick_core.fence import clip
 from killick_core.local.home import find_home
 from killick_core.local.project import current_project
-from proxy.store.snapshots import Context, SeenPart, current_context
+from proxy.store.snapshots import SeenPart, current_context
 
 PREVIEW = 72
 
@@ -32,7 +33,7 @@ def inspect(session: str | None, full: bool, as_json: bool) -> None:
     if as_json:
         print_json(asdict(context))
         return
-    click.echo(heading(context))
+    click.echo(context_heading(context))
     for section, run in groupby(context.parts, lambda part: part.section):
         parts = list(run)
         click.secho(f"\n{section}: {sum(part.tokens for part in parts):,} tokens", bold=True)
@@ -40,22 +41,12 @@ def inspect(session: str | None, full: bool, as_json: bool) -> None:
             click.echo(printable(_whole(part) if full else _one_line(part)))
 
 
-def heading(context: Context) -> str:
-    return printable(
-        f"Session {context.session}, on {context.model}\n"
-        f"The agent sent about {context.history_tokens:,} tokens, and the model sees "
-        f"{context.forwarded_tokens:,}. System and tools take {context.preamble_tokens:,}.\n"
-        f"Last compaction: {context.reason or 'none'}"
-    )
-
-
 def _label(part: SeenPart) -> str:
     return (part.role if part.kind == "text" else part.kind) + "*" * part.altered
 
 
 def _one_line(part: SeenPart) -> str:
-    text = " ".join(part.text[: 4 * PREVIEW].split())
-    preview = text if len(text) <= PREVIEW else text[: PREVIEW - 1] + "…"
+    preview = clip(" ".join(part.text[: 4 * PREVIEW].split()), PREVIEW)
     return f"  {part.tokens:>7,}  {_label(part):<10} {preview}"
 
 

@@ -2,9 +2,8 @@
 
 import click
 
-from killick.commands.docs import ingest_documents, project_to_read, summary
-from killick.commands.ingest import progress_bar
-from killick.output import printable
+from killick.documents import ingest_documents, project_to_read, summary
+from killick.output import printable, progress_bar
 from killick_core.local.home import find_home
 from killick_core.settings.load import load_settings
 from memory.capture.ingest import ingest
@@ -20,7 +19,7 @@ def onboard(goal: str) -> None:
     """
     home, project = find_home(), project_to_read()
     click.echo(summary(ingest_documents(home, project)))
-    with progress_bar() as progress:
+    with progress_bar("Looking for transcripts") as progress:
         reports = ingest(home, load_settings(home, project), project=project, progress=progress)
     read, memories = sum(r.read for r in reports), sum(r.memories for r in reports)
     click.echo(f"Past sessions: {read} read, new memories: {memories}.")

@@ -8,8 +8,8 @@ import click
 from rich.console import Console
 from rich.progress import track
 
-from killick.commands.receipt import Moment, styled
-from killick.output import json_option, print_json, printable
+from killick.options import Moment
+from killick.output import json_option, print_json, printable, styled
 from killick_core.errors import KillickError
 from killick_core.local.home import find_home
 from killick_core.settings.load import load_settings

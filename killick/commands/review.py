@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from killick.approval import approval_options, with_approval
-from killick.output import json_option, print_json, printable
+from killick.output import json_option, local_time, print_json, printable
 from killick_core.fence import one_line
 from killick_core.local.home import find_home
 from killick_core.local.project import Project, current_project
@@ -98,7 +98,7 @@ def _list_records(project: Project, target: str | None, as_json: bool) -> None:
 
 
 def _line(record: Record) -> str:
-    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(record.at))
+    when = local_time(record.at)
     what = " ".join(
         filter(None, (record.action, record.target, record.detail and f"-> {record.detail}"))
     )

@@ -21,6 +21,7 @@ from killick.launch.agents.wiring import Wiring, loopback_exemption
 from killick.launch.foreground import run_in_foreground
 from killick.launch.ports import Port
 from killick.launch.proxies import Running, leased_proxy
+from killick.output import styled
 from killick_core.errors import KillickError
 from killick_core.local.home import find_home
 from killick_core.local.launches import Launch, prune_launches
@@ -127,16 +128,15 @@ def _locate(program: str) -> str:
 
 def _print_receipt(port: Port, settings: Settings, run: str) -> None:
     """Whatever goes wrong here, the exit code stays the agent's."""
-    from killick.commands.receipt import show
     from receipts.reading import Scope
+    from receipts.render import as_text
     from receipts.report import receipt_for
 
-    with suppress(KeyboardInterrupt), _if_anyone_listens():  # the user may not wait
+    with suppress(KeyboardInterrupt), _ignoring_closed_stderr():  # the user may not wait
         try:
             port.wait_until_recorded()
             if receipt := receipt_for(port.home, settings, Scope(run=run)):
-                click.echo(err=True)
-                show(receipt, err=True)
+                click.echo(f"\n{as_text(receipt, styled)}", err=True)
             else:
                 _say("no model call passed through Killick")
         except KillickError as error:
@@ -144,12 +144,12 @@ def _print_receipt(port: Port, settings: Settings, run: str) -> None:
 
 
 def _say(message: str) -> None:
-    with _if_anyone_listens():
+    with _ignoring_closed_stderr():
         click.echo(f"killick: {message}", err=True)
 
 
 @contextmanager
-def _if_anyone_listens() -> Iterator[None]:
+def _ignoring_closed_stderr() -> Iterator[None]:
     try:
         yield
     except OSError:

@@ -1,36 +1,17 @@
 """`killick serve`."""
 
 import logging
-import os
-import re
 import sys
 from contextlib import AsyncExitStack
 from pathlib import Path
 
 import click
 
+from killick.options import port_option, upstream_option
 from killick_core.errors import KillickError
 from killick_core.local.home import find_home, private_folder
 from killick_core.settings import Settings
-from killick_core.settings.fields import URL
 from killick_core.settings.load import load_settings
-
-
-def _check_url(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
-    if value is not None and not re.match(URL, value):
-        raise click.BadParameter("it should be a URL such as http://127.0.0.1:11434")
-    return value
-
-
-port_option = click.option(
-    "--port", type=click.IntRange(0, 65535), help="The loopback port. [default: 7357]"
-)
-upstream_option = click.option(
-    "--upstream",
-    metavar="URL",
-    callback=_check_url,
-    help="Send every dialect to this origin (no /v1), not to its own provider.",
-)
 
 
 @click.command()
@@ -70,6 +51,7 @@ async def _serve(
 
     from killick.launch.ports import Port
     from killick.launch.proxies import close_if_unused
+    from killick.serving import avoid_own_interception, until_signalled
     from proxy.http.server import serving
 
     avoid_own_interception(settings)
@@ -94,24 +76,3 @@ async def _serve(
                 return
             await asyncio.wait([signalled], timeout=0.5)
         await signalled
-
-
-def avoid_own_interception(settings: Settings) -> None:
-    """After `killick env --intercept`, the proxy's own requests would come back to it for ever."""
-    ours = rf"(https?://)?(127\.0\.0\.1|localhost):{settings.intercept.port}/?"
-    for name, value in list(os.environ.items()):
-        if name.lower().endswith("_proxy") and re.fullmatch(ours, value):
-            del os.environ[name]
-
-
-async def until_signalled() -> None:
-    import asyncio
-    import signal
-
-    loop, stop = asyncio.get_running_loop(), asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        try:
-            loop.add_signal_handler(number, stop.set)  # wakes the loop, whichever thread takes it
-        except NotImplementedError:  # Windows, whose loop always wakes
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-    await stop.wait()

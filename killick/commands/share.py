@@ -1,18 +1,15 @@
-"""`killick share` and `killick sync`."""
+"""`killick share`."""
 
 import getpass
 import os
-from dataclasses import asdict
 
 import click
 
-from killick.output import json_option, print_json, printable
-from killick_core.errors import KillickError
+from killick.output import json_option, print_changes
 from killick_core.local.home import find_home
-from killick_core.local.project import Project, current_project
+from killick_core.local.project import current_project
 from memory.knowledge.git import git
 from memory.sharing import share as sharing
-from memory.sharing.share import Changes
 
 
 @click.command()
@@ -25,7 +22,8 @@ def share(sessions: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     Captured sessions are shared only when named. Secrets and home paths are removed.
     """
     project = current_project()
-    changes = sharing.share(find_home(), project, _author(project), sessions, dry_run=dry_run)
+    author = git(project.root, "config", "user.name").strip() or getpass.getuser()
+    changes = sharing.share(find_home(), project, author, sessions, dry_run=dry_run)
     changes.added = [os.path.relpath(path, project.root) for path in changes.added]
     changes.removed = [os.path.relpath(path, project.root) for path in changes.removed]
     if dry_run:
@@ -34,31 +32,4 @@ def share(sessions: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
         advice = "Read them, then commit .killick/knowledge."
     else:
         advice = "" if changes.unchanged else "This project has no lasting memories yet."
-    _report(changes, advice, as_json)
-
-
-@click.command()
-@json_option
-def sync(as_json: bool) -> None:
-    """Import what teammates put in .killick/knowledge/, unreviewed until you approve it."""
-    changes = sharing.sync(find_home(), current_project())
-    _report(changes, "Approve them with `killick review`." if changes.added else "", as_json)
-
-
-def _report(changes: Changes, advice: str, as_json: bool) -> None:
-    if as_json:
-        print_json(asdict(changes))
-    else:
-        for sign, names in (("+", changes.added), ("-", changes.removed)):
-            for name in names:
-                click.echo(f"{sign} {printable(name)}")
-        counts = f"{len(changes.added)} added, {len(changes.removed)} removed"
-        click.echo(f"{counts}, {changes.unchanged} unchanged. {advice}".strip())
-    if changes.problems:
-        raise KillickError(
-            "\n".join(["some files were skipped:", *map(printable, changes.problems)])
-        )
-
-
-def _author(project: Project) -> str:
-    return git(project.root, "config", "user.name").strip() or getpass.getuser()
+    print_changes(changes, advice, as_json)

@@ -11,8 +11,8 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, supp
 from dataclasses import asdict
 from pathlib import Path
 
-from killick.commands.serve import avoid_own_interception, until_signalled
 from killick.launch.ports import Port
+from killick.serving import avoid_own_interception, until_signalled
 from killick_core.errors import KillickError
 from killick_core.local.home import write_private
 from killick_core.settings import Settings
@@ -28,7 +28,9 @@ SETTINGS_SECONDS = 2.0
 log = logging.getLogger("killick.daemon")
 
 
-async def reside(home: Path, settings: Settings, port: int | None, upstream: str | None) -> None:
+async def run_daemon(
+    home: Path, settings: Settings, port: int | None, upstream: str | None
+) -> None:
     """Run until signalled. The caller holds the daemon's lock."""
     avoid_own_interception(settings)
     signalled = asyncio.create_task(until_signalled())

@@ -38,16 +38,16 @@ async def play(home: Path, settings: Settings) -> tuple[str, str]:
             serving(home, settings, port=0, upstream=upstream) as port,
             aiohttp.ClientSession(f"http://{HOST}:{port}") as client,
         ):
-            await Agent(client, provider, "demo-earlier", hours_ago=96).take(script.EARLIER)
+            await ScriptedAgent(client, provider, "demo-earlier", hours_ago=96).take(script.EARLIER)
             await _until_recorded(client)
-            agent = Agent(client, provider, script.SESSION, hours_ago=2)
+            agent = ScriptedAgent(client, provider, script.SESSION, hours_ago=2)
             replies = [await agent.take(turn) for turn in script.today()]
     finally:
         await runner.cleanup()
     return provider.added, replies[-1]
 
 
-class Agent:
+class ScriptedAgent:
     def __init__(
         self, client: aiohttp.ClientSession, provider: Provider, session: str, hours_ago: int
     ) -> None:

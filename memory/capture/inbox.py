@@ -72,3 +72,10 @@ def log_file(home: Path) -> Path:
     elif path.stat().st_size > LOG_BYTES:
         path.write_bytes(path.read_bytes()[-LOG_BYTES // 2 :].partition(b"\n")[2])
     return path
+
+
+def wait_until_served(home: Path, seconds: float = 5) -> None:
+    """So that a reader finds what a stop hook asked for a moment ago."""
+    give_up = time.time() + seconds
+    while time.time() < give_up and any(map(is_recent, waiting(home))):
+        time.sleep(0.05)

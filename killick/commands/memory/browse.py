@@ -4,12 +4,11 @@ import shutil
 import sys
 import time
 from dataclasses import asdict
-from datetime import datetime
 
 import click
 
-from killick.commands.memory.place import here, line
-from killick.output import json_option, print_json, printable
+from killick.commands.memory.workspace import open_workspace
+from killick.output import json_option, local_time, print_json, printable, printable_line
 from killick_core.fence import clip
 from killick_core.model.lifecycle import State
 from memory.store import interchange
@@ -24,8 +23,8 @@ _COLOURS = {"fresh": "green", "active": "cyan", "dormant": "yellow"}
 @json_option
 def list_memories(everything: bool, as_json: bool) -> None:
     """List memories, newest first. JSON always has the archived ones."""
-    place = here()
-    memories = place.store.memories(place.project, superseded=True)
+    workspace = open_workspace()
+    memories = workspace.store.memories(workspace.project, superseded=True)
     standing = [memory for memory in memories if everything or not memory.superseded_by]
     if as_json:
         print_json([interchange.as_json(memory) for memory in standing])
@@ -46,10 +45,10 @@ def list_memories(everything: bool, as_json: bool) -> None:
 @json_option
 def show(id: str, as_json: bool) -> None:
     """Print a memory, where it came from, and its history."""
-    place = here()
-    memory = place.store.get(place.project, id)
+    workspace = open_workspace()
+    memory = workspace.store.get(workspace.project, id)
     fields = interchange.as_json(memory) | {"quote": memory.quote}
-    history = place.store.history(memory)
+    history = workspace.store.history(memory)
     if as_json:
         print_json(fields | {"history": [asdict(event) for event in history]})
         return
@@ -62,8 +61,7 @@ def show(id: str, as_json: bool) -> None:
             click.echo(f"{name.replace('_', ' '):15}{text}")
     click.echo()
     for event in history:
-        when = f"{datetime.fromtimestamp(event.at):%Y-%m-%d %H:%M}"
-        click.echo(f"{when}  {line(f'{event.what} {event.detail}')}")
+        click.echo(f"{local_time(event.at)}  {printable_line(f'{event.what} {event.detail}')}")
 
 
 def _row(memory: Memory, id_width: int) -> str:
@@ -71,10 +69,10 @@ def _row(memory: Memory, id_width: int) -> str:
     filled = round(memory.relevance * BAR)
     marks = {"pinned": memory.pinned, "user-wide": not memory.project}
     notes = [*(name for name, applies in marks.items() if applies), *memory.flags(time.time())]
-    text = line(" ".join([*(f"[{note}]" for note in notes), memory.text]))
-    lead = f"{line(memory.id):{id_width}}  "
+    text = printable_line(" ".join([*(f"[{note}]" for note in notes), memory.text]))
+    lead = f"{printable_line(memory.id):{id_width}}  "
     gauge = f"{badge:10} {'█' * filled}{'░' * (BAR - filled)}"
-    kind = f"  {line(memory.kind):11}  "
+    kind = f"  {printable_line(memory.kind):11}  "
     if sys.stdout.isatty():
         text = clip(text, max(20, shutil.get_terminal_size().columns - len(lead + gauge + kind)))
     return (

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from killick.commands.memory.place import here, line, user_option
-from killick.output import json_option, print_json
+from killick.commands.memory.workspace import open_workspace, user_option
+from killick.output import json_option, print_json, printable_line
 from killick_core.language.statements import Kind, classify
 from memory.learn.learning import remember
 from memory.store import interchange
@@ -40,19 +40,20 @@ def describing_options(command: Command) -> Command:
 @json_option
 def add(text: tuple[str, ...], user_wide: bool, as_json: bool, **options: Any) -> None:
     """Remember TEXT for as long as the project lasts."""
-    place = here()
+    workspace = open_workspace()
     said = " ".join(text)
     statement = classify(said)
     kind = statement.kind if statement and statement.kind is not Kind.CONTEXT else Kind.NOTE
-    blank = Memory(said, None if user_wide else place.project, kind)
-    result = remember(place.store, _described(blank, said, **options), place.settings.memory)
+    blank = Memory(said, None if user_wide else workspace.project, kind)
+    described = _described(blank, said, **options)
+    result = remember(workspace.store, described, workspace.settings.memory)
     if as_json:
         print_json(interchange.as_json(result.memory))
         return
     verb = "Already remembered as" if result.merged else "Remembered as"
-    click.echo(f"{verb} {line(result.memory.id)}: {line(result.memory.text)}")
+    _say(f"{verb} {result.memory.id}: {result.memory.text}")
     for old in result.superseded:
-        click.echo(f"It supersedes {line(old.id)}: {line(old.text)}")
+        _say(f"It supersedes {old.id}: {old.text}")
 
 
 @click.command()
@@ -61,8 +62,8 @@ def add(text: tuple[str, ...], user_wide: bool, as_json: bool, **options: Any) -
 @describing_options
 def edit(id: str, text: tuple[str, ...], **options: Any) -> None:
     """Change a memory's TEXT, or a rule's statement. With no changes given, open an editor."""
-    place = here()
-    memory = place.store.get(place.project, id)
+    workspace = open_workspace()
+    memory = workspace.store.get(workspace.project, id)
     said = " ".join(text) if text else memory.rule.statement if memory.rule else memory.text
     if not text and all(value is None for value in options.values()):
         said = click.edit(said) or said
@@ -71,21 +72,21 @@ def edit(id: str, text: tuple[str, ...], **options: Any) -> None:
     if "text" in changes:
         changes["quote"] = ""
     if changes:
-        memory = place.store.update(memory, **changes)
-    click.echo(f"{'Changed' if changes else 'Unchanged'} {line(id)}: {line(memory.text)}")
+        memory = workspace.store.update(memory, **changes)
+    _say(f"{'Changed' if changes else 'Unchanged'} {id}: {memory.text}")
 
 
 @click.command()
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 def forget(ids: tuple[str, ...]) -> None:
     """Erase memories for good."""
-    place = here()
-    for memory in [place.store.get(place.project, id) for id in dict.fromkeys(ids)]:
-        restored = place.store.forget(memory)
-        click.echo(f"Forgot {line(memory.id)}.")
+    workspace = open_workspace()
+    for memory in [workspace.store.get(workspace.project, id) for id in dict.fromkeys(ids)]:
+        restored = workspace.store.forget(memory)
+        _say(f"Forgot {memory.id}.")
         for old in restored:
             if old.id not in ids:
-                click.echo(f"{line(old.id)}, which it superseded, stands again: {line(old.text)}")
+                _say(f"{old.id}, which it superseded, stands again: {old.text}")
 
 
 @click.command()
@@ -93,9 +94,9 @@ def forget(ids: tuple[str, ...]) -> None:
 @click.option("--undo", is_flag=True, help="Let it decay again.")
 def pin(id: str, undo: bool) -> None:
     """Keep a memory at full relevance."""
-    place = here()
-    place.store.update(place.store.get(place.project, id), pinned=not undo)
-    click.echo(f"{'Unpinned' if undo else 'Pinned'} {line(id)}.")
+    workspace = open_workspace()
+    workspace.store.update(workspace.store.get(workspace.project, id), pinned=not undo)
+    _say(f"{'Unpinned' if undo else 'Pinned'} {id}.")
 
 
 @click.command()
@@ -103,9 +104,13 @@ def pin(id: str, undo: bool) -> None:
 @click.argument("verdict", type=click.Choice(["helpful", "unhelpful"]))
 def feedback(id: str, verdict: str) -> None:
     """Raise or lower a memory's rank."""
-    place = here()
-    place.store.rate(place.store.get(place.project, id), helpful=verdict == "helpful")
-    click.echo(f"Marked {line(id)} as {verdict}.")
+    workspace = open_workspace()
+    workspace.store.rate(workspace.store.get(workspace.project, id), helpful=verdict == "helpful")
+    _say(f"Marked {id} as {verdict}.")
+
+
+def _say(message: str) -> None:
+    click.echo(printable_line(message))
 
 
 def _described(

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from killick.commands.memory.place import here, line, ready_searcher
-from killick.output import json_option, print_json
+from killick.commands.memory.workspace import open_workspace, ready_searcher
+from killick.output import json_option, print_json, printable_line
 from killick_core.local.files import decode_text, read_text
 
 if TYPE_CHECKING:
@@ -28,20 +28,21 @@ def search(query: tuple[str, ...], from_stdin: bool, limit: int | None, as_json:
     """Rank memories for QUERY, exactly as the proxy would."""
     if bool(query) == from_stdin:
         raise click.UsageError("Give either a QUERY or --stdin.")
-    place = here()
-    settings = replace(place.settings.retrieval, limit=limit or place.settings.retrieval.limit)
-    searcher = ready_searcher(place)
+    workspace = open_workspace()
+    retrieval = workspace.settings.retrieval
+    settings = replace(retrieval, limit=limit or retrieval.limit)
+    searcher = ready_searcher(workspace)
     for asked in _input_lines() if from_stdin else [" ".join(query)]:
-        hits = searcher.search(place.project, asked, settings).hits
+        hits = searcher.search(workspace.project, asked, settings).hits
         if as_json:
             click.echo(json.dumps([_hit_json(hit) for hit in hits]))
             continue
         if from_stdin:
-            click.secho(line(asked), bold=True)
+            click.secho(printable_line(asked), bold=True)
         for hit in hits:
             cosine = " n/a" if hit.cosine is None else f"{hit.cosine:.2f}"
             figures = click.style(f"score {hit.score:.2f}  cosine {cosine}", dim=True)
-            click.echo(f"{line(hit.memory.id)}  {figures}  {line(hit.memory.text)}")
+            click.echo(f"  {figures}  ".join(map(printable_line, (hit.memory.id, hit.memory.text))))
         if not hits:
             click.echo("Nothing in Killick on this.")
 
@@ -57,15 +58,15 @@ def evaluate(file: Path, as_json: bool) -> None:
     from memory.recall import evaluation
 
     queries = evaluation.read_queries(read_text(file), str(file))
-    place = here()
-    searcher = ready_searcher(place)
-    settings = replace(place.settings.retrieval, limit=evaluation.DEPTH)
+    workspace = open_workspace()
+    searcher = ready_searcher(workspace)
+    settings = replace(workspace.settings.retrieval, limit=evaluation.DEPTH)
     swept = THRESHOLDS if searcher.embedder.model else ()
     runs: dict[float, list[list[str]]] = {t: [] for t in sorted({*swept, settings.min_cosine})}
     for query in queries:
         for threshold, answers in runs.items():
             tuned = replace(settings, min_cosine=threshold)
-            hits = searcher.search(place.project, query.query, tuned).hits
+            hits = searcher.search(workspace.project, query.query, tuned).hits
             answers.append([hit.memory.id for hit in hits])
     current = runs[settings.min_cosine]
     sweep = []
@@ -82,7 +83,7 @@ def evaluate(file: Path, as_json: bool) -> None:
         "sweep": sweep,
     }
     expected = {str(id) for query in queries for id in query.expected}
-    if missing := len(expected) - len(place.store.find(place.project, expected)):
+    if missing := len(expected) - len(workspace.store.find(workspace.project, expected)):
         click.echo(f"Warning: {missing} of the expected ids are not in this project.", err=True)
     (print_json if as_json else _print_report)(report)
 

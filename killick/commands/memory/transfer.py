@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from killick.commands.memory.place import here, ready_searcher, user_option
+from killick.commands.memory.workspace import open_workspace, ready_searcher, user_option
 from killick_core.errors import KillickError
 from killick_core.local.files import decode_text, read_text
 from memory.store import interchange
@@ -24,16 +24,16 @@ def import_memories(file: str, user_wide: bool) -> None:
     FILE is JSON Lines of {"id": …, "text": …}, or a global_memory.json or session_memory.json.
     A row replaces the memory that has its id.
     """
-    place = here()
-    project = None if user_wide else place.project
+    workspace = open_workspace()
+    project = None if user_wide else workspace.project
     name = "standard input" if file == "-" else file
     text = decode_text(sys.stdin.buffer.read(), name) if file == "-" else read_text(Path(file))
-    memories = interchange.parse(text, name, project, place.settings.memory.lifecycle)
-    stored = interchange.store_imported(place.store, project, memories)
+    memories = interchange.parse(text, name, project, workspace.settings.memory.lifecycle)
+    stored = interchange.store_imported(workspace.store, project, memories)
     known = f" {len(memories) - stored} were known already." if stored < len(memories) else ""
     click.echo(f"Imported {_counted(stored)}.{known}")
-    if stored and place.settings.embeddings.enabled:
-        ready_searcher(place)
+    if stored and workspace.settings.embeddings.enabled:
+        ready_searcher(workspace)
 
 
 @click.command()
@@ -41,9 +41,9 @@ def import_memories(file: str, user_wide: bool) -> None:
 @user_option
 def export(file: str, user_wide: bool) -> None:
     """Write this project's memories as JSON Lines, to FILE or standard output."""
-    place = here()
-    project = None if user_wide else place.project
-    listed = place.store.memories(project, superseded=True)
+    workspace = open_workspace()
+    project = None if user_wide else workspace.project
+    listed = workspace.store.memories(project, superseded=True)
     own = sorted((m for m in listed if m.project == project), key=lambda memory: memory.key)
     rows = (interchange.as_json(memory) | {"thread": memory.thread} for memory in own)
     content = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from killick.commands.env import SHELLS
 from killick.commands.install import install
 from killick.launch.agents import AGENTS
 from killick.launch.agents.wiring import Wiring
 from killick.launch.config_edits import journal, toml
 from killick.launch.config_edits.formats import read_settings
+from killick.shells import SHELLS
 from killick_core.local.launches import Launch, find_launch
 
 GATEWAY = "https://gateway.example"

@@ -9,7 +9,7 @@ import pytest
 SIGNAL_ANOTHER_THREAD = """
 import asyncio, os, signal, sys, threading, time
 from killick.launch.foreground import run_in_foreground
-from killick.commands.serve import until_signalled
+from killick.serving import until_signalled
 
 def take_the_signal():
     while signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:

@@ -13,7 +13,7 @@ import pytest
 from aiohttp import web
 
 from certs.authority import Authority
-from killick.commands.serve import avoid_own_interception
+from killick.serving import avoid_own_interception
 from killick_core.errors import KillickError
 from killick_core.settings import Settings
 from killick_core.settings.intercept import InterceptSettings

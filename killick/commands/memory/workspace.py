@@ -1,4 +1,4 @@
-"""What the memory commands share."""
+"""The project, settings and store that the memory commands work on."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from killick.output import printable
+from killick.output import printable, progress_bar
 from killick_core.local.home import find_home
 from killick_core.local.project import current_project
 from killick_core.settings import Settings
@@ -22,42 +22,29 @@ user_option = click.option(
 
 
 @dataclass(frozen=True)
-class Place:
+class Workspace:
     home: Path
     project: str
     settings: Settings
     store: MemoryStore
 
 
-def here() -> Place:
+def open_workspace() -> Workspace:
     home, project = find_home(), current_project()
     store = MemoryStore(home)
     click.get_current_context().call_on_close(store.close)
-    return Place(home, project.id, load_settings(home, project), store)
+    return Workspace(home, project.id, load_settings(home, project), store)
 
 
-def ready_searcher(place: Place) -> "Searcher":
+def ready_searcher(workspace: Workspace) -> "Searcher":
     """A searcher with everything embedded. Unlike the proxy, this waits for the model."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     from memory.recall.ranking import Searcher
 
-    searcher = Searcher(place.home, place.settings)
+    searcher = Searcher(workspace.home, workspace.settings)
     click.get_current_context().call_on_close(searcher.store.close)
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Loading the embedding model", total=None)
+    with progress_bar("Loading the embedding model") as progress:
         searcher.embedder.wait()
-        searcher.index(place.project).build(
-            lambda done, total: progress.update(
-                task, description="Embedding", completed=done, total=total
-            )
-        )
+        searcher.index(workspace.project).build(lambda *counts: progress("Embedding", *counts))
     if problem := searcher.embedder.problem:
         click.echo(f"Warning: ranking by keywords alone: {printable(problem)}", err=True)
     return searcher
-
-
-def line(text: str) -> str:
-    return printable(" ".join(text.split()))

@@ -1,0 +1,26 @@
+"""What `killick serve` and the daemon both need to run a proxy."""
+
+import asyncio
+import os
+import re
+import signal
+
+from killick_core.settings import Settings
+
+
+def avoid_own_interception(settings: Settings) -> None:
+    """After `killick env --intercept`, the proxy's own requests would come back to it for ever."""
+    ours = rf"(https?://)?(127\.0\.0\.1|localhost):{settings.intercept.port}/?"
+    for name, value in list(os.environ.items()):
+        if name.lower().endswith("_proxy") and re.fullmatch(ours, value):
+            del os.environ[name]
+
+
+async def until_signalled() -> None:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        try:
+            loop.add_signal_handler(number, stop.set)  # wakes the loop, whichever thread takes it
+        except NotImplementedError:  # Windows, whose loop always wakes
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+    await stop.wait()
