@@ -1,8 +1,8 @@
 """A hybrid index over any rows of text: keywords and vectors, fused.
 
-Vectors take a byte a dimension. A large segment is first narrowed by comparing their signs alone,
-which is quick enough at 100,000 rows. So there is no graph to build, and every build is the same,
-byte for byte.
+Vectors take a byte a dimension, and usearch searches them exactly. A large segment is first
+narrowed by comparing signs alone: usearch's own scan is several times slower there, and its graph
+takes seconds to build for 10,000 rows, in each process and after each batch of changes.
 """
 
 import math
@@ -40,7 +40,7 @@ class Entry:
     key: int  # a new text needs a new key
     keywords: str  # repeat a part to give it more weight
     meaning: str  # what is embedded
-    vector: bytes | None = None  # as last given to `Source.keep_vectors`
+    vector: bytes | None = None  # as last given to `Corpus.keep_vectors`
     background: str = ""  # searched too, and half as important to the meaning
     thread: str = ""  # consecutive entries of one thread are turns of a conversation
 
@@ -57,7 +57,7 @@ class Match:
 
 
 def embed(entry: Entry, model: Model) -> bytes:
-    """An entry's vector as it is stored: whose it is, then a byte for each dimension."""
+    """A vector as it is stored: the model's fingerprint, then a byte for each dimension."""
     vector = model.embed(entry.meaning)
     if entry.background:
         vector += model.embed(entry.background) / 2

@@ -1,17 +1,17 @@
-"""BM25 over arrays of postings.
+"""BM25 from rank-bm25's statistics, kept as postings because `get_scores` visits every document.
 
-rank-bm25 counts the terms. Its own scoring visits every document, and its weights are not
-positive for one or two of them, so the scores come from here.
+The scores are `BM25Okapi`'s with `BM25L`'s IDF, which stays positive for one or two documents.
 """
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
+from types import SimpleNamespace
 
 import numpy as np
 from numpy.typing import NDArray
-from rank_bm25 import BM25Okapi
+from rank_bm25 import BM25L
 
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
@@ -32,13 +32,13 @@ class Postings:
         numbers, counts = [], []
         remaining = iter(documents)
         while batch := list(islice(remaining, _BATCH)):
-            fitted = BM25Okapi(batch).doc_freqs if any(batch) else [{}] * len(batch)
+            fit = BM25L(batch)
             number = self.vocabulary.setdefault
-            held = (number(term, len(self.vocabulary)) for found in fitted for term in found)
+            held = (number(term, len(self.vocabulary)) for term in chain(*fit.doc_freqs))
             numbers.append(np.fromiter(held, np.int32))
-            counts.append(np.fromiter((n for found in fitted for n in found.values()), np.float32))
-            distinct += map(len, fitted)
-            lengths += map(len, batch)
+            counts.append(np.fromiter(chain(*map(dict.values, fit.doc_freqs)), np.float32))
+            distinct += map(len, fit.doc_freqs)
+            lengths += fit.doc_len
         terms = np.concatenate(numbers or [np.empty(0, np.int32)])
         order = np.argsort(terms, kind="stable")
         self.starts = np.searchsorted(terms[order], np.arange(len(self.vocabulary) + 1))
@@ -54,7 +54,7 @@ class Postings:
 
 @dataclass(frozen=True)
 class KeywordScores:
-    """One of each for every row."""
+    """Each array has a value for every row."""
 
     bm25: Floats
     coverage: Floats  # the share of the query's weight that the row holds
@@ -97,8 +97,8 @@ class Keywords:
         # A term that no row holds weighs as much as the rarest that one does.
         total = (len(set(query)) - len(known)) * inverse_frequency(self._size, 1)
         if len(known) > MOST_TERMS:
-            known = sorted(known, key=self._holders)[:MOST_TERMS]
-        for term in known:
+            known = sorted(known, key=lambda t: sum(len(p.of(t)[0]) for p in self._parts))
+        for term in known[:MOST_TERMS]:
             held, counts = self.holding(term)
             rows = held.astype(np.intp)
             weight = inverse_frequency(self._size, max(len(rows), 1))
@@ -109,12 +109,12 @@ class Keywords:
         covered /= total or 1.0
         return KeywordScores(bm25, covered, matched)
 
-    def _holders(self, term: str) -> int:
-        return sum(len(part.of(term)[0]) for part in self._parts)
-
 
 def inverse_frequency(size: int, holders: int) -> float:
-    return math.log(1 + (max(size, holders) - holders + 0.5) / (holders + 0.5))
+    """The library's IDF, for counts pooled from the live rows of several fits."""
+    pooled = SimpleNamespace(corpus_size=max(size, holders), idf={})
+    BM25L._calc_idf(pooled, {"term": holders})
+    return float(pooled.idf["term"])
 
 
 def keyword_floor(size: int) -> float:

@@ -5,17 +5,17 @@ a short segment beside the main one. A large one is built in the background and 
 if that fails the old index goes on serving.
 """
 
-import logging
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
+from itertools import chain, takewhile
 from typing import Protocol
 
 import numpy as np
 
-from killick_core.errors import KillickError
+from killick_core.background import spawn
 from memory.index.embedder import Embedder, Model
 from memory.index.hybrid import CANDIDATES, Entry, Index, Keys, Match, Segment, embed, is_embedded
 
@@ -26,8 +26,6 @@ BUILD_WAIT_SECONDS = 1.0
 RETRY_SECONDS = 30
 _BATCH = 500
 _EMBEDDING_BATCH = 8  # small, so that stopping is prompt
-
-log = logging.getLogger(__name__)
 
 Progress = Callable[[int, int], None]  # entries embedded, of how many
 
@@ -59,7 +57,7 @@ class Results:
 class _Snapshot:
     index: Index
     revision: Hashable
-    model: Model | None  # the one on offer when this was made
+    model: Model | None  # the embedder's when this was made, which the index may lack
     complete: bool = True
 
     @property
@@ -71,18 +69,18 @@ class _Snapshot:
 
 
 class LiveIndex:
-    def __init__(self, source: Corpus, embedder: Embedder) -> None:
-        self._source = source
+    def __init__(self, corpus: Corpus, embedder: Embedder) -> None:
+        self._corpus = corpus
         self._embedder = embedder
         self._snapshot: _Snapshot | None = None
         self._lock = threading.Lock()
-        self._builder: threading.Thread | None = None
+        self._builder: Future[None] | None = None
         self._swapped = threading.Event()
         self._stopping = threading.Event()
         self._retry_at = 0.0
 
     def search(self, query: str, candidates: int = CANDIDATES) -> Results:
-        """Search what the source holds now."""
+        """Search what the corpus holds now."""
         snapshot = self._current()
         if not snapshot.complete and self._swapped.wait(BUILD_WAIT_SECONDS):
             snapshot = self._current()
@@ -97,34 +95,34 @@ class LiveIndex:
     def build(self, progress: Progress | None = None) -> Index:
         """Embed and index everything, in this thread. For commands, which can wait."""
         model = self._embedder.model
-        revision, keys = self._source.revision(), self._keys()
-        index = Index([Segment(self._read(keys), model)], keys, model)
-        self._swap(_Snapshot(index, revision, model))
+        revision, keys = self._corpus.revision(), self._keys()
+        index = self._swap_in(keys, revision, model)
         if model and len(index.unembedded):
             done = 0
-            for batch in self._batches(index.unembedded, _EMBEDDING_BATCH):
-                self._source.keep_vectors(_missing_vectors(batch, model))
+            for batch in self._until_stopped(index.unembedded, _EMBEDDING_BATCH):
+                self._corpus.keep_vectors(_missing_vectors(batch, model))
                 done += len(batch)
                 if progress:
                     progress(done, len(index.unembedded))
-            index = Index([Segment(self._read(keys), model)], keys, model)
-            self._swap(_Snapshot(index, revision, model))
+            index = self._swap_in(keys, revision, model)
         return index
 
     def stop(self) -> None:
         """End background work, promptly."""
         self._stopping.set()
         if self._builder:
-            self._builder.join(2)
+            wait([self._builder], 2)
 
     def _current(self) -> _Snapshot:
         with self._lock:
-            revision, model = self._source.revision(), self._embedder.model
+            revision, model = self._corpus.revision(), self._embedder.model
             snapshot = self._snapshot
             if snapshot is None or (snapshot.revision, snapshot.model) != (revision, model):
                 snapshot = self._snapshot = self._caught_up(snapshot, revision, model)
-            if not snapshot.is_settled:
-                self._build_in_background()
+            idle = not self._stopping.is_set() and (not self._builder or self._builder.done())
+            if idle and not snapshot.is_settled and time.monotonic() >= self._retry_at:
+                self._swapped.clear()
+                self._builder = spawn("rebuilding an index", self._rebuild)
             return snapshot
 
     def _caught_up(
@@ -137,54 +135,39 @@ class LiveIndex:
             main = old.index.segments[0]
             if len(main.keys):
                 kept, new, usable = [main], keys[~np.isin(keys, main.keys)], old.index.model
-        entries = list(self._read(new[-INDEXED_AT_ONCE:]))
+        entries = list(chain.from_iterable(self._batches(new[-INDEXED_AT_ONCE:], _BATCH)))
         if usable and 0 < sum(not is_embedded(e, usable) for e in entries) <= EMBEDDED_AT_ONCE:
             vectors = _missing_vectors(entries, usable)
-            entries = [
-                replace(entry, vector=vectors.get(entry.key, entry.vector)) for entry in entries
-            ]
+            entries = [replace(e, vector=vectors.get(e.key, e.vector)) for e in entries]
             # Another process may hold the write lock for long, and a prompt is waiting.
-            threading.Thread(target=self._keep_if_possible, args=[vectors], daemon=True).start()
+            spawn("storing vectors", lambda: self._corpus.keep_vectors(vectors))
         index = Index([*kept, Segment(entries, usable)], keys, usable)
         return _Snapshot(index, revision, model, complete=len(new) <= INDEXED_AT_ONCE)
 
-    def _keep_if_possible(self, vectors: Mapping[int, bytes]) -> None:
-        with suppress(KillickError):  # they will be made again
-            self._source.keep_vectors(vectors)
+    def _rebuild(self) -> None:
+        self._retry_at = time.monotonic() + RETRY_SECONDS  # stays only if the build fails
+        while self.build().model is not self._embedder.model and not self._stopping.is_set():
+            pass  # the model arrived meanwhile
+        self._retry_at = 0
 
-    def _build_in_background(self) -> None:
-        busy = self._builder and self._builder.is_alive()
-        if not busy and not self._stopping.is_set() and time.monotonic() >= self._retry_at:
-            self._swapped.clear()
-            self._builder = threading.Thread(target=self._build_safely, daemon=True)
-            self._builder.start()
-
-    def _build_safely(self) -> None:
-        try:
-            while self.build().model is not self._embedder.model and not self._stopping.is_set():
-                pass  # the model arrived meanwhile
-        except Exception:  # the thread's boundary
-            log.exception("could not rebuild an index, so the old one stays")
-            self._retry_at = time.monotonic() + RETRY_SECONDS
-
-    def _swap(self, snapshot: _Snapshot) -> None:
+    def _swap_in(self, keys: Keys, revision: Hashable, model: Model | None) -> Index:
+        entries = chain.from_iterable(self._until_stopped(keys, _BATCH))
+        index = Index([Segment(entries, model)], keys, model)
         if not self._stopping.is_set():
             with self._lock:
-                self._snapshot = snapshot
+                self._snapshot = _Snapshot(index, revision, model)
             self._swapped.set()
+        return index
 
     def _keys(self) -> Keys:
-        return np.sort(np.array(self._source.keys(), np.int64))
-
-    def _read(self, keys: Keys) -> Iterator[Entry]:
-        for batch in self._batches(keys, _BATCH):
-            yield from batch
+        return np.sort(np.array(self._corpus.keys(), np.int64))
 
     def _batches(self, keys: Keys, size: int) -> Iterator[list[Entry]]:
         for at in range(0, len(keys), size):
-            if self._stopping.is_set() and threading.current_thread() is self._builder:
-                return
-            yield list(self._source.entries(keys[at : at + size].tolist()))
+            yield list(self._corpus.entries(keys[at : at + size].tolist()))
+
+    def _until_stopped(self, keys: Keys, size: int) -> Iterator[list[Entry]]:
+        return takewhile(lambda _: not self._stopping.is_set(), self._batches(keys, size))
 
 
 def _missing_vectors(entries: Iterable[Entry], model: Model) -> dict[int, bytes]:

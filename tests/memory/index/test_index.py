@@ -7,11 +7,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from rank_bm25 import BM25Okapi
+from rank_bm25 import BM25L, BM25Okapi
 
 from killick_core.language.words import terms
 from memory.index import hybrid, live
-from memory.index.keywords import K1, B, Keywords, Postings, inverse_frequency, keyword_floor
+from memory.index.keywords import K1, B, Keywords, Postings, keyword_floor
 from memory.index.live import LiveIndex
 from memory.store.corpus import MemoryCorpus
 from memory.store.records import Memory
@@ -57,13 +57,18 @@ def widgets(count):
     return [f"widget{n} gadget{n % 7}" for n in range(count)]
 
 
-def test_scores_are_rank_bm25_s_with_positive_weights():
-    corpus = [terms(text) for text in ("red car red door", "blue car", "green door frame hinge")]
+@pytest.mark.parametrize("size", [1, 2, 3, 60])
+def test_scores_are_those_of_get_scores_on_the_live_rows(size):
+    texts = ["red car red door", "blue car", "", *(f"{w} door " * len(w) for w in widgets(57))]
+    corpus = [terms(text) for text in texts[:size]]
     reference = BM25Okapi(corpus, k1=K1, b=B)
-    reference.idf = {t: inverse_frequency(3, sum(t in d for d in corpus)) for t in reference.idf}
-    ours = Keywords([Postings(corpus[:2]), Postings(corpus[2:])], np.ones(3, bool))
-    query = ["red", "door", "absent"]
-    assert ours.score(query).bm25 == pytest.approx(reference.get_scores(query))
+    reference.idf = BM25L(corpus).idf
+    parts = [Postings([["red", "deleted"], *corpus[:2]]), Postings(corpus[2:])]
+    ours = Keywords(parts, np.arange(size + 1) > 0)
+    query = ["red", "car", "door", "gadget3", "deleted", "absent"]
+    dead, *scores = ours.score(query).bm25
+    assert scores == pytest.approx(reference.get_scores(query), rel=1e-5)
+    assert dead == 0 < scores[0]
 
 
 def test_the_keyword_floor_grows_with_the_store():
@@ -120,7 +125,7 @@ def test_a_failed_rebuild_keeps_the_old_index_and_admits_the_gap(
     monkeypatch.setattr(following, "build", lambda: 1 / 0)
     put(store, *widgets(20))
     following.refresh()
-    wait_until(lambda: "the old one stays" in caplog.text)
+    wait_until(lambda: "rebuilding an index" in caplog.text)
     results = following.search("car")
     assert (results.matches[0].key, results.complete) == (car, False)
 
