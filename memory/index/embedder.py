@@ -6,13 +6,16 @@ import logging
 import os
 import threading
 import time
+from concurrent.futures import Future, wait
 from functools import cache, lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from killick_core.background import spawn
 from killick_core.errors import KillickError
 from killick_core.language.words import content_words
 from killick_core.local.files import valid_text
@@ -21,7 +24,6 @@ from killick_core.settings.memory import EmbeddingSettings
 
 Vector = NDArray[np.float32]
 
-HUB = "https://huggingface.co"
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 FILES = {
     "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
@@ -30,7 +32,6 @@ FILES = {
 MODEL_NAMES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 TEXT_TOKENS = 256
 QUERY_TOKENS = 64  # the agent is waiting, and time grows with length
-STALLED_SECONDS = 120
 RETRY_SECONDS = 600
 
 log = logging.getLogger(__name__)
@@ -102,7 +103,7 @@ class Embedder:
         self._home = home
         self._settings = settings
         self._lock = threading.Lock()
-        self._loader: threading.Thread | None = None
+        self._loader: Future[None] | None = None
         self._retry_at = 0.0
 
     @property
@@ -114,17 +115,16 @@ class Embedder:
     def start(self) -> None:
         """Begin to load, and return at once. After a failure, a later call tries again."""
         with self._lock:
-            busy = self._loader and self._loader.is_alive()
+            busy = self._loader and not self._loader.done()
             due = self._settings.enabled and time.monotonic() >= self._retry_at
             if due and not self.model and not busy:
-                self._loader = threading.Thread(target=self._load, daemon=True)
-                self._loader.start()
+                self._loader = spawn("loading the embedding model", self._load)
 
     def wait(self, seconds: float | None = None) -> Model | None:
         """The model, or None if it is turned off, cannot be had (see `problem`) or is late."""
         self.start()
         if self._loader:
-            self._loader.join(seconds)
+            wait([self._loader], seconds)
         return self.model
 
     def _load(self) -> None:
@@ -134,7 +134,7 @@ class Embedder:
             with _LOADING:
                 self.model = Model(found)
             self.problem = ""
-        except Exception as error:  # the thread's boundary: native libraries raise bare ones
+        except Exception as error:  # the native libraries raise bare ones
             self.problem = str(error).partition("\n")[0] or type(error).__name__
             self._retry_at = time.monotonic() + RETRY_SECONDS
             log.info("no embedding model, so recall uses keywords alone: %s", self.problem)
@@ -168,19 +168,21 @@ def download(home: Path) -> Path:
 
 
 def _fetch(name: str) -> bytes:
-    """Into memory, so that a process that is killed meanwhile leaves nothing behind."""
-    import httpx
+    from huggingface_hub import constants, hf_hub_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes", "on"):
-        raise EmbeddingError(f"cannot download {REPOSITORY}: HF_HUB_OFFLINE is set")
-    hub = (os.environ.get("HF_ENDPOINT") or HUB).rstrip("/")
-    url = f"{hub}/{REPOSITORY}/resolve/main/{name}"
+    # Not through the environment, which agents inherit. Xet would log outside Killick's home.
+    constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_XET = True
+    disable_progress_bars()  # the terminal is the agent's
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
-        timeout = httpx.Timeout(STALLED_SECONDS, connect=10)
-        return httpx.get(url, follow_redirects=True, timeout=timeout).raise_for_status().content
-    except httpx.HTTPError as error:
-        cause = str(error) or type(error).__name__
-        raise EmbeddingError(f"cannot download {REPOSITORY}: {cause}") from error
+        with TemporaryDirectory() as cache:  # unless forced, it retries for 25 s when offline
+            path = hf_hub_download(
+                REPOSITORY, name, cache_dir=cache, token=False, force_download=True
+            )
+            return Path(path).read_bytes()
+    except Exception as error:  # its errors have no common base
+        raise EmbeddingError(f"cannot download {REPOSITORY}: {error.__cause__ or error}") from error
 
 
 def _sha256(path: Path) -> str:

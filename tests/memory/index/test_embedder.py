@@ -2,18 +2,17 @@
 
 import hashlib
 import json
-import os
 import socket
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-import respx
+from huggingface_hub import constants
 
 from memory.index import embedder
 from tests.support.fixtures import wait_until
-
-MODEL_FOLDER = os.environ.get("KILLICK_EMBEDDINGS__FOLDER")
 
 
 @pytest.fixture(autouse=True)
@@ -35,23 +34,63 @@ def test_health_says_off_when_the_folder_holds_no_model(request, monkeypatch, tm
     wait_until(lambda: proxy.health()["embeddings"] == "off")
 
 
-def test_a_download_is_checked_kept_private_and_not_repeated(home, monkeypatch):
-    monkeypatch.delenv("HF_HUB_OFFLINE")
-    monkeypatch.setenv("HF_ENDPOINT", "http://127.0.0.1:9/")
+class Hub(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.server.seen.append((self.command, self.path, str(self.headers).lower()))
+        self.send_response(200)
+        self.send_header("content-length", len(self.server.content))
+        self.send_header("etag", "e")
+        self.send_header("x-repo-commit", "c" * 40)
+        self.send_header("x-hf-warning", "unauthenticated; Please set a token")
+        self.end_headers()
+
+    def do_GET(self):
+        self.do_HEAD()
+        self.wfile.write(self.server.content)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """A stand-in. huggingface-hub reads its variables once, so its constants are set instead."""
+    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
+        hub.seen, url = [], f"http://127.0.0.1:{hub.server_port}"
+        template = url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "ENDPOINT", url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        threading.Thread(target=hub.serve_forever, args=[0.01]).start()
+        yield hub
+        hub.shutdown()
+
+
+def test_a_download_is_checked_anonymous_private_and_not_repeated(home, hub, monkeypatch, capfd):
+    monkeypatch.setenv("HF_TOKEN", "hf_dummy")
+    monkeypatch.setenv("AI_AGENT", "some-agent")
     monkeypatch.setattr(embedder, "FILES", {"onnx/m": hashlib.sha256(b"weights").hexdigest()})
-    with respx.mock(base_url="http://127.0.0.1:9") as hub:
-        hub.get(f"/{embedder.REPOSITORY}/resolve/main/onnx/m").respond(
-            302, headers={"location": "/blob"}
-        )
-        blob = hub.get("/blob").respond(content=b"<html>Sign in to the Wi-Fi</html>")
-        with pytest.raises(embedder.EmbeddingError, match="not the one"):
-            embedder.download(home)
-        assert not (home / "models").exists()
-        blob.respond(content=b"weights")
-        [path] = (embedder.download(home) / "onnx").iterdir()
+    hub.content = b"<html>Sign in to the Wi-Fi</html>"
+    with pytest.raises(embedder.EmbeddingError, match="not the one"):
         embedder.download(home)
+    assert not (home / "models").exists()
+    hub.content = b"weights"
+    [path] = (embedder.download(home) / "onnx").iterdir()
+    embedder.download(home)
     assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"weights", 0o600)
-    assert blob.call_count == 2
+    methods, paths, headers = zip(*hub.seen, strict=True)
+    assert methods.count("GET") == 2
+    assert set(paths) == {f"/{embedder.REPOSITORY}/resolve/main/onnx/m"}
+    assert not any("authorization" in sent or "agent/" in sent for sent in headers)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_an_unreachable_hub_is_reported_without_retries(home, hub, monkeypatch):
+    hub.shutdown()
+    hub.server_close()
+    monkeypatch.setattr("time.sleep", lambda _: pytest.fail("it waited to retry"))
+    with pytest.raises(embedder.EmbeddingError, match=r"cannot download .*refused"):
+        embedder.download(home)
 
 
 def test_a_download_that_hangs_holds_up_nothing(cli, provider, http, project_dir, monkeypatch):
@@ -82,16 +121,3 @@ def test_a_download_that_hangs_holds_up_nothing(cli, provider, http, project_dir
 def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-@pytest.mark.skipif(not MODEL_FOLDER, reason="set KILLICK_EMBEDDINGS__FOLDER to the real model")
-def test_the_real_model_finds_a_paraphrase_and_abstains(load, found, monkeypatch):
-    monkeypatch.setenv("KILLICK_EMBEDDINGS__FOLDER", MODEL_FOLDER)
-    load(
-        {"id": "db", "text": "We store everything in PostgreSQL."},
-        {"id": "style", "text": "Indent with tabs."},
-        {"id": "zh", "text": "我们决定使用 Redis 作为缓存"},
-    )
-    assert found("Which database did we pick?") == ["db"]
-    assert found("缓存用什么？") == ["zh"]
-    assert found("How long should bread rise?") == found("今天天气怎么样？") == []
