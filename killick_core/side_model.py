@@ -2,11 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import httpx
 
 from killick_core.errors import KillickError
 from killick_core.local.files import valid_text
+from killick_core.model.conversation import Json
+from killick_core.model.reported_usage import anthropic_usage, openai_usage
 from killick_core.model.usage import Usage
 from killick_core.settings.model import ModelSettings
 
@@ -29,7 +32,8 @@ def complete(settings: ModelSettings, system: str, prompt: str, max_tokens: int)
     """Ask once and wait. Never call this on the request path."""
     try:
         ask = _ask_anthropic if settings.api == "anthropic" else _ask_openai
-        return ask(settings, system, prompt, max_tokens)
+        answer = ask(settings, system, prompt, max_tokens)
+        return Completion(_REASONING.sub("", valid_text(answer.text)), answer.usage)
     except httpx.HTTPStatusError as error:
         raise SideModelError(f"model.url answered {error.response.status_code}") from error
     except (httpx.HTTPError, ValueError, LookupError, TypeError, AttributeError) as error:
@@ -37,38 +41,26 @@ def complete(settings: ModelSettings, system: str, prompt: str, max_tokens: int)
 
 
 def _ask_anthropic(settings: ModelSettings, system: str, prompt: str, limit: int) -> Completion:
+    headers = {"x-api-key": settings.api_key, "anthropic-version": "2023-06-01"}
     messages = [{"role": "user", "content": prompt}]
-    response = httpx.post(
-        _endpoint(settings, "/messages"),
-        headers={"x-api-key": settings.api_key, "anthropic-version": "2023-06-01"},
-        json={"model": settings.name, "system": system, "messages": messages, "max_tokens": limit},
-        timeout=settings.timeout_seconds,
-    )
-    reply = response.raise_for_status().json()
+    body = {"system": system, "messages": messages, "max_tokens": limit}
+    reply = _post(settings, "/messages", headers, body)
     text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
-    used = reply.get("usage") or {}
-    return _completion(text, used.get("input_tokens"), used.get("output_tokens"))
+    return Completion(text, anthropic_usage(reply.get("usage") or {}))
 
 
 def _ask_openai(settings: ModelSettings, system: str, prompt: str, limit: int) -> Completion:
+    headers = {"authorization": f"Bearer {settings.api_key}"} if settings.api_key else {}
     messages = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
-    response = httpx.post(
-        _endpoint(settings, "/chat/completions"),
-        headers={"authorization": f"Bearer {settings.api_key}"} if settings.api_key else {},
-        json={"model": settings.name, "messages": messages, "max_completion_tokens": limit},
-        timeout=settings.timeout_seconds,
-    )
-    reply = response.raise_for_status().json()
-    used = reply.get("usage") or {}
+    body = {"messages": messages, "max_completion_tokens": limit}
+    reply = _post(settings, "/chat/completions", headers, body)
     text = reply["choices"][0]["message"]["content"] or ""
-    return _completion(text, used.get("prompt_tokens"), used.get("completion_tokens"))
+    return Completion(text, openai_usage(reply.get("usage") or {}))
 
 
-def _completion(text: str, read: int | None, written: int | None) -> Completion:
-    answer = _REASONING.sub("", valid_text(text))
-    return Completion(answer, Usage(int(read or 0), output=int(written or 0)))
-
-
-def _endpoint(settings: ModelSettings, path: str) -> str:
+def _post(settings: ModelSettings, path: str, headers: dict[str, str], body: Json) -> Any:
     base = settings.url.rstrip("/")
-    return base + path if httpx.URL(base).path.strip("/") else f"{base}/v1{path}"
+    url = base + path if httpx.URL(base).path.strip("/") else f"{base}/v1{path}"
+    body = {"model": settings.name, **body}
+    response = httpx.post(url, headers=headers, json=body, timeout=settings.timeout_seconds)
+    return response.raise_for_status().json()

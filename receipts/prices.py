@@ -70,10 +70,7 @@ def _override(model: str, settings: Settings) -> ModelOverride:
     for pattern in sorted(settings.receipts.models, key=lambda p: ("*" in p, -len(p))):
         if any(name == pattern.lower() or fnmatchcase(name, pattern.lower()) for name in names):
             return settings.receipts.models[pattern]
-    return _NO_OVERRIDE
-
-
-_NO_OVERRIDE = ModelOverride()
+    return ModelOverride()
 
 
 @lru_cache(maxsize=256)

@@ -59,7 +59,7 @@ class Account:
 
 
 @dataclass(frozen=True)
-class Detail:
+class Offenders:
     """The worst few of each kind of event."""
 
     sinks: list[Tally] = field(default_factory=list)
@@ -117,7 +117,7 @@ def read_account(ledger: Ledger, scope: Scope) -> Account:
     )
 
 
-def read_detail(ledger: Ledger, scope: Scope) -> Detail:
+def read_detail(ledger: Ledger, scope: Scope) -> Offenders:
     events, values = _where(scope, "events")
 
     def worst(limit: int, label: str, kinds: str, group: str, order: str) -> list[Tally]:
@@ -133,7 +133,7 @@ def read_detail(ledger: Ledger, scope: Scope) -> Detail:
     for tally in worst(6, "file", f"'{Kind.REREAD}'", "file, source", "sum(count)"):
         rereads.setdefault(tally.label, tally)
     problems = f"'{Kind.FAIL_OPEN}', '{Kind.REPAIR}'"
-    return Detail(
+    return Offenders(
         sinks=worst(5, "detail", f"'{Kind.RESULT}'", "id", "raw_tokens"),
         rereads=list(rereads.values())[:3],
         failures=worst(3, "detail", f"'{Kind.REPEATED_FAILURE}'", "detail", "sum(count)"),

@@ -9,7 +9,7 @@ from pathlib import Path
 from killick_core.settings import Settings
 from receipts.entries import Kind
 from receipts.ledger import Ledger
-from receipts.reading import Account, Detail, Scope, Tally, read_account, read_detail
+from receipts.reading import Account, Offenders, Scope, Tally, read_account, read_detail
 from receipts.summary import Summary, percent_of, summarise
 
 FORECAST_AFTER_SECONDS = 600
@@ -60,7 +60,7 @@ class Integrity:
 
 
 @dataclass(frozen=True)
-class Forecast:
+class AllowanceForecast:
     stretch: float  # how many times as long the subscription's allowance lasts
     hours_left: float | None
     direct_hours_left: float | None
@@ -85,7 +85,7 @@ class Receipt(Summary):
     sinks: list[Sink]
     hygiene: Hygiene
     integrity: Integrity
-    forecast: Forecast | None
+    forecast: AllowanceForecast | None
     lifetime: Lifetime
 
 
@@ -103,7 +103,7 @@ def receipt_for(home: Path, settings: Settings, scope: Scope) -> Receipt | None:
 
 
 def build_receipt(
-    account: Account, detail: Detail, lifetime: Account, allowance_tokens: int | None = None
+    account: Account, detail: Offenders, lifetime: Account, allowance_tokens: int | None = None
 ) -> Receipt:
     figures, summary = account.figures, summarise(account)
     return Receipt(
@@ -169,7 +169,9 @@ def _causes(account: Account) -> list[Cause]:
     ]
 
 
-def _forecast(account: Account, summary: Summary, allowance: int | None) -> Forecast | None:
+def _forecast(
+    account: Account, summary: Summary, allowance: int | None
+) -> AllowanceForecast | None:
     seconds = (account.ended or 0) - (account.started or 0)
     if not summary.subscription or seconds < FORECAST_AFTER_SECONDS:
         return None
@@ -183,7 +185,7 @@ def _forecast(account: Account, summary: Summary, allowance: int | None) -> Fore
 
     stretch = round(100 / (100 - summary.saved_percent), 2)
     used = summary.input_tokens
-    return Forecast(stretch, hours_left(used), hours_left(used + summary.avoided_tokens))
+    return AllowanceForecast(stretch, hours_left(used), hours_left(used + summary.avoided_tokens))
 
 
 def _repeats(tallies: list[Tally]) -> list[Repeat]:

@@ -1,28 +1,40 @@
 """Reading the text that people saved, and the paths that they wrote."""
 
-import codecs
+import io
 import os
+from collections.abc import Iterator
 from pathlib import Path
+
+import webencodings
 
 from killick_core.errors import KillickError
 
 
 def read_text(path: Path) -> str:
-    """A file's text with LF line ends, whether saved as UTF-8 or UTF-16, with a BOM or not."""
     try:
         return decode_text(path.read_bytes(), str(path))
     except OSError as error:
         raise KillickError(f"cannot read {path}: {error.strerror}") from error
 
 
-def decode_text(content: bytes, name: str) -> str:
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+def decode_text(content: bytes, name: str, *, newline: str | None = None) -> str:
+    """UTF-8, or what a byte order mark says. Line ends become LF, unless `newline` is ""."""
     try:
-        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
+        text, _ = webencodings.decode(content, "utf-8", errors="strict")
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise KillickError(f"{name}, line {line}: not valid text. Save it as UTF-8.") from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return io.StringIO(text, newline).read()
+
+
+def read_lines(stream: io.BufferedReader, errors: str) -> Iterator[str]:
+    """Each line as soon as it arrives. Files that were joined have a mark on several lines."""
+    lines = io.TextIOWrapper(stream, encoding_of(stream.peek(2)[:2]), errors)
+    return (line.removeprefix("\ufeff") for line in lines)
+
+
+def encoding_of(content: bytes) -> str:
+    return str(webencodings.decode(content, "utf-8")[1].name)
 
 
 def valid_text(text: str) -> str:

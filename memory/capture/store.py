@@ -124,7 +124,6 @@ class CaptureStore:
 
     def session(self, name: str) -> Session | None:
         """The session with this id, or the only one whose id begins so."""
-        name = valid_text(name)
         rows = self.database.query(f"{_SESSIONS} WHERE ? IN (id, wire_id) LIMIT 1", (name,))
         if name and not rows:
             sql = f"{_SESSIONS} WHERE instr(id, ?) = 1 LIMIT 2"

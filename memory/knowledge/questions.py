@@ -8,7 +8,6 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from killick_core.errors import KillickError
-from killick_core.local.files import valid_text
 from memory.knowledge.store import KnowledgeStore
 
 _SELECT = """
@@ -60,7 +59,6 @@ class Questions:
         return self._find("" if settled_too else "AND status = 'open'")
 
     def get_open(self, question_id: str) -> Question:
-        question_id = valid_text(question_id)
         found = self._find("AND id = ? COLLATE NOCASE", question_id.strip())
         if not found:
             raise KillickError(

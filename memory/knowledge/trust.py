@@ -15,7 +15,6 @@ from pathlib import Path
 
 from killick_core.errors import KillickError
 from killick_core.local.database import Database
-from killick_core.local.files import valid_text
 
 APPROVAL_SECONDS = 15 * 60
 
@@ -110,7 +109,7 @@ class TrustLog:
         rows = self._db.query(
             "SELECT action, target, detail, who, at, how, session, note FROM records "
             "WHERE project = ? AND target = coalesce(?, target) ORDER BY id",
-            (project_id, target and valid_text(target)),
+            (project_id, target),
         )
         return [Record(*row) for row in rows]
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from killick_core.agents.speech import carries_instructions, restates_context, with_attachments
+from killick_core.jsonish import arguments, array, string, table, tables
 from killick_core.model.conversation import Json, Opaque, Part, Role, ToolCall, ToolResult
 from proxy.dialects.base import read_text, unknown
-from proxy.dialects.jsonish import arguments, array, string, table, tables
 from proxy.dialects.markers import blocks_of
 
 _SERVER_TOOLS = ("_tool_use", "_tool_result")

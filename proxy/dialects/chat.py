@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterable
 
 from killick_core.agents.speech import carries_instructions
+from killick_core.jsonish import arguments, array, string, table, tables
 from killick_core.model.conversation import Json, Role, ToolCall, ToolResult, flatten
 from proxy.dialects.base import Edit, Fields, Head, Item, Reply, kept_blocks
-from proxy.dialects.jsonish import arguments, array, string, table, tables
 from proxy.dialects.markers import marker_ttls, signs_prefix
 from proxy.dialects.openai import (
     CACHE_FIELDS,

@@ -11,6 +11,7 @@ from functools import cached_property, lru_cache
 from itertools import pairwise, takewhile
 from typing import Any
 
+from killick_core import jsonish
 from killick_core.memo import Memo
 from killick_core.model.conversation import (
     Conversation,
@@ -24,7 +25,6 @@ from killick_core.model.conversation import (
     ToolResult,
     digest_of,
 )
-from proxy.dialects import jsonish
 from proxy.dialects.base import Dialect, Head, Item, unknown
 from proxy.dialects.markers import marker_ttls
 from proxy.dialects.splitting import split_body
@@ -100,7 +100,7 @@ class Document:
         name = self.dialect.history_field
         if name != "input" or not self.raw_fields.get(name, b"").startswith(b'"'):
             raise UnreadableError(f"no list of {name}")
-        return [jsonish.write(self.dialect.user_item(jsonish.read_exactly(self.raw_fields[name])))]
+        return [jsonish.write(self.dialect.user_item(json.loads(self.raw_fields[name])))]
 
     def _read_history(self) -> None:
         singles = self._read_items()

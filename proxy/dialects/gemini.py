@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from killick_core.agents.speech import carries_instructions, with_attachments
+from killick_core.jsonish import arguments, array, count, string, table, tables
 from killick_core.model.conversation import Json, Opaque, Part, Role, ToolCall, ToolResult, flatten
 from killick_core.model.usage import Usage
 from proxy.dialects.base import Dialect, Edit, Fields, Head, Item, Reply, read_text, unknown
-from proxy.dialects.jsonish import arguments, array, count, string, table, tables
 
 _MODEL = re.compile(r"([^/]+):\w+/?$")
 _TEXT_KEYS = ("output", "error", "result", "content")

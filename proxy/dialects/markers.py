@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from killick_core.jsonish import array, table, tables
 from killick_core.model.conversation import Json
-from proxy.dialects.jsonish import array, table, tables
 
 MAX_MARKERS = 4
 FIVE_MINUTES, ONE_HOUR = 300, 3600

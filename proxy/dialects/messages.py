@@ -4,11 +4,11 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import replace
 
+from killick_core.jsonish import string, table, tables
 from killick_core.model.conversation import Json, Part, Role, Text, Voice, flatten
-from killick_core.model.usage import Usage
+from killick_core.model.reported_usage import anthropic_usage
 from proxy.dialects.base import Dialect, Edit, Fields, Head, Item, Reply, unknown
 from proxy.dialects.blocks import is_paused, read_parts, takes_text, without_lost_citations
-from proxy.dialects.jsonish import count, string, table, tables
 from proxy.dialects.markers import THINKING, blocks_of, is_claude, marker_ttls, signs_prefix
 
 _ROLES = {"assistant": Role.ASSISTANT, "system": Role.SYSTEM}
@@ -132,23 +132,7 @@ class Messages(Dialect):
                 reply.counts, reply.finished = table(event.get("usage")), True
                 reply.failed |= _is_to_be_resent(event)
 
-    def usage(self, counts: Json) -> Usage:
-        # The server's own compaction is billed outside the totals.
-        extra = (i for i in tables(counts.get("iterations")) if i.get("type") == "compaction")
-        rounds = [counts, *extra]
-
-        def total(name: str) -> int:
-            return sum(count(one.get(name)) for one in rounds)
-
-        splits = (table(one.get("cache_creation")) for one in rounds)
-        hourly = sum(count(split.get("ephemeral_1h_input_tokens")) for split in splits)
-        return Usage(
-            fresh=total("input_tokens"),
-            cache_read=total("cache_read_input_tokens"),
-            cache_write=max(0, total("cache_creation_input_tokens") - hourly),
-            cache_write_1h=hourly,
-            output=total("output_tokens"),
-        )
+    usage = staticmethod(anthropic_usage)
 
     def answer(self, text: str, model: str) -> Json:
         return {

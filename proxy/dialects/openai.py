@@ -3,17 +3,14 @@
 from abc import ABC
 from typing import Any
 
+from killick_core.jsonish import array, string, table, tables
 from killick_core.model.conversation import Json, Opaque, Part, Role, flatten
-from killick_core.model.usage import Usage
+from killick_core.model.reported_usage import openai_usage
 from proxy.dialects.base import Dialect, Fields, read_text, unknown
-from proxy.dialects.jsonish import array, count, string, table, tables
 
 ROLES = {"assistant": Role.ASSISTANT, "system": Role.SYSTEM, "developer": Role.SYSTEM}
 _TEXTS = ("text", "input_text", "output_text")
 _ATTACHMENTS = ("image_url", "input_image", "file", "input_file", "input_audio")
-# OpenAI's own name, then those of servers that imitate it.
-_CACHE_READS = ("cached_tokens", "prompt_cache_hit_tokens")
-_CACHE_WRITES = ("cache_write_tokens", "cache_creation_input_tokens")
 _PASSING = ("refusal", "thinking", "reasoning", "input_video")
 CACHE_FIELDS = ("prompt_cache_retention", "prompt_cache_options")
 _LIFETIMES = {"30m": 1800, "12h": 43_200, "24h": 86_400}
@@ -23,17 +20,7 @@ class OpenAiDialect(Dialect, ABC):
     provider = "openai"
     system_leads_history = True
 
-    def usage(self, counts: Json) -> Usage:
-        details = table(counts.get("input_tokens_details") or counts.get("prompt_tokens_details"))
-        total = count(counts.get("input_tokens") or counts.get("prompt_tokens"))
-        read, written = (
-            max(count(place.get(name)) for place in (details, counts) for name in names)
-            for names in (_CACHE_READS, _CACHE_WRITES)
-        )
-        output = count(counts.get("output_tokens") or counts.get("completion_tokens"))
-        if total:  # xAI and Google count reasoning in the grand total only
-            output = max(output, count(counts.get("total_tokens")) - total)
-        return Usage(max(0, total - read - written), read, written, output=output)
+    usage = staticmethod(openai_usage)
 
     def error(self, status: int, message: str) -> Json:
         kind = "server_error" if status >= 500 else "invalid_request_error"

@@ -1,16 +1,17 @@
 """Writing a request out under a plan. What the plan leaves alone keeps the bytes it came in."""
 
+import json
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
+from killick_core import jsonish
+from killick_core.jsonish import string
 from killick_core.memo import Memo
 from killick_core.model.conversation import Json, Role
 from killick_core.model.plan import Note, Plan
 from killick_core.model.view import Placed, arrangement
-from proxy.dialects import jsonish
 from proxy.dialects.base import Edit
 from proxy.dialects.document import Document
-from proxy.dialects.jsonish import string
 from proxy.dialects.markers import FIVE_MINUTES, MAX_MARKERS, marked, marker_ttls
 
 MIN_CACHED_TOKENS = 1024
@@ -43,7 +44,7 @@ def render(document: Document, plan: Plan, *, add_markers: bool = False) -> byte
     spoken = (n for n in range(last, 0, -1) if document.turns[n].message.role is not Role.SYSTEM)
     end = next(spoken, 0)
     if add_markers:
-        if system := "system" in fields and jsonish.read_exactly(fields["system"]):
+        if system := "system" in fields and json.loads(fields["system"]):
             fields["system"] = jsonish.write(marked(system, FIVE_MINUTES))
         if end < plan.covers:
             at = max(n for n, slot in enumerate(head) if _role(document, slot) is not Role.SYSTEM)
@@ -124,9 +125,7 @@ def _items_of(document: Document, slot: Placed | Note) -> list[Json]:
     if isinstance(slot, Note):
         return [dialect.user_item(slot.text)]
     turn = document.turns[slot.index]
-    items: list[Json] = list(
-        map(jsonish.read_exactly, document.raw_messages(slot.index, slot.index + 1))
-    )
+    items: list[Json] = list(map(json.loads, document.raw_messages(slot.index, slot.index + 1)))
     thinking = slot.thinking or not turn.message.signatures
     if slot.parts is not None or slot.replaced or not thinking:
         edited, first = [], 0

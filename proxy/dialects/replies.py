@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterable, Iterator
 
+from killick_core import jsonish
 from killick_core.model.conversation import Json, Message, Text, digest_of
-from proxy.dialects import jsonish
 from proxy.dialects.base import Dialect, Reply
 from proxy.http.sse import event_data
 
@@ -38,6 +38,6 @@ def _events(payloads: Iterable[bytes]) -> Iterator[Json]:
     for payload in payloads:
         try:
             value = jsonish.read(payload)
-        except (ValueError, RecursionError):
+        except ValueError:
             continue  # `[DONE]`, or an event that was cut short
         yield from jsonish.tables(value if isinstance(value, list) else [value])

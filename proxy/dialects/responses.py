@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable
 
 from killick_core.agents.speech import carries_instructions
+from killick_core.jsonish import arguments, array, string, table, tables
 from killick_core.model.conversation import (
     Json,
     Opaque,
@@ -17,7 +18,6 @@ from killick_core.model.conversation import (
     flatten,
 )
 from proxy.dialects.base import Edit, Fields, Head, Item, Reply, kept_blocks, unknown
-from proxy.dialects.jsonish import arguments, array, string, table, tables
 from proxy.dialects.openai import (
     CACHE_FIELDS,
     ROLES,

@@ -8,7 +8,7 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
 
-from proxy.dialects import jsonish
+from killick_core import jsonish
 
 MOVING_ITEMS = 2  # those that hold cache markers, and so change by the next call
 LONGEST_STEM = 8 << 20

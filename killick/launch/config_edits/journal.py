@@ -1,6 +1,5 @@
 """Applying changes to an agent's files, and taking them back."""
 
-import codecs
 import hashlib
 import json
 import os
@@ -19,15 +18,8 @@ from filelock import FileLock
 from killick.launch.config_edits.commands import places_of, same_command
 from killick.launch.config_edits.formats import JSON, Format, Table, format_of, lookup
 from killick_core.errors import KillickError
-from killick_core.local.files import decode_text
+from killick_core.local.files import decode_text, encoding_of
 from killick_core.local.home import private_folder, write_private
-
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    b"": "utf-8",
-}
 
 
 @dataclass(frozen=True)
@@ -234,26 +226,25 @@ def _digest(text: str) -> str:
 def _read(path: Path) -> str:
     """The text with its line ends as they are."""
     try:
-        content = path.read_bytes()
+        return decode_text(path.read_bytes(), str(path), newline="")
     except FileNotFoundError:
         return ""
     except OSError as error:
         raise KillickError(f"cannot read {path}: {error.strerror}") from error
-    decode_text(content, str(path))  # for its error message
-    mark = next(filter(content.startswith, _MARKS))
-    return content.removeprefix(mark).decode(_MARKS[mark])
 
 
 def _write(path: Path, text: str) -> None:
     """Replace the text atomically, keeping the file's encoding, mode and any link to it."""
     target = path.resolve()
     try:
-        mark = next(filter(target.read_bytes().startswith, _MARKS)) if target.exists() else b""
+        before = target.read_bytes() if target.exists() else b""
+        encoding = encoding_of(before)
+        mark = "\ufeff" if before.startswith("\ufeff".encode(encoding)) else ""
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".killick-") as folder:
             draft = Path(folder, target.name)
             draft.touch(0o600)
-            draft.write_bytes(mark + text.encode(_MARKS[mark]))
+            draft.write_bytes((mark + text).encode(encoding))
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from killick_core.model.conversation import Json, Text, Voice
-from killick_core.model.usage import Usage
+from killick_core.model.reported_usage import anthropic_usage
 from memory.capture.readers.base import Reader
 from memory.capture.readers.blocks import add_reply, user_parts
 from memory.capture.readers.places import Places
@@ -89,7 +89,7 @@ class _Reading:
         add_reply(turn, message["content"])
         turn.model = string(message.get("model"))
         if usage := message.get("usage"):
-            turn.usage = _usage(usage)  # every block repeats it, and the last has all the output
+            turn.usage = anthropic_usage(usage)  # only the last block's has all the output
         self.has_replied = True
 
     def _attachment(self, record: Json, at: float) -> None:
@@ -102,14 +102,3 @@ class _Reading:
             voice = Voice.NOTICE if self.has_replied else Voice.STANDING
             texts = (item.get("content") for item in rendered)
             self.transcript.hear(at, (Text(t, voice) for t in texts if isinstance(t, str)))
-
-
-def _usage(usage: Json) -> Usage:
-    hourly = int((usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0)
-    return Usage(
-        fresh=int(usage.get("input_tokens") or 0),
-        cache_read=int(usage.get("cache_read_input_tokens") or 0),
-        cache_write=max(0, int(usage.get("cache_creation_input_tokens") or 0) - hourly),
-        cache_write_1h=hourly,
-        output=int(usage.get("output_tokens") or 0),
-    )

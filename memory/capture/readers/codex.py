@@ -6,6 +6,7 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
+from killick_core import jsonish
 from killick_core.agents.speech import read_user_text
 from killick_core.model.conversation import (
     Json,
@@ -17,11 +18,12 @@ from killick_core.model.conversation import (
     ToolResult,
     Voice,
 )
+from killick_core.model.reported_usage import openai_usage
 from killick_core.model.usage import Usage
 from memory.capture.readers.base import Reader
 from memory.capture.readers.blocks import IMAGE, arguments
 from memory.capture.readers.places import Places
-from memory.capture.readers.records import moment, parse, read_log, string
+from memory.capture.readers.records import moment, read_log, string
 from memory.capture.transcript import Record, Transcript
 
 BOOKKEEPING = ("session_meta", "turn_context", "world_state", "event_msg")
@@ -121,10 +123,7 @@ class _Reading:
         if not last or (total and total == self.total):
             return  # an update of the rate limits repeats the last count
         self.total = total
-        read = int(last.get("cached_input_tokens") or 0)
-        written = int(last.get("cache_write_input_tokens") or 0)
-        fresh = max(0, int(last.get("input_tokens") or 0) - read - written)
-        usage = Usage(fresh, read, written, output=int(last.get("output_tokens") or 0))
+        usage = openai_usage(last)
         if self.unbilled:
             self.unbilled.usage, self.unbilled = usage, None
         elif usage.input:
@@ -159,12 +158,8 @@ def _user_parts(item: Json) -> Iterator[Part]:
 
 def _arguments(item: Json) -> Json | str:
     given = item.get("arguments", item.get("input", item.get("action")))
-    if isinstance(given, str) and "arguments" in item:
-        try:
-            return arguments(parse(given))
-        except ValueError:
-            return given
-    return arguments(given)
+    is_json = isinstance(given, str) and "arguments" in item
+    return jsonish.arguments(given) if is_json else arguments(given)
 
 
 def _text(content: Any) -> str:

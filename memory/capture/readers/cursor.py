@@ -7,13 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from killick_core import jsonish
 from killick_core.agents.speech import read_user_text
 from killick_core.errors import KillickError
 from killick_core.model.conversation import Json, Text
 from memory.capture.readers import cursor_cli
 from memory.capture.readers.base import Reader
 from memory.capture.readers.places import Places, uri_path, workspace_directory
-from memory.capture.readers.records import database, moment, parse, string
+from memory.capture.readers.records import database, moment, string
 from memory.capture.transcript import Location, Transcript
 
 USER, ASSISTANT = 1, 2
@@ -81,7 +82,7 @@ def _storages(places: Places) -> list[Path]:
 def _read_chat(transcript: Transcript) -> None:
     chat_id = transcript.session = transcript.source.key
     with database(transcript.source.path) as connection:
-        chat = parse(connection.execute(_VALUE, (f"composerData:{chat_id}",)).fetchone()[0])
+        chat = jsonish.read(connection.execute(_VALUE, (f"composerData:{chat_id}",)).fetchone()[0])
         transcript.title = string(chat.get("name"))
         transcript.started = moment(chat.get("createdAt"))
         transcript.directory = transcript.directory or _stated_directory(chat)
@@ -97,7 +98,7 @@ def _read_chat(transcript: Transcript) -> None:
                     continue
                 key = f"bubbleId:{chat_id}:{bubble['bubbleId']}"
                 if row := connection.execute(_VALUE, (key,)).fetchone():
-                    _bubble(transcript, bubble | parse(row[0]))
+                    _bubble(transcript, bubble | jsonish.read(row[0]))
 
 
 def _bubble(transcript: Transcript, bubble: Json) -> None:
@@ -135,7 +136,7 @@ def _chat_directories(main: Path) -> Iterator[tuple[str, str]]:
 
 def _listed(path: Path, key: str) -> list[Json]:
     with suppress(ValueError, TypeError):
-        match [parse(value) for (value,) in _rows(path, _LIST, key)]:
+        match [jsonish.read(value) for (value,) in _rows(path, _LIST, key)]:
             case [{"allComposers": [*chats]}]:
                 return [c for c in chats if isinstance(c, dict) and string(c.get("composerId"))]
     return []

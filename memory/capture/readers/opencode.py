@@ -7,11 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from killick_core import jsonish
 from killick_core.agents.speech import read_user_text
 from killick_core.model.conversation import Json, Text, Voice
 from memory.capture.readers.base import Reader
 from memory.capture.readers.places import Places
-from memory.capture.readers.records import database, document, moment, parse, side_document, string
+from memory.capture.readers.records import database, document, moment, side_document, string
 from memory.capture.transcript import Location, Transcript
 
 _STAMPS = """
@@ -62,11 +63,11 @@ def _from_database(transcript: Transcript) -> Json:
         parent, directory, title, created = connection.execute(_SESSION, (session,)).fetchone()
         for name, message, data in connection.execute(_PARTS, (session,)):
             with transcript.record(f"part {name}"):
-                if (part := parse(data))["type"] in ("text", "reasoning"):
+                if (part := jsonish.read(data))["type"] in ("text", "reasoning"):
                     parts[message].append(part)
         for name, at, data in connection.execute(_MESSAGES, (session,)):
             with transcript.record(f"message {name}"):
-                info = {"time": {"created": at}} | parse(data)
+                info = {"time": {"created": at}} | jsonish.read(data)
                 messages.append({"info": info, "parts": parts[name]})
     info = {"id": session, "parentID": parent, "directory": directory, "title": title}
     return {"info": info | {"time": {"created": created}}, "messages": messages}

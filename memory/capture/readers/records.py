@@ -1,44 +1,25 @@
 """Reading other programs' files and databases, without ever writing to them."""
 
-import codecs
 import io
-import json
-import re
 import sqlite3
 from collections.abc import Callable, Container, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-import msgspec
-
+from killick_core import jsonish
 from killick_core.errors import KillickError
-from killick_core.local.files import read_text
+from killick_core.local.files import read_lines, read_text
 from memory.capture.transcript import Transcript
 
 LOCK_WAIT_SECONDS = 1.0
 _LAST_SECOND = 32_503_680_000  # the year 3000: anything later is in milliseconds
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-def parse(content: bytes | str) -> Any:
-    """JSON, with the lone surrogates that JavaScript writes replaced. Raises ValueError."""
-    try:
-        return msgspec.json.decode(content)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        pass
-    try:
-        return json.loads(
-            _SURROGATE.sub("\ufffd", json.dumps(json.loads(content), ensure_ascii=False))
-        )
-    except RecursionError as error:
-        raise ValueError("nested too deeply") from error
 
 
 def document(path: Path) -> Any:
     try:
-        return parse(read_text(path))
+        return jsonish.read(read_text(path))
     except ValueError as error:
         raise KillickError(f"{path} is not valid JSON: {error}") from error
 
@@ -57,12 +38,12 @@ def records(transcript: Transcript) -> Iterator[tuple[str, Any]]:
     lines = ((number, line) for number, line in enumerate(_lines(path), 1) if line.strip())
     for count, (number, line) in enumerate(lines):
         try:
-            record = parse(line)
+            record = jsonish.read(line.encode(errors="surrogateescape"))
         except ValueError:
-            if not count and (path.suffix == ".json" or line.strip() in (b"{", b"[")):
+            if not count and (path.suffix == ".json" or line.strip() in ("{", "[")):
                 yield from _each("the document", document(path))
                 return
-            if line.endswith((b"\n", b"\r")):  # or else the agent is still writing it
+            if line.endswith("\n"):  # or else the agent is still writing it
                 transcript.problems.append(f"line {number}: not valid JSON")
         else:
             yield from _each(f"line {number}", record)
@@ -87,25 +68,17 @@ def read_log(
             take(record)
 
 
-def _lines(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        if path.suffix == ".zst":
-            yield from _decompressed_lines(file, path)
-            return
-        if file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            yield from read_text(path).encode().splitlines(keepends=True)
-            return
-        for line in file:
-            yield from line.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
-
-
-def _decompressed_lines(file: BinaryIO, path: Path) -> Iterator[bytes]:
+def _lines(path: Path) -> Iterator[str]:
+    """Undecodable bytes are kept, so that they spoil only their own line."""
     import zstandard
 
     try:
-        stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-        yield from io.BufferedReader(stream)
-    except zstandard.ZstdError as error:
+        with path.open("rb") as file:
+            if path.suffix == ".zst":
+                stream = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+                file = io.BufferedReader(stream)
+            yield from read_lines(file, "surrogateescape")
+    except (zstandard.ZstdError, UnicodeDecodeError) as error:
         raise KillickError(f"cannot read {path}: {error}") from error
 
 

@@ -9,9 +9,10 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
+from killick_core import jsonish
 from killick_core.agents.speech import read_user_text
 from killick_core.model.plan import Plan
-from proxy.dialects import CHAT, DIALECTS, GEMINI, MESSAGES, RESPONSES, jsonish
+from proxy.dialects import CHAT, DIALECTS, GEMINI, MESSAGES, RESPONSES
 from proxy.dialects.document import Document, UnreadableError
 from proxy.dialects.render import render
 from proxy.dialects.replies import marks_of_reply, read_reply
