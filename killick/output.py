@@ -93,7 +93,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], figures: i
         column.justify = "right"
     for row in rows:
         table.add_row(*map(printable, row))
-    Console(width=10_000, markup=False, emoji=False).print(table)
+    Console(width=10_000, height=25, markup=False, emoji=False).print(table)
 
 
 @contextmanager
@@ -104,9 +104,8 @@ def progress_bar(opening: str) -> Iterator[Callable[[str, int, int], None]]:
 
     console = Console(stderr=True)
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn())
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    hidden = not console.is_terminal
+    with Progress(*columns, console=console, transient=True, disable=hidden) as bar:
         task = bar.add_task(opening, total=None)
         yield lambda what, done, total: bar.update(
             task, description=what, completed=done, total=total or None

@@ -26,7 +26,7 @@ class SettingsError(KillickError):
 
 def load_settings(home: Path, project: Project | None = None) -> Settings:
     sources, problems = read_sources(home, project), Problems()
-    settings: Settings = convert(Settings, reduce(merged, sources.values(), {}), problems)
+    settings: Settings = convert(Settings, reduce(merged, sources.values()), problems)
     if problems:
         lines = (f"{source_of(k, sources)}: {_explain(k, why)}" for k, why in problems.items())
         raise SettingsError("\n".join(lines))

@@ -5,7 +5,7 @@ Hooks read settings too, and cannot afford to import a validation library.
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from types import UnionType
@@ -16,7 +16,7 @@ Problems = dict[Keys, str | None]  # what is wrong with each, or None if there i
 
 _BOOLEANS = dict.fromkeys("1 true t yes y on".split(), True)
 _BOOLEANS |= dict.fromkeys("0 false f no n off".split(), False)
-_LIMITS = {
+_LIMITS: dict[str, tuple[Callable[[Any, Any], object], str]] = {
     "ge": (lambda value, limit: value >= limit, "should be at least {}"),
     "gt": (lambda value, limit: value > limit, "should be more than {}"),
     "le": (lambda value, limit: value <= limit, "should be at most {}"),

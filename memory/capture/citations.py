@@ -11,6 +11,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
+from killick_core.language.sentences import segments
 from killick_core.language.statements import Strength, statements
 from killick_core.language.words import terms, words
 from memory.capture import search
@@ -34,7 +35,6 @@ _LOOKS_BACK = re.compile(
     r"|(?:earlier|previous|last|another|other) (?:session|chat|conversation))\b"
 )
 _POINTS_AT_CONTEXT = re.compile(r"(?i)\b(?:it|its|this|that|these|those|them|they|also|again)\b")
-_SENTENCE_END = re.compile(r"(?<=[.!?。])\s+|\n+")
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,8 @@ def _excerpt(
 ) -> tuple[str, Set[str]]:
     """An excerpt from the sentence that adds most words to `known`, and `known` with those."""
     text = unspaced(stored[:READ_CHARACTERS])
-    sentences = [sentence[:limit] for sentence in _SENTENCE_END.split(text) if sentence.strip()]
+    lines = (line.strip() for segment in segments(text) for line in segment.splitlines())
+    sentences = [line[:limit] for line in lines if line]
     if not sentences:
         return "", known
     held = [known | (weights.keys() & terms(sentence)) for sentence in sentences]

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from killick_core.fence import CHARACTERS_PER_TOKEN
 from killick_core.local.project import Project
 from killick_core.model.call import Call, Speaker
 from killick_core.model.plan import Injection, Plan
@@ -11,7 +12,6 @@ from killick_core.settings import Settings
 from memory.documents import excerpts
 from memory.documents.collection import Documents
 from memory.documents.search import DocumentSearch, asks
-from memory.fence import CHARACTERS_PER_TOKEN
 from memory.index.embedder import shared_embedder
 from memory.knowledge import cards
 from memory.knowledge.links import Links
