@@ -1,4 +1,4 @@
-"""Caches for the request path, where even an LRU's bookkeeping is too slow."""
+"""Caches for every message of every request. A hit in cachetools' LRU costs several times more."""
 
 from collections.abc import Callable, Hashable
 from functools import wraps

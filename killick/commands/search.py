@@ -9,7 +9,7 @@ from killick_core.local.home import find_home
 from killick_core.local.project import current_project, named_project
 from killick_core.settings.capture import AGENTS
 from memory.capture import inbox
-from memory.capture.search import Filter, Hit
+from memory.capture.search import Filter, MessageHit
 from memory.capture.search import search as find
 from memory.capture.store import CaptureStore
 
@@ -61,7 +61,7 @@ def search(
         click.echo(f"No matches{wider}.")
 
 
-def _entry(hit: Hit, with_project: bool) -> str:
+def _entry(hit: MessageHit, with_project: bool) -> str:
     project = hit.project if with_project else ""
     facts = byline(local_time(hit.at), hit.agent, hit.session, project, shared_by=hit.author)
     excerpt, done = "", 0

@@ -47,7 +47,7 @@ class Filter:
 
 
 @dataclass(frozen=True)
-class Hit:
+class MessageHit:
     session: str
     agent: str
     project: str
@@ -60,7 +60,7 @@ class Hit:
     score: float
 
 
-def search(store: CaptureStore, query: str, within: Filter) -> list[Hit]:
+def search(store: CaptureStore, query: str, within: Filter) -> list[MessageHit]:
     """The messages that hold every word, best first. `"a phrase"` and `prefix*` are understood."""
     terms = [phrase or word for phrase, word in _TERM.findall(query)]
     terms = [term for term in terms if any(map(str.isalnum, term))]
@@ -71,7 +71,7 @@ def search(store: CaptureStore, query: str, within: Filter) -> list[Hit]:
     expression = " ".join(literal(term) + ("*" if term.endswith("*") else "") for term in terms)
     rows = store.database.query(_SEARCH, vars(within) | {"query": expression})
     return [
-        Hit(session, agent, project, title, author, role, at, *_highlighted(snippet), score)
+        MessageHit(session, agent, project, title, author, role, at, *_highlighted(snippet), score)
         for session, agent, project, title, author, role, at, snippet, score in rows
     ]
 

@@ -63,8 +63,7 @@ class CaptureStore:
         return {name: (stamp, bool(blank)) for name, stamp, blank in rows}
 
     def stamp(self, source: bytes, stamp: str, *, blank: bool) -> None:
-        with self.database.transaction() as connection:
-            connection.execute("REPLACE INTO sources VALUES (?, ?, ?)", (source, stamp, blank))
+        self.database.query("REPLACE INTO sources VALUES (?, ?, ?)", (source, stamp, blank))
 
     def digests(self, session_id: str) -> set[bytes]:
         rows = self.database.query("SELECT digest FROM messages WHERE session = ?", (session_id,))
@@ -142,9 +141,8 @@ class CaptureStore:
         return row[0] if row else ""
 
     def note_sighting(self, opening: str, wire_id: str, at: float) -> None:
-        with self.database.transaction() as connection:
-            row = (digest_name("opening", opening.strip()), wire_id, at)
-            connection.execute("INSERT INTO sightings VALUES (?, ?, ?)", row)
+        row = (digest_name("opening", opening.strip()), wire_id, at)
+        self.database.query("INSERT INTO sightings VALUES (?, ?, ?)", row)
 
     def wire_ids(self, opening: str, started: float, ended: float) -> list[str]:
         """The ids under which the proxy saw a session that opened so, at that time."""
@@ -158,9 +156,8 @@ class CaptureStore:
 
     def refuse(self, session_id: str) -> None:
         """Never capture any more of this session."""
-        with self.database.transaction() as connection:
-            name = digest_name("session", session_id)
-            connection.execute("INSERT OR IGNORE INTO refusals VALUES (?, NULL)", (name,))
+        name = digest_name("session", session_id)
+        self.database.query("INSERT OR IGNORE INTO refusals VALUES (?, NULL)", (name,))
 
     def refuses(self, session_ids: Iterable[str], project_id: str, started: float) -> bool:
         names = [

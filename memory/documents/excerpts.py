@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping
+from hashlib import sha256
 from itertools import groupby
 from pathlib import Path
 
 from killick_core.fence import fence, one_line, room, sanitise
 from memory.documents.search import PassageHit
-from memory.documents.sources import DocumentFile, Refused, read_document
+from memory.documents.sources import Refused, read_document
+from memory.index.hybrid import cosine_label
 from memory.knowledge.documents import DocumentPassage
 
 LABEL = "DOCUMENTS"
@@ -36,7 +38,7 @@ def render(
             chosen[passage] = mark
         return fits
 
-    taken = [hit for hit in hits if take(hit.passage, f"cosine {_cosine(hit)}", budget_tokens)]
+    taken = [hit for hit in hits if take(hit.passage, cosine_label(hit.cosine), budget_tokens)]
     for passage in _context(taken):
         take(passage, "context", budget_tokens - spent_tokens)
     text = fence(LABEL, _body(chosen, titles), DETAIL) if chosen else ""
@@ -69,15 +71,11 @@ def _body(chosen: Mapping[DocumentPassage, str], titles: Mapping[str, str]) -> s
 def _title(passage: DocumentPassage, root: Path) -> str:
     try:
         content = read_document(root, os.fsdecode(passage.path.encode()))
-        is_current = DocumentFile(passage.path, content).sha256 == passage.sha256
+        is_current = sha256(content).hexdigest() == passage.sha256
     except Refused:
         is_current = False
     caution = "" if is_current else " STALE: the file has changed since this was copied"
     return f"Document: {one_line(passage.title)} ({one_line(passage.path)}){caution}"
-
-
-def _cosine(hit: PassageHit) -> str:
-    return "n/a" if hit.cosine is None else f"{hit.cosine:.2f}"
 
 
 def _id(passage: DocumentPassage) -> str:

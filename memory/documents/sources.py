@@ -1,11 +1,11 @@
 """Which of a project's files are its documents."""
 
-import hashlib
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from killick_core.errors import KillickError
 
 MAX_BYTES = 1 << 20
 
@@ -28,37 +28,8 @@ _CREDENTIALS = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class DocumentFile:
-    path: str  # from the root, with forward slashes
-    content: bytes
-
-    @property
-    def sha256(self) -> str:
-        return hashlib.sha256(self.content).hexdigest()
-
-
-@dataclass
-class Survey:
-    sources: list[DocumentFile] = field(default_factory=list)
-    skipped: dict[str, str] = field(default_factory=dict)  # path: why
-
-
-class Refused(Exception):
+class Refused(KillickError):
     """Why a file is not read."""
-
-
-def survey(root: Path) -> Survey:
-    found = Survey()
-    for file in _candidates(root):
-        name = file.relative_to(root).as_posix()
-        # Under a plain C locale, or in another encoding, a name could not be stored or printed.
-        path = os.fsencode(name).decode(errors="replace")
-        try:
-            found.sources.append(DocumentFile(path, read_document(root, name)))
-        except Refused as why:
-            found.skipped[path] = str(why)
-    return found
 
 
 def read_document(root: Path, path: str) -> bytes:
@@ -91,7 +62,7 @@ def is_output(folder: Path) -> bool:
     return folder.name in _OUTPUT_FOLDERS
 
 
-def _candidates(root: Path) -> Iterator[Path]:
+def candidates(root: Path) -> Iterator[Path]:
     for place, folders, names in os.walk(root):
         here = Path(place)
         documented = any(p.lower() in _DOCUMENT_FOLDERS for p in here.relative_to(root).parts)

@@ -7,12 +7,13 @@ import os
 import threading
 import time
 from concurrent.futures import Future, wait
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
 
 import numpy as np
+from cachetools import cached
 from numpy.typing import NDArray
 
 from killick_core.background import spawn
@@ -140,14 +141,8 @@ class Embedder:
             log.info("no embedding model, so recall uses keywords alone: %s", self.problem)
 
 
-def shared_embedder(home: Path, settings: EmbeddingSettings) -> Embedder:
-    """The process's one embedder. It does nothing until `start` or `wait`."""
-    with _SHARING:
-        return _embedder(home, settings)
-
-
-_SHARING = threading.Lock()
-_embedder = cache(Embedder)
+# The process's one embedder. It does nothing until `start` or `wait`.
+shared_embedder = cached({}, lock=threading.Lock())(Embedder)
 
 
 def model_folder(home: Path) -> Path:

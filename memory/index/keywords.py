@@ -4,6 +4,7 @@ The scores are `BM25Okapi`'s with `BM25L`'s IDF, which stays positive for one or
 """
 
 import math
+from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -27,23 +28,19 @@ class Postings:
 
     def __init__(self, documents: Iterable[list[str]]) -> None:
         self.vocabulary: dict[str, int] = {}
-        distinct: list[int] = []
-        lengths: list[int] = []
-        numbers, counts = [], []
-        remaining = iter(documents)
+        numbers, counts, distinct, lengths = array("i"), array("f"), array("i"), array("f")
+        remaining, number = iter(documents), self.vocabulary.setdefault
         while batch := list(islice(remaining, _BATCH)):
             fit = BM25L(batch)
-            number = self.vocabulary.setdefault
-            held = (number(term, len(self.vocabulary)) for term in chain(*fit.doc_freqs))
-            numbers.append(np.fromiter(held, np.int32))
-            counts.append(np.fromiter(chain(*map(dict.values, fit.doc_freqs)), np.float32))
-            distinct += map(len, fit.doc_freqs)
-            lengths += fit.doc_len
-        terms = np.concatenate(numbers or [np.empty(0, np.int32)])
+            numbers.extend(number(term, len(self.vocabulary)) for term in chain(*fit.doc_freqs))
+            counts.extend(chain(*map(dict.values, fit.doc_freqs)))
+            distinct.extend(map(len, fit.doc_freqs))
+            lengths.extend(fit.doc_len)
+        terms = np.asarray(numbers)
         order = np.argsort(terms, kind="stable")
         self.starts = np.searchsorted(terms[order], np.arange(len(self.vocabulary) + 1))
         self.rows = np.repeat(np.arange(len(lengths), dtype=np.int32), distinct)[order]
-        self.counts = np.concatenate(counts or [np.empty(0, np.float32)])[order]
+        self.counts = np.asarray(counts, np.float32)[order]
         self.lengths = np.array(lengths, np.float32)
 
     def of(self, term: str) -> tuple[NDArray[np.int32], Floats]:

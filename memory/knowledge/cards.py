@@ -120,8 +120,8 @@ def _matching(prompt: str, memories: list[Memory], links: dict[str, list[Link]])
     texts = tuple(" ".join([m.text, *{k.subject: 0 for k in links[m.id][:5]}]) for m in memories)
     scores = _keywords(texts).score(terms(prompt[:PROMPT_CHARACTERS]))
     for at in np.argsort(-scores.bm25, kind="stable"):
-        telling = scores.matched[at] >= 2 or scores.coverage[at] >= 0.5  # one word of many is luck
-        if scores.bm25[at] >= keyword_floor(len(texts)) and telling:
+        is_clear = scores.matched[at] >= 2 or scores.coverage[at] >= 0.5  # not one chance word
+        if scores.bm25[at] >= keyword_floor(len(texts)) and is_clear:
             yield memories[at].id
 
 

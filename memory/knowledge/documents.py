@@ -78,7 +78,7 @@ class StoredDocuments:
         self._db.query(sql, (self._project.id, path))
 
     def put(self, path: str, title: str, sha256: str, chunks: Sequence[tuple[str, str]]) -> None:
-        """Replace a document atomically. A chunk, (breadcrumb, text), keeps any vector it had."""
+        """Replace a document atomically. Each (breadcrumb, text) keeps any vector that it had."""
         sql = f"SELECT breadcrumb, text, vector FROM {_CHUNKS} WHERE project = ? AND path = ?"
         row = (self._project.id, path, title, sha256)
         with self._db.transaction() as db:

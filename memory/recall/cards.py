@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from enum import IntEnum
 
 from killick_core.fence import fence, fitting, one_line, room
+from memory.index.hybrid import cosine_label
 from memory.recall.ranking import Hit
 from memory.store.records import SEVERITIES, Memory, Origin, Rule
 
@@ -35,7 +36,7 @@ def memory_section(hits: Sequence[Hit], budget_tokens: int, now: float) -> Secti
     space = room(label, detail, budget_tokens)
     lines = []
     for hit in hits:
-        header = f"- {_header(hit.memory, now, _cosine(hit))} "
+        header = f"- {_header(hit.memory, now, cosine_label(hit.cosine))} "
         share = max(SHORTEST_CLIP, space // len(hits) - len(header) - 1)
         lines.append(header + one_line(hit.memory.text, share))
     return _section(label, detail, fitting(lines, space), [hit.memory for hit in hits])
@@ -44,7 +45,7 @@ def memory_section(hits: Sequence[Hit], budget_tokens: int, now: float) -> Secti
 def rule_section(hits: Sequence[Hit], budget_tokens: int, now: float) -> Section:
     label, detail = "rules", "recalled for this prompt"
     headed = [
-        (hit.memory, _header(hit.memory, now, f"score {hit.score:.2f}", _cosine(hit)))
+        (hit.memory, _header(hit.memory, now, f"score {hit.score:.2f}", cosine_label(hit.cosine)))
         for hit in hits
     ]
     cards = _shed(headed, [], room(label, detail, budget_tokens))
@@ -103,10 +104,6 @@ def _header(memory: Memory, now: float, *figures: str) -> str:
     if memory.author:
         facts.append(f"by {one_line(memory.author, 40)}")
     return one_line(f"[{memory.id}] ({', '.join([*facts, *memory.flags(now), *figures])})")
-
-
-def _cosine(hit: Hit) -> str:
-    return "cosine n/a" if hit.cosine is None else f"cosine {hit.cosine:.2f}"
 
 
 def _rule(memory: Memory) -> Rule:
