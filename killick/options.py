@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -31,6 +32,11 @@ upstream_option = click.option(
     metavar="URL",
     callback=_check_url,
     help="Send every dialect to this origin (no /v1), not to its own provider.",
+)
+transcripts_option = click.option(
+    "--path",
+    type=click.Path(exists=True, path_type=Path),
+    help="A transcript, or a folder of them, to read in place of the agent's own.",
 )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from killick.options import transcripts_option
 from killick.output import json_option, print_json, printable, progress_bar
 from killick_core.errors import KillickError
 from killick_core.local.home import find_home
@@ -21,11 +22,7 @@ SHOWN_PROBLEMS = 10  # for each agent
 
 @click.command()
 @click.argument("agent", required=False, type=click.Choice(AGENTS))
-@click.option(
-    "--path",
-    type=click.Path(exists=True, path_type=Path),
-    help="A transcript, or a folder of them, to read in place of the agent's own.",
-)
+@transcripts_option
 @click.option("--force", is_flag=True, help="Read unchanged sessions again, and replace them.")
 @click.option("--inbox", is_flag=True, hidden=True)  # the stop hook's and the daemon's worker
 @json_option

@@ -8,7 +8,7 @@ import click
 from rich.console import Console
 from rich.progress import track
 
-from killick.options import Moment
+from killick.options import Moment, transcripts_option
 from killick.output import json_option, print_json, printable, styled
 from killick_core.errors import KillickError
 from killick_core.local.home import find_home
@@ -27,11 +27,7 @@ SHOWN_PROBLEMS = 10
 
 @click.command()
 @click.argument("agent", required=False, type=click.Choice(list(replay.PROVIDERS)))
-@click.option(
-    "--path",
-    type=click.Path(exists=True, path_type=Path),
-    help="A transcript, or a folder of them, to read in place of the agent's own.",
-)
+@transcripts_option
 @click.option("--since", type=Moment(), help="Only transcripts changed after: 7d, 2026-01-31.")
 @click.option(
     "--limit",

@@ -26,7 +26,7 @@ def test_an_interrupted_demo_leaves_no_thread_and_no_home(cli, tmp_path, monkeyp
         signal.raise_signal(signal.SIGINT)
         await asyncio.Event().wait()
 
-    monkeypatch.setattr("killick.demo.agent.Agent.take", interrupt)
+    monkeypatch.setattr("killick.demo.agent.ScriptedAgent.take", interrupt)
     monkeypatch.setattr(Recorder, "_warm_up", lambda self: (stopped.wait(), warm_up(self)))
     monkeypatch.setattr(Recorder, "stop", lambda self: (stop(self), stopped.set()))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
