@@ -1,17 +1,23 @@
 """Every test gets throwaway homes, so none can read or write the developer's own."""
 
+import gc
 import os
 import sys
 import time
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 sys.dont_write_bytecode = False
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+gc.set_threshold(50_000)  # most of what a worker allocates is imported code, which is never garbage
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# Hypothesis also draws the literals of whichever modules are loaded, so in spite of the seed, a
+# test's examples would depend on what its worker had run before.
+providers._get_local_constants = providers.Constants
 
 pytest_plugins = [f"tests.support.{name}" for name in ("fixtures", "commands", "files", "stores")]
 
@@ -33,6 +39,14 @@ def pytest_xdist_auto_num_workers():
     """One more than the cores, because many tests wait on a process of their own."""
     workers = yield
     return workers if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ else workers + 1
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+def pytest_sessionfinish():
+    gc.freeze()  # or pytest's last collections spend seconds on the SDKs' types
 
 
 @pytest.fixture(autouse=True)

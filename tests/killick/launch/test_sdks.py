@@ -1,9 +1,16 @@
-"""The official SDKs, configured by `killick env`, each through a tool round with a memory."""
+"""The official SDKs, configured by `killick env`, each through a tool round with a memory.
+
+They take seconds to import. So all their tests are here, where one worker gets them, and import
+them only as they run.
+"""
 
 import json
+from pkgutil import resolve_name
 
 import pytest
+from pydantic import TypeAdapter
 
+from proxy.dialects import CHAT, GEMINI, MESSAGES, RESPONSES
 from tests.support.apis import Tool
 
 PROMPT = "Which port does the staging server listen on?"
@@ -105,3 +112,20 @@ def test_a_tool_round(cli, proxy, provider, project_dir, monkeypatch, converse, 
     receipt = json.loads(cli("receipt", "--json").stdout)
     assert receipt["requests"] == 2
     assert receipt["input_tokens"] == sum(len(seen.raw) // 4 for seen in provider.seen)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "module", "whole", "event"),
+    [
+        (MESSAGES, "anthropic.types", "Message", "RawMessageStreamEvent"),
+        (RESPONSES, "openai.types.responses", "Response", "ResponseStreamEvent"),
+        (CHAT, "openai.types.chat", "ChatCompletion", "ChatCompletionChunk"),
+        (GEMINI, "google.genai.types", "GenerateContentResponse", "GenerateContentResponse"),
+    ],
+)
+def test_our_own_answers_fit_the_sdks_types(dialect, module, whole, event):
+    whole, event = resolve_name(f"{module}:{whole}"), resolve_name(f"{module}:{event}")
+    events = [one for one in dialect.answer_events("Port 9000", "m") if one != "[DONE]"]
+
+    assert whole.model_validate(dialect.answer("Port 9000", "m"))
+    assert TypeAdapter(list[event]).validate_python(events)

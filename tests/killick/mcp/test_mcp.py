@@ -3,10 +3,8 @@ import os
 import re
 
 import pytest
-from mcp import Client, StdioServerParameters
 
 from killick.launch.agents.wiring import Wiring
-from killick.mcp.server import build_server
 from killick.mcp.tools import Tools
 from killick_core.local.launches import Launch, register_launch
 from killick_core.local.project import project_at
@@ -19,13 +17,20 @@ async def said(client, tool, **arguments):
 
 @pytest.fixture
 def connect(home, project_dir):
-    def connect(project=project_dir, private=False):
-        return Client(build_server(Tools(home, project_at(project), None, private)))
+    # Imported here, or every worker would spend seconds on the SDK while it collects.
+    from mcp import Client
+
+    from killick.mcp.server import build_server
+
+    def connect(project=project_dir, private=False, run=None):
+        return Client(build_server(Tools(home, project_at(project), run, private)))
 
     return connect
 
 
 async def test_a_real_client_gets_an_original_back(home, project_dir, tmp_path, proxy, agent):
+    from mcp import Client, StdioServerParameters
+
     proxy.configure(compaction={"budget_tokens": 1500})
     worker = agent()
     worker.work(8)
@@ -74,7 +79,7 @@ async def test_a_private_session_remembers_nothing(connect, cli):
 
 
 async def test_what_is_remembered_in_a_launch_goes_with_its_session(
-    cli, home, project_dir, proxy, agent
+    cli, connect, home, project_dir, proxy, agent
 ):
     def speak(session, run, **headers):
         proxy.url = base + register_launch(home, Launch(str(project_dir), run=run))
@@ -83,7 +88,7 @@ async def test_what_is_remembered_in_a_launch_goes_with_its_session(
         proxy.settle()
 
     base = proxy.url
-    async with Client(build_server(Tools(home, project_at(project_dir), "mine", False))) as client:
+    async with connect(run="mine") as client:
         speak("first", "mine")
         await said(client, "remember", text="We deploy on Fridays.")
         speak("second", "mine")

@@ -1,10 +1,8 @@
 """The rarer types of the official SDKs, through a compaction and an injection."""
 
 import json
-from pkgutil import resolve_name
 
 import pytest
-from pydantic import TypeAdapter
 
 from killick_core.model.conversation import Role
 from killick_core.model.plan import Epoch, Injection, Kept, Plan
@@ -367,24 +365,3 @@ def test_a_gemini_call_is_never_a_thought():
     part = {"text": "", "functionCall": {"name": "f"}, "thoughtSignature": "c2ln"}
 
     assert document(GEMINI, [{"role": "model", "parts": [part]}]).conversation.messages[0].calls
-
-
-# Killick's own answers
-
-
-@pytest.mark.parametrize(
-    ("dialect", "module", "whole", "event"),
-    [
-        (MESSAGES, "anthropic.types", "Message", "RawMessageStreamEvent"),
-        (RESPONSES, "openai.types.responses", "Response", "ResponseStreamEvent"),
-        (CHAT, "openai.types.chat", "ChatCompletion", "ChatCompletionChunk"),
-        (GEMINI, "google.genai.types", "GenerateContentResponse", "GenerateContentResponse"),
-    ],
-)
-def test_our_own_answers_fit_the_sdks_types(dialect, module, whole, event):
-    # Imported here, or every worker would spend seconds on the SDKs while it collects.
-    whole, event = resolve_name(f"{module}:{whole}"), resolve_name(f"{module}:{event}")
-    events = [one for one in dialect.answer_events("Port 9000", "m") if one != "[DONE]"]
-
-    assert whole.model_validate(dialect.answer("Port 9000", "m"))
-    assert TypeAdapter(list[event]).validate_python(events)
