@@ -11,6 +11,7 @@ from killick_core.model.conversation import Text
 from receipts import wording
 from receipts.entries import Event, Kind, Source
 from tests.receipts.sessions import Session, words
+from tests.support.files import files_holding
 
 
 def receipt(cli, *arguments):
@@ -200,13 +201,13 @@ def test_labels_stay_text_and_hold_no_secrets(cli, home, session):
     session.save_something()
     assert "\x1b" not in cli("receipt").stdout
     assert r"\<b\>\|\*x\*" in cli("receipt", "--markdown").stdout
-    assert not any(b"a1B2c3D4" in file.read_bytes() for file in home.glob("ledger.db*"))
+    assert not files_holding(home, "a1B2c3D4")
 
 
 def test_a_private_session_leaves_figures_and_no_names(cli, home):
     Session(home, private=True).save_something()
     assert receipt(cli)["saved_usd"] > 0
-    assert not any(b"src/f1.py" in file.read_bytes() for file in home.glob("ledger.db*"))
+    assert not files_holding(home, "src/f1.py")
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,23 @@
-"""Fixtures that write to the throwaway homes and project."""
+"""Writing to the throwaway homes and project, and searching what is there."""
 
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+
+
+def files_holding(folder, *words, among="*"):
+    """The names of the files that hold any of the words, in any case."""
+    names = []
+    # The garbage collector may close a database at any moment, which moves its -wal file into it.
+    # So a file may vanish, and the -wal file is read first.
+    for path in sorted(folder.rglob(among), reverse=True):
+        with suppress(FileNotFoundError):
+            content = path.read_bytes().lower() if path.is_file() else b""
+            if any(word.lower().encode() in content for word in words):
+                names.append(path.name)
+    return names
 
 
 @pytest.fixture

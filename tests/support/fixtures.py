@@ -5,8 +5,10 @@ def test_recall(agent, cli):
     assert "9000" in agent().say("Which port does staging use?").text
 """
 
+import random
 import socket
 import time
+from contextlib import contextmanager
 from functools import partial
 
 import httpx
@@ -97,12 +99,25 @@ def agent(proxy, project_dir):
     return partial(Agent, proxy, cwd=project_dir)
 
 
+@contextmanager
+def _claimed_port():
+    """Below the range that the system hands out. Holding it for UDP keeps other workers off it."""
+    for number in random.sample(range(20_000, 32_000), 100):
+        with socket.socket(type=socket.SOCK_DGRAM) as claim:
+            try:
+                claim.bind(("127.0.0.1", number))
+                socket.create_server(("127.0.0.1", number)).close()
+            except OSError:
+                continue
+            yield number
+            return
+    pytest.fail("found no free port")
+
+
 @pytest.fixture
 def port(monkeypatch):
     """A free port as server.port, and dead upstreams, so that no test reaches anything else."""
-    with socket.create_server(("127.0.0.1", 0)) as spare, socket.socket() as dead:
-        number = spare.getsockname()[1]
-        spare.close()
+    with _claimed_port() as number, socket.socket() as dead:
         dead.bind(("127.0.0.1", 0))
         monkeypatch.setenv("KILLICK_SERVER__PORT", str(number))
         for api in ("ANTHROPIC", "OPENAI", "CHATGPT", "GEMINI"):

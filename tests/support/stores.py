@@ -2,6 +2,7 @@
 
 import pytest
 
+from memory.store.memories import MemoryStore
 from receipts.ledger import Ledger
 from tests.receipts.sessions import Session
 
@@ -27,3 +28,10 @@ def tie(home, project_dir):
     links = Links(KnowledgeStore(home), str(project_dir))
     times = iter(range(1_790_000_000, 1_800_000_000))
     return lambda memory, path: links.add_edit(path, [memory], "earlier", next(times))
+
+
+@pytest.fixture
+def store(home):
+    store = MemoryStore(home)
+    yield store
+    store.close()

@@ -16,6 +16,7 @@ import pytest
 from killick.launch.ports import KILLICK, Port
 from killick.launch.proxies import leased_proxy
 from killick_core.settings.load import load_settings
+from tests.support.files import files_holding
 from tests.support.fixtures import wait_until
 
 # Makes one model call for each line of its input.
@@ -173,17 +174,13 @@ def test_a_private_run_that_would_go_direct_is_refused(
     assert cli("run", *command).exit_code == 7
 
 
-def holds_the_password(home):
-    return any(b"hunter2" in path.read_bytes() for path in home.rglob("*") if path.is_file())
-
-
 def test_a_base_urls_password_lasts_no_longer_than_its_run(
     start, shared, cli, home, provider, monkeypatch
 ):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", provider.url.replace("//", "//alice:hunter2@"))
     for command in (["env"], ["install", "claude"]):
         assert "ANTHROPIC_BASE_URL holds a password" in cli(*command).stderr
-    assert not holds_the_password(home)
+    assert not files_holding(home, "hunter2")
 
     killed, ended, last = start(), start(), start()
     assert call(killed) == call(ended) == call(last) == "200"
@@ -193,7 +190,7 @@ def test_a_base_urls_password_lasts_no_longer_than_its_run(
     assert call(last) == "200"
     assert provider.last.headers["authorization"] == "Basic YWxpY2U6aHVudGVyMg=="
     last.communicate()
-    assert not holds_the_password(home)
+    assert not files_holding(home, "hunter2")
 
 
 def test_an_upstreams_password_is_not_announced_yet_a_revived_proxy_has_it(
@@ -207,7 +204,7 @@ def test_an_upstreams_password_is_not_announced_yet_a_revived_proxy_has_it(
     wait_until(lambda: (listener.health() or {}).get("pid", pid) != pid)
     assert call(process) == "200"
     assert provider.last.headers["authorization"] == "Basic YWxpY2U6aHVudGVyMg=="
-    assert not holds_the_password(listener.folder)
+    assert not files_holding(listener.folder, "hunter2")
     process.communicate()
     wait_until(lambda: not listener.in_use())
 

@@ -14,6 +14,7 @@ from memory.capture.ingest import ingest
 from memory.capture.sources import READERS
 from memory.store.memories import MemoryStore
 from tests.support import transcripts as agents
+from tests.support.files import files_holding
 from tests.support.transcripts import T0, TALK, WRITERS, append, claude_record, codex_message
 
 KEY = "sk-ant-api03-" + "a1B2" * 8
@@ -163,7 +164,7 @@ def test_secrets_reach_no_file(ask, said, home, project_dir):
     agents.codex(project_dir, [f"{'x ' * 28}Remember that our key is {KEY}", f"Using {KEY}"])
     ask("ingest")
     assert said("s-codex")[1] == "Using [REDACTED]"
-    assert not any(KEY[:17].encode() in file.read_bytes() for file in home.glob("*.db*"))
+    assert not files_holding(home, KEY[:17])
 
 
 def test_the_later_decision_stands_whichever_agent_is_read_first(ask, home, project_dir):

@@ -9,6 +9,7 @@ from killick_core.local.project import project_at
 from memory.capture.store import CaptureStore
 from memory.store.memories import MemoryStore
 from tests.support import transcripts as agents
+from tests.support.files import files_holding
 from tests.support.transcripts import T0
 
 ASKED = "Why does the webhook handler drop duplicate Stripe events?"
@@ -121,7 +122,7 @@ def test_a_private_session_is_not_captured_from_disk(ask, agent, home, project_d
     privately(agent(session="s-claude"), home)
     agents.claude(project_dir, [DECISION, "Done."])
     assert ask("ingest", "claude", "--force")[0]["skipped"] == 1
-    assert b"s-claude" not in b"".join(path.read_bytes() for path in home.glob("capture.db*"))
+    assert not files_holding(home, "s-claude", among="capture.db*")
 
 
 def test_an_ingests_write_lock_holds_up_no_request(yesterday, ask, agent, proxy, home, project_dir):

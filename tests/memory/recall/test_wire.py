@@ -9,6 +9,7 @@ import pytest
 import respx
 
 from tests.support.agent import read
+from tests.support.files import files_holding
 from tests.support.fixtures import wait_until
 
 OPENER = "From Killick memory:"
@@ -126,7 +127,7 @@ def test_a_secret_never_reaches_the_store(agent, proxy, listed, home):
     agent().say("Remember that the staging password is hunter2hunter2.")
     proxy.settle()
     assert [memory["text"] for memory in listed()] == ["the staging password is [REDACTED]."]
-    assert all(b"hunter2" not in path.read_bytes() for path in home.glob("memory.db*"))
+    assert not files_holding(home, "hunter2", among="memory.db*")
 
 
 def test_a_private_session_recalls_but_leaves_no_trace(agent, proxy, load, listed):

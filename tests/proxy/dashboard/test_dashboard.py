@@ -7,7 +7,6 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from killick_core.model.lifecycle import State
-from memory.store.memories import MemoryStore
 from memory.store.records import Memory
 from proxy.dashboard.access import address
 from receipts.entries import Event, Kind, Source
@@ -30,6 +29,7 @@ GUARDED = (
 def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("there is no chromium on PATH")
+    expect.set_options(timeout=30_000)  # as long as `wait_until`, for a busy machine
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 
@@ -55,13 +55,6 @@ def api(proxy, http, home):
         return http.request(method, url, params=query, headers=headers)
 
     return ask
-
-
-@pytest.fixture
-def store(home):
-    store = MemoryStore(home)
-    yield store
-    store.close()
 
 
 @pytest.mark.parametrize("token", [None, "", "wrong", "é"])
