@@ -20,7 +20,7 @@ from cryptography.hazmat.primitives.serialization import (
 )
 from filelock import FileLock
 
-from killick_core.errors import KillickError
+from killick_core.errors import KillickError, file_errors
 from killick_core.local.home import private_folder, write_private
 
 LIFETIME = timedelta(days=730)
@@ -81,10 +81,8 @@ class Authority:
         """This authority beside the public roots, for clients that trust a single file."""
         blocks: list[bytes] = []
         for path in (self.certificate_file, *also, Path(certifi.where())):
-            try:
+            with file_errors("read", path):
                 blocks += _CERTIFICATE.findall(path.read_bytes())
-            except OSError as error:
-                raise KillickError(f"cannot read {path}: {error.strerror}") from error
         write_private(self.bundle_file, b"\n".join(dict.fromkeys(blocks)) + b"\n")
         return self.bundle_file
 

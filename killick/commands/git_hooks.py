@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from killick_core.errors import KillickError
+from killick_core.errors import file_errors
 from killick_core.local.home import find_home
 from killick_core.local.project import current_project, project_at
 from memory.knowledge import commit_hook
@@ -50,7 +50,5 @@ def post_commit() -> None:
 @contextmanager
 def _the_hook() -> Iterator[Path]:
     hook = commit_hook.hook_path(current_project().root)
-    try:
+    with file_errors("change", hook):
         yield hook
-    except OSError as error:
-        raise KillickError(f"cannot change {hook}: {error.strerror}") from error

@@ -4,21 +4,20 @@ import io
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO, cast
 
-import webencodings
-
-from killick_core.errors import KillickError
+from killick_core.errors import KillickError, file_errors
 
 
 def read_text(path: Path) -> str:
-    try:
+    with file_errors("read", path):
         return decode_text(path.read_bytes(), str(path))
-    except OSError as error:
-        raise KillickError(f"cannot read {path}: {error.strerror}") from error
 
 
 def decode_text(content: bytes, name: str, *, newline: str | None = None) -> str:
     """UTF-8, or what a byte order mark says. Line ends become LF, unless `newline` is ""."""
+    import webencodings  # here, since most hooks read no file
+
     try:
         text, _ = webencodings.decode(content, "utf-8", errors="strict")
     except UnicodeDecodeError as error:
@@ -27,14 +26,16 @@ def decode_text(content: bytes, name: str, *, newline: str | None = None) -> str
     return io.StringIO(text, newline).read()
 
 
-def read_lines(stream: io.BufferedReader, errors: str) -> Iterator[str]:
+def read_lines(stream: BinaryIO, errors: str) -> Iterator[str]:
     """Each line as soon as it arrives. Files that were joined have a mark on several lines."""
-    lines = io.TextIOWrapper(stream, encoding_of(stream.peek(2)[:2]), errors)
+    lines = io.TextIOWrapper(stream, encoding_of(cast(io.BufferedReader, stream).peek(2)), errors)
     return (line.removeprefix("\ufeff") for line in lines)
 
 
 def encoding_of(content: bytes) -> str:
-    return str(webencodings.decode(content, "utf-8")[1].name)
+    import webencodings
+
+    return str(webencodings.decode(content[:2], "utf-8")[1].name)
 
 
 def valid_text(text: str) -> str:

@@ -4,7 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from killick_core.errors import KillickError
+from killick_core.errors import file_errors
 from killick_core.local.files import expanded
 
 
@@ -24,15 +24,13 @@ def home_id(home: Path) -> str:
 
 def private_folder(path: Path) -> Path:
     """Create `path` and its missing parents, each 0700, and tighten it if it exists."""
-    try:
+    with file_errors("use the folder", path):
         for parent in reversed(path.parents):
             if not parent.exists():
                 parent.mkdir(0o700, exist_ok=True)
         path.mkdir(0o700, exist_ok=True)
         if path.stat().st_mode & 0o077:
             path.chmod(0o700)
-    except OSError as error:
-        raise KillickError(f"cannot use the folder {path}: {error.strerror}") from error
     return path
 
 

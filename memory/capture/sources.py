@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
 
-from killick_core.errors import KillickError
+from killick_core.errors import KillickError, file_errors
 from killick_core.local.files import expanded, valid_text
 from killick_core.settings.capture import CaptureSettings
 from memory.capture.readers.base import Reader
@@ -74,12 +74,10 @@ def find_sources(agent: str, settings: CaptureSettings, path: Path | None = None
 def read_transcript(source: Location) -> Transcript:
     """Raises KillickError if nothing in it is understood. A blank session has no turns."""
     transcript = Transcript(source, directory=source.directory)
-    try:
+    with file_errors("read", source.path):
         with transcript.record("the session"):
             READERS[source.agent].fill(transcript)
         transcript.settle(source.path.stat().st_mtime)
-    except OSError as error:
-        raise KillickError(f"cannot read {source.path}: {error.strerror}") from error
     if not transcript.is_understood:
         reason = transcript.problems[0] if transcript.problems else "no known kind of message"
         raise KillickError(f"{describe(source)}: {reason}")

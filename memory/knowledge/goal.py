@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from killick_core.errors import KillickError
+from killick_core.errors import KillickError, file_errors
 from killick_core.local.files import read_text
 from memory.documents.sources import is_foreign, is_output
 
@@ -51,11 +51,9 @@ def write_goal(root: Path, goal: str) -> Path:
     missing = [line for line in wanted if not line or _gist(line) not in have]
     if any(missing):
         paragraphs = ("\n".join(part).strip() for part in (lines, missing))
-        try:
+        with file_errors("write", path):
             path.parent.mkdir(exist_ok=True)
             path.write_text("\n\n".join(paragraphs) + "\n", encoding="utf-8", errors="replace")
-        except OSError as error:
-            raise KillickError(f"cannot write {path}: {error.strerror}") from error
     return path
 
 

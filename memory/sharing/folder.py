@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from killick_core.errors import KillickError
+from killick_core.errors import KillickError, file_errors
 from killick_core.fence import one_line
 from killick_core.local.files import read_text, valid_text
 from killick_core.local.project import Project
@@ -89,10 +89,8 @@ class SharedFolder:
         return f"---\n{front}---\n\n{text}\n"
 
     def remove(self, path: Path) -> None:
-        try:
+        with file_errors("remove", path):
             self._inside(path).unlink()
-        except OSError as error:
-            raise KillickError(f"cannot remove {path}: {error.strerror}") from error
 
     def write_index(self, items: Iterable[tuple[Path, SharedItem]]) -> None:
         lines = [
@@ -105,11 +103,9 @@ class SharedFolder:
         self._write(self.folder / ".gitattributes", "index.md merge=union\n")
 
     def _write(self, path: Path, text: str) -> Path:
-        try:
+        with file_errors("write", path):
             self._inside(path).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(text.encode(errors="replace"))
-        except OSError as error:
-            raise KillickError(f"cannot write {path}: {error.strerror}") from error
         return path
 
     def _inside(self, path: Path) -> Path:

@@ -29,7 +29,7 @@ class Item:
     markers: tuple[int, ...] = ()  # the TTL of each cache marker
     tool_names: tuple[str, ...] = ()  # tools that it offers
     is_reference: bool = False  # the provider holds its content
-    is_paused: bool = False  # the server's code waits for its results, and takes nothing else
+    is_paused: bool = False  # server-side code awaits these calls' results, so no text is added
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Edit:
 
 @dataclass
 class Reply:
-    """What a provider's answer said, as far as it came."""
+    """What has been read of a provider's reply, which may have been cut short."""
 
     texts: list[str] = field(default_factory=list)
     call_ids: list[str] = field(default_factory=list)
@@ -152,7 +152,7 @@ def read_text(role: Role, text: str, opening: bool) -> Text:
 
 
 def unknown(block: object, *, standing: bool = True) -> Opaque:
-    """What Killick does not understand, it keeps."""
+    """A block of an unknown type. Unless `standing` is off, compaction keeps it."""
     if not isinstance(block, dict):
         return Opaque("unknown", flatten(block), standing)
     return Opaque(str(block.get("type", "unknown")), flatten(_content(block)), standing)

@@ -51,14 +51,14 @@ class ReadMessage:
         return 0 < len(self.message.results) == len(self.message.parts)
 
 
-_TURNS = Memo[ReadMessage](6)
+_PARSED = Memo[ReadMessage](6)
 _HEADS = Memo[Head](1)
 
 
 class Document:
     def __init__(self, dialect: Dialect, body: bytes) -> None:
         self.dialect = dialect
-        _TURNS.age()
+        _PARSED.age()
         _HEADS.age()
         try:
             self.raw_fields, items = split_body(body, dialect.history_field)
@@ -127,7 +127,7 @@ class Document:
         singles, opening, name = [], True, self.dialect.routes[0]
         for raw in self.raw_items:
             key = hash((name, opening, raw))
-            turn = _TURNS.get(key) or _TURNS.put(key, self._parse(key, raw, opening), len(raw))
+            turn = _PARSED.get(key) or _PARSED.put(key, self._parse(key, raw, opening), len(raw))
             opening = opening and turn.message.role is not Role.ASSISTANT
             singles.append(turn)
         return singles
@@ -161,9 +161,9 @@ def _continues(previous: ReadMessage, turn: ReadMessage) -> bool:
 
 def _joined(run: Sequence[ReadMessage]) -> ReadMessage:
     key = hash(tuple([turn.key for turn in run]))
-    if turn := _TURNS.get(key):
+    if turn := _PARSED.get(key):
         return turn
-    return _TURNS.put(key, _turn(key, tuple(turn.items[0] for turn in run)))
+    return _PARSED.put(key, _turn(key, tuple(turn.items[0] for turn in run)))
 
 
 def _closed(turn: ReadMessage, ttl: int) -> ReadMessage:

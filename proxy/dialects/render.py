@@ -102,7 +102,7 @@ def _edited(
 
 
 def _with_gaps(document: Document, slots: Sequence[Placed | Note]) -> Iterator[Placed | Note]:
-    """Replies that a user's message parted stay apart: joined, their thinking counts as edited."""
+    """Keep apart replies that had a user's message between them: joining them voids thinking."""
     open_reply: int | None = None
     for slot in slots:
         role = _role(document, slot)

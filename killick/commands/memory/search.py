@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,7 @@ import click
 
 from killick.commands.memory.workspace import open_workspace, ready_searcher
 from killick.output import json_option, print_json, printable_line
-from killick_core.local.files import decode_text, read_text
+from killick_core.local.files import read_lines, read_text
 
 if TYPE_CHECKING:
     from memory.recall.ranking import Hit
@@ -32,7 +31,8 @@ def search(query: tuple[str, ...], from_stdin: bool, limit: int | None, as_json:
     retrieval = workspace.settings.retrieval
     settings = replace(retrieval, limit=limit or retrieval.limit)
     searcher = ready_searcher(workspace)
-    for asked in _input_lines() if from_stdin else [" ".join(query)]:
+    lines = read_lines(sys.stdin.buffer, "replace") if from_stdin else [" ".join(query)]
+    for asked in (line.removesuffix("\n") for line in lines):
         hits = searcher.search(workspace.project, asked, settings).hits
         if as_json:
             click.echo(json.dumps([_hit_json(hit) for hit in hits]))
@@ -112,16 +112,6 @@ def _hit_json(hit: "Hit") -> dict[str, object]:
     cosine = None if hit.cosine is None else round(hit.cosine, 4)
     memory = hit.memory
     return {"id": memory.id, "text": memory.text, "score": round(hit.score, 4), "cosine": cosine}
-
-
-def _input_lines() -> Iterator[str]:
-    """Each as soon as it arrives, so that another program can converse with this one."""
-    for raw in sys.stdin.buffer:
-        if raw.startswith((b"\xff\xfe", b"\xfe\xff")):  # UTF-16 cannot be split by bytes
-            text = decode_text(raw + sys.stdin.buffer.read(), "standard input")
-            yield from text.removesuffix("\n").split("\n")
-        else:
-            yield raw.decode("utf-8-sig", errors="replace").rstrip("\r\n")
 
 
 COMMANDS = (search, evaluate)

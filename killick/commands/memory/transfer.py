@@ -3,12 +3,13 @@
 import json
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 import click
 
 from killick.commands.memory.workspace import open_workspace, ready_searcher, user_option
-from killick_core.errors import KillickError
+from killick_core.errors import file_errors
 from killick_core.local.files import decode_text, read_text
 from memory.store import interchange
 
@@ -50,11 +51,8 @@ def export(file: str, user_wide: bool) -> None:
     if file == "-":
         click.echo(content, nl=False)
         return
-    try:
-        with open(file, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as output:
-            output.write(content)
-    except OSError as error:
-        raise KillickError(f"cannot write {file}: {error.strerror}") from error
+    with file_errors("write", file), open(file, "wb", opener=partial(os.open, mode=0o600)) as out:
+        out.write(content)
     click.echo(f"Exported {_counted(len(own))}.")
 
 

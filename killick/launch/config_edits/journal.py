@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from killick.launch.config_edits.commands import places_of, same_command
 from killick.launch.config_edits.formats import JSON, Format, Table, format_of, lookup
-from killick_core.errors import KillickError
+from killick_core.errors import KillickError, file_errors
 from killick_core.local.files import decode_text, encoding_of
 from killick_core.local.home import private_folder, write_private
 
@@ -225,18 +225,15 @@ def _digest(text: str) -> str:
 
 def _read(path: Path) -> str:
     """The text with its line ends as they are."""
-    try:
+    with file_errors("read", path), suppress(FileNotFoundError):
         return decode_text(path.read_bytes(), str(path), newline="")
-    except FileNotFoundError:
-        return ""
-    except OSError as error:
-        raise KillickError(f"cannot read {path}: {error.strerror}") from error
+    return ""
 
 
 def _write(path: Path, text: str) -> None:
     """Replace the text atomically, keeping the file's encoding, mode and any link to it."""
     target = path.resolve()
-    try:
+    with file_errors("write", path):
         before = target.read_bytes() if target.exists() else b""
         encoding = encoding_of(before)
         mark = "\ufeff" if before.startswith("\ufeff".encode(encoding)) else ""
@@ -248,5 +245,3 @@ def _write(path: Path, text: str) -> None:
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
-    except OSError as error:
-        raise KillickError(f"cannot write {path}: {error.strerror}") from error

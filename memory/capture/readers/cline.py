@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from killick_core.agents.speech import read_user_text
+from killick_core.jsonish import table, tables
 from killick_core.model.conversation import Json, Part, Text, ToolCall, Voice
 from memory.capture.readers.base import Reader
 from memory.capture.readers.blocks import add_reply, user_parts
@@ -125,7 +126,7 @@ def _untagged(part: Part) -> Text:
 
 def _without_markup(part: Part) -> Iterator[Part]:
     if isinstance(part, ToolCall) and part.name in _ASKS_THE_USER:
-        given = part.arguments if isinstance(part.arguments, dict) else {}
+        given = table(part.arguments)
         yield Text(string(given.get("result") or given.get("question") or given.get("response")))
     if not isinstance(part, Text):
         yield part
@@ -138,15 +139,13 @@ def _without_markup(part: Part) -> Iterator[Part]:
 
 def _request_times(folder: Path) -> Iterator[float]:
     """When each request began: there is one for every user message."""
-    shown = side_document(folder / "ui_messages.json")
-    for entry in shown if isinstance(shown, list) else ():
-        if isinstance(entry, dict) and entry.get("say") == "api_req_started":
+    for entry in tables(side_document(folder / "ui_messages.json")):
+        if entry.get("say") == "api_req_started":
             yield moment(entry.get("ts"))
 
 
 def _task_directory(folder: Path) -> str:
-    history = side_document(folder.parent.parent / "state" / "taskHistory.json")
-    for task in history if isinstance(history, list) else ():
+    for task in tables(side_document(folder.parent.parent / "state" / "taskHistory.json")):
         match task:
             case {"id": folder.name, "cwdOnTaskInitialization": str(directory)}:
                 return directory

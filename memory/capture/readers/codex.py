@@ -49,7 +49,7 @@ class _Reading:
         self.transcript = transcript
         self.model = ""
         self.total: object = None
-        self.unbilled: Record | None = None  # a reply whose usage is still to come
+        self.awaiting_usage: Record | None = None
         self.early_usage: Usage | None = None  # older versions note it before the reply
 
     def take(self, record: Json) -> None:
@@ -62,7 +62,7 @@ class _Reading:
                 self.model = string(payload.get("model"))
             case "event_msg":
                 if payload.get("type") == "token_count" and payload.get("info"):
-                    self._bill(payload["info"])
+                    self._note_usage(payload["info"])
             case "compacted":
                 self._restart(payload, at)
             case kind if kind == "response_item" or payload is record:
@@ -104,7 +104,7 @@ class _Reading:
             self._reply(at).parts.append(Text(_text(item["content"])))
         elif item["role"] == "user":
             self.transcript.hear(at, _user_parts(item))
-            self.unbilled = None
+            self.awaiting_usage = None
             if not self.transcript.directory and (found := _CWD.match(_text(item["content"]))):
                 self.transcript.directory = found[1]
         else:
@@ -115,17 +115,17 @@ class _Reading:
         turn.model = self.model
         if turn.usage is None:
             turn.usage, self.early_usage = self.early_usage, None
-        self.unbilled = None if turn.usage else turn
+        self.awaiting_usage = None if turn.usage else turn
         return turn
 
-    def _bill(self, info: Json) -> None:
+    def _note_usage(self, info: Json) -> None:
         total, last = info.get("total_token_usage"), info.get("last_token_usage")
         if not last or (total and total == self.total):
             return  # an update of the rate limits repeats the last count
         self.total = total
         usage = openai_usage(last)
-        if self.unbilled:
-            self.unbilled.usage, self.unbilled = usage, None
+        if self.awaiting_usage:
+            self.awaiting_usage.usage, self.awaiting_usage = usage, None
         elif usage.input:
             self.early_usage = usage
 
@@ -139,7 +139,7 @@ class _Reading:
             self.transcript.hear(at, [Text(string(payload.get("message")), Voice.SUMMARY)])
         for turn in turns[start:]:
             turn.copied = True
-        self.unbilled = self.early_usage = None  # that count was the compaction's own
+        self.awaiting_usage = self.early_usage = None  # that count was the compaction's own
 
 
 def _user_parts(item: Json) -> Iterator[Part]:

@@ -1,5 +1,6 @@
 """`killick memory`."""
 
+import io
 import json
 
 import pytest
@@ -102,9 +103,11 @@ def test_a_list_shows_state_and_relevance_and_folds_the_archived(cli, load):
     assert "touched was archived" in cli("memory", "show", "b").stdout
 
 
-def test_search_answers_each_line_and_abstains_with_an_empty_array(cli, load):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_search_answers_each_line_and_abstains_with_an_empty_array(cli, load, encoding):
     load({"id": "a", "text": "Staging listens on port 9000", "relevance": 0.01})
-    result = cli("memory", "search", "--stdin", "--json", input="staging port?\r\n\ncurry recipe")
+    pipe = io.BufferedReader(io.BytesIO("staging port?\r\n\ncurry recipe".encode(encoding)))
+    result = cli("memory", "search", "--stdin", "--json", input=pipe)
     [hit], *rest = map(json.loads, result.stdout.splitlines())
     assert (hit["id"], hit["cosine"], rest) == ("a", None, [[], []])
 
