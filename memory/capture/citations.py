@@ -55,11 +55,10 @@ def relevant_exchange(
     spellings = _distinctive(prompt)
     if not 2 <= len(spellings) <= MAX_WORDS:
         return None
-    if not search.has_sessions(store, project_id):
+    if not (size := search.messages_in_all(store, project_id)):
         return None
     if said and not _LOOKS_BACK.search(prompt) and _follows_up(prompt, spellings, said):
         return None
-    size = search.messages_in_all(store)
     counts = {term: search.messages_with(store, word, COMMON) for term, word in spellings.items()}
     weights = {term: math.log((size + BACKGROUND) / (count + 2)) for term, count in counts.items()}
     present = sorted((term for term in counts if counts[term]), key=counts.__getitem__)

@@ -76,14 +76,10 @@ def search(store: CaptureStore, query: str, within: Filter) -> list[MessageHit]:
     ]
 
 
-def has_sessions(store: CaptureStore, project_id: str) -> bool:
-    sql = "SELECT 1 FROM sessions WHERE project = ? LIMIT 1"
-    return store.database.first(sql, (project_id,)) is not None
-
-
-def messages_in_all(store: CaptureStore) -> int:
-    """An upper bound, which is quicker than a count."""
-    return int(store.database.query("SELECT ifnull(max(id), 0) FROM messages")[0][0])
+def messages_in_all(store: CaptureStore, project_id: str) -> int:
+    """A quick upper bound over every project, or 0 if this one has no sessions."""
+    sql = "SELECT (SELECT max(id) FROM messages) FROM sessions WHERE project = ? LIMIT 1"
+    return (row[0] or 0) if (row := store.database.first(sql, (project_id,))) else 0
 
 
 def messages_with(store: CaptureStore, word: str, limit: int) -> int:

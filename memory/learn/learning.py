@@ -34,8 +34,9 @@ def remember(
     said_at = time.time() if memory.created_at is None else memory.created_at
     memory = replace(memory, text=clean(memory.text), quote=clean(memory.quote), created_at=said_at)
     with store.database.transaction() as connection:
-        if memory.rule:
-            return Remembered(_put_rule(store, memory))
+        if memory.rule:  # written with care, so only one of the same words replaces it
+            same = (m.id for m in store.with_text(memory.project, memory.text) if m.kind == "rule")
+            return Remembered(store.put([replace(memory, id=memory.id or next(same, ""))])[0])
         others = _comparable(store, memory)
         similarity = settings.lifecycle.merge_similarity
         known = next((m for m in others if restates(memory.text, m.text, similarity)), None)
@@ -82,12 +83,6 @@ def learn(
         if learned:
             aging.evict(store, utterance.project, utterance.session, settings)
     return learned
-
-
-def _put_rule(store: MemoryStore, rule: Memory) -> Memory:
-    """Rules are written with care, so one is only ever replaced by another of the same words."""
-    same = (old.id for old in store.with_text(rule.project, rule.text) if old.kind == "rule")
-    return store.put([replace(rule, id=rule.id or next(same, ""))])[0]
 
 
 def _comparable(store: MemoryStore, memory: Memory) -> list[Memory]:
