@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import click
 
+from killick_core.agents import all_agents
 from killick.output import printable
 from killick_core.errors import KillickError
 from killick_core.local.home import find_home
@@ -19,8 +20,8 @@ from memory.store.memories import clean
 F = TypeVar("F", bound=Callable[..., object])
 
 # Some agents give their commands a terminal, but they all announce themselves.
-_AGENT_SHELL = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "GEMINI_CLI", "OPENCODE")
-_AGENT_SESSION = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID")
+_AGENT_SHELL = all_agents(lambda agent: agent.shell_variables)
+_AGENT_SESSION = all_agents(lambda agent: agent.session_variables)
 
 
 def approval_options(command: F) -> F:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import takewhile
 
+from killick_core.agents import AGENTS, UNKNOWN, Agent, any_agents
 from killick_core.agents.speech import asks_for_summary, is_side_prompt
 from killick_core.local.files import valid_text
 from killick_core.model.call import Speaker
@@ -25,39 +26,16 @@ from proxy.dialects import jsonish
 from proxy.dialects.document import Document
 from proxy.dialects.jsonish import string, table
 
-_USER_AGENTS = {
-    "claude-cli": "claude",
-    "claude-code": "claude",
-    "codex": "codex",
-    "geminicli": "gemini",
-    "opencode": "opencode",
-    "aider": "aider",
-}
-_SESSION_HEADERS = {
-    "x-claude-code-session-id": "claude",
-    "x-opencode-session-id": "opencode",
-    "session-id": "codex",
-    "session_id": "codex",
-    "x-session-id": "unknown",
-}
-_FINISH = "complete_task"  # Gemini CLI offers it to sub-agents, and has no header for them
-_ALWAYS_OFFER_TOOLS = ("claude", "gemini", "opencode")  # so a request without any is their own
-
-_SIDE_SYSTEM = re.compile(
-    r"You are a title generator|generates concise, one-line Git commit messages"
-    r"|\*Briefly\* summarize this partial conversation"
+# The longest name first, since an agent may send another's generic header beside its own.
+_SESSION_FIELDS = sorted(
+    ((field, agent) for agent in (*AGENTS, UNKNOWN) for field in agent.session_fields),
+    key=lambda pair: (pair[0].startswith("body."), pair[1] is UNKNOWN, -len(pair[0])),
 )
-_HEARSAY = (Voice.PASTED, Voice.SUMMARY)  # these can name any directory
+_SIDE_SYSTEM = re.compile(any_agents(lambda agent: agent.side_system))
+_UNTRUSTED = (Voice.PASTED, Voice.SUMMARY)  # these can name any directory
 _DIRECTORY = r"((?:/|~/|[A-Za-z]:[\\/])[^\n<]*)"
 _DIRECTORY_STATEMENTS = [
-    re.compile(statement + _DIRECTORY)
-    for statement in (
-        r"Primary working directory: ",
-        r"<cwd>",
-        r"Workspace Directories:\*\*\s+- ",
-        r"[Ww]orking (?:in the )?directory: ",
-        r"Current Working Directory \((?=[^\n]{1,500}\) Files)",
-    )
+    re.compile(agent.directory_lead + _DIRECTORY) for agent in AGENTS if agent.directory_lead
 ]
 
 
@@ -70,38 +48,40 @@ class Sender:
 
 
 def identify(headers: Mapping[str, str], document: Document | None) -> Sender:
-    named = next((name for name in _SESSION_HEADERS if headers.get(name)), None)
-    session = headers[named] if named else _session_in_body(document)
-    agent = _by_user_agent(headers) or _SESSION_HEADERS.get(named or "", "unknown")
-    thread = headers.get("x-claude-code-agent-id", "")
-    if parent := headers.get("x-parent-session-id"):
+    named = ((_field(field, headers, document), owner) for field, owner in _SESSION_FIELDS)
+    session, owner = next((pair for pair in named if pair[0]), ("", UNKNOWN))
+    by_header = any(map(headers.get, owner.session_fields))
+    agent = _by_user_agent(headers) or (owner if by_header else UNKNOWN)
+    thread = ""
+    if parent := next(filter(None, (headers.get(a.parent_header) for a in AGENTS)), None):
         session, thread = parent, session or "sub-agent"
-    elif headers.get("x-openai-subagent") or headers.get("x-codex-parent-thread-id"):
-        thread = headers.get("thread-id") or "sub-agent"
-    elif headers.get("x-claude-code-request-class") == "subagent":
-        thread = thread or "sub-agent"
-    elif agent == "gemini" and document and _FINISH in document.conversation.preamble.tool_names:
-        thread = "sub-agent"
+    elif declarer := _declaring("sub-agent", headers, document):
+        thread = headers.get(declarer.thread_header) or "sub-agent"
+    elif agent.subagent_tool and document:
+        offered = document.conversation.preamble.tool_names
+        thread = "sub-agent" if agent.subagent_tool in offered else ""
     subscription = (
         "chatgpt-account-id" in headers
         or "oauth" in headers.get("anthropic-beta", "")
         or headers.get("authorization", "").startswith("Bearer sk-ant-oat")
     )
-    return Sender(agent, session and _storable(session), _storable(thread), subscription)
+    return Sender(agent.name, _storable(session) or None, _storable(thread), subscription)
 
 
 def speaker_of(document: Document, headers: Mapping[str, str], sender: Sender) -> Speaker:
     conversation = document.conversation
     newest = _since_summary(conversation.messages[conversation.newest :])
-    if declared := _declared_purpose(document, headers) or _evident_purpose(newest):
-        return declared
+    if _declaring("compaction", headers, document) or document.field("compaction"):
+        return Speaker.SELF_COMPACTION
+    if _declaring("side", headers, document):
+        return Speaker.SIDE
+    if evident := _evident_purpose(newest):
+        return evident
     if conversation.newest == len(conversation.messages) or _has_side_system(conversation.preamble):
         return Speaker.SIDE  # with nothing new, this continues a reply
-    declared_main = headers.get("x-claude-code-request-class") in ("main", "subagent")
-    toolless = (
-        _by_user_agent(headers) in _ALWAYS_OFFER_TOOLS and not conversation.preamble.tool_names
-    )
-    if toolless and not declared_main:
+    expects_tools = (_by_user_agent(headers) or UNKNOWN).always_offers_tools
+    lacks_tools = expects_tools and not conversation.preamble.tool_names
+    if lacks_tools and not _declaring("work", headers, document):
         return Speaker.SIDE
     if not any(isinstance(part, Text) and part.typed for part in newest):
         return Speaker.TOOL_ROUND
@@ -116,7 +96,7 @@ def stated_directory(conversation: Conversation) -> str | None:
 
 
 def _opening(messages: tuple[Message, ...]) -> tuple[Message, ...]:
-    """Up to the first reply. After its own summary, an agent may put its context behind a few."""
+    """The messages before the first reply, or after a summary, up to the restated context."""
     voices: set[Voice] = set()
     for at, message in enumerate(messages):
         if message.role is not Role.ASSISTANT:
@@ -139,26 +119,29 @@ def _stated_in(preamble: Preamble, opening: tuple[Message, ...]) -> str | None:
 
 def _context_of(messages: tuple[Message, ...], role: Role) -> Iterator[str]:
     parts = (part for message in messages if message.role is role for part in message.parts)
-    stated = (p for p in parts if isinstance(p, Text) and p.voice not in _HEARSAY)
+    stated = (p for p in parts if isinstance(p, Text) and p.voice not in _UNTRUSTED)
     return (part.text.replace(part.typed, "") for part in stated)
 
 
-def _declared_purpose(document: Document, headers: Mapping[str, str]) -> Speaker | None:
-    in_body = table(document.field("client_metadata")).get("x-codex-turn-metadata")
-    codex = _json_table(headers.get("x-codex-turn-metadata") or string(in_body))
-    kind = headers.get("x-claude-code-request-class") or codex.get("request_kind")
-    if "compact" in f"{kind} {headers.get('x-openai-subagent')}" or document.field("compaction"):
-        return Speaker.SELF_COMPACTION
-    if (
-        kind not in (None, "main", "subagent", "turn")
-        or codex.get("thread_source") == "thread_title"
-    ):
-        return Speaker.SIDE
+def _declaring(purpose: str, headers: Mapping[str, str], document: Document | None) -> Agent | None:
+    """The agent whose fields say that the request has this purpose."""
+    for agent in AGENTS:
+        for field, pattern in agent.purposes.get(purpose, {}).items():
+            if re.fullmatch(pattern, _field(field, headers, document)):
+                return agent
     return None
 
 
+def _field(field: str, headers: Mapping[str, str], document: Document | None) -> str:
+    first, *keys = field.split(".")
+    value = document.field(keys.pop(0)) if first == "body" and document else headers.get(first)
+    for key in keys:
+        value = (_json_table(value) if isinstance(value, str) else table(value)).get(key)
+    return string(value)
+
+
 def _since_summary(newest: tuple[Message, ...]) -> list[Part]:
-    """Codex keeps its old prompts ahead of its summary, with no reply between them."""
+    """The new parts. An agent may keep old prompts ahead of its summary, with no reply between."""
     parts = (part for message in reversed(newest) for part in reversed(message.parts))
     return list(takewhile(lambda part: not is_summary(part), parts))[::-1]
 
@@ -179,17 +162,9 @@ def _has_side_system(preamble: Preamble) -> bool:
     return not preamble.tool_names and _SIDE_SYSTEM.search(preamble.system, 0, 300) is not None
 
 
-def _by_user_agent(headers: Mapping[str, str]) -> str | None:
+def _by_user_agent(headers: Mapping[str, str]) -> Agent | None:
     names = f"{headers.get('user-agent', '')} {headers.get('originator', '')}".lower()
-    return next((agent for sign, agent in _USER_AGENTS.items() if sign in names), None)
-
-
-def _session_in_body(document: Document | None) -> str | None:
-    if document is None:
-        return None
-    claude = _json_table(string(table(document.field("metadata")).get("user_id")))
-    codex = table(document.field("client_metadata"))
-    return string(claude.get("session_id") or codex.get("session_id")) or None
+    return next((agent for agent in AGENTS for sign in agent.user_agents if sign in names), None)
 
 
 def _json_table(text: str) -> Json:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from killick_core.model.tool_status import ToolStatus, status_of
 from killick_core.agents.tools import Verb, actions
 from killick_core.model.call import Call, Outcome
 from killick_core.model.conversation import Conversation, ToolResult, ToolUse
@@ -41,8 +42,7 @@ def events_of(outcome: Outcome, ledger: Ledger) -> Iterator[Event]:
             size = tokens_of(added.text)
             yield event(Kind.RECALL, detail=added.kind, count=len(added.items), stored_tokens=size)
     for use in conversation.tool_uses(conversation.newest):
-        if use.result.is_error or use.result.tokens >= NOTABLE_TOKENS:
-            yield from _tool_events(call, use, ledger, event)
+        yield from _tool_events(call, use, ledger, event)
 
 
 def still_seen(conversation: Conversation, plan: Plan) -> dict[str, int]:
@@ -58,7 +58,9 @@ def still_seen(conversation: Conversation, plan: Plan) -> dict[str, int]:
 def _tool_events(
     call: Call, use: ToolUse, ledger: Ledger, event: Callable[..., Event]
 ) -> Iterator[Event]:
-    result, done = use.result, actions(use.call)
+    result, done, status = use.result, actions(use.call), status_of(use.call, use.result)
+    if status is not ToolStatus.FAILED and result.tokens < NOTABLE_TOKENS:
+        return
     reads = [action.path for action in done if action.verb is Verb.READ]
     file = reads[0] if len(reads) == 1 else done[0].path
     if call.project:
@@ -73,7 +75,7 @@ def _tool_events(
         key = reference(f"{call.thread}\0{content}")
         return event(repeat if ledger.has_seen(call.session, key) else first, key=key)
 
-    if result.is_error:
+    if status is ToolStatus.FAILED:
         yield first_or_repeat(use.call.text, Kind.FAILURE, Kind.REPEATED_FAILURE)
     if result.tokens < NOTABLE_TOKENS:
         return
@@ -81,14 +83,14 @@ def _tool_events(
     yield event(
         Kind.RESULT, stored_tokens=result.tokens, key=_key(call.conversation, use.result_at)
     )
-    if len(reads) == 1 and not result.is_error:
+    if len(reads) == 1 and status is ToolStatus.SUCCEEDED:
         yield first_or_repeat(f"{file}\0{_content(result)}", Kind.READ, Kind.REREAD)
         if len(result.text) > OVERSIZED_CHARACTERS:
             yield event(Kind.OVERSIZED)
 
 
 def _content(result: ToolResult) -> str:
-    """Without the header in which Codex gives each run's id and time."""
+    """The output without a header that gives the run's id and time, which always differ."""
     _, header_end, output = result.original.partition("\nOutput:\n")
     return output if header_end and len(result.original) - len(output) < 300 else result.original
 

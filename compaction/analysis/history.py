@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import accumulate, takewhile
 from weakref import WeakKeyDictionary
 
+from killick_core.model.tool_status import ToolStatus, status_of
 from killick_core.agents.tools import Action, Verb, actions, same_file
 from killick_core.memo import per_object
 from killick_core.model.conversation import (
@@ -28,12 +29,6 @@ HORIZON = 250_000  # tokens
 
 # Claude Code's answer to reading a file again, which points at the earlier result.
 _STUB = re.compile(r"\bfile (?:is )?unchanged since (?:\w+ ){0,2}read\b", re.IGNORECASE)
-# Only Anthropic's API has a flag for failure. Other agents say so as the output opens.
-_FAILURE = re.compile(
-    r"""(?:\A\W*(?:tool_use_)?error\b|\A.{0,40}\b(?:failed|could not|rejected|denied)\b
-        | (?:exit(?:ed\ with)?[ _]code|returncode)\W{1,3}[1-9])""",
-    re.IGNORECASE | re.VERBOSE,
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +46,8 @@ class Step:
 
     @cached_property
     def failed(self) -> bool:
-        could_be_content = self.verbs == {Verb.READ} and len(self.output) > LONGEST_STUB
-        said_so = not could_be_content and _FAILURE.search(self.output[:200])
-        return self.use.result.is_error or bool(said_so)
+        """Whether it failed or was interrupted: either way, its work was not done."""
+        return status_of(self.use.call, self.use.result) is not ToolStatus.SUCCEEDED
 
     @cached_property
     def files(self) -> tuple[str, ...]:
@@ -111,7 +105,7 @@ class History:
         if not self.replies:
             return []
         first_reply, chain = self.messages[self.replies[0]], self.conversation.chain
-        known = _READINGS.get(first_reply, _Reading()).shared_with(chain)
+        known = _KNOWN_STEPS.get(first_reply, _KnownSteps()).shared_with(chain)
         steps, spellings = list(known.steps), _Spellings(known.paths)
         for use in self.conversation.tool_uses(len(known.chain)):
             done = actions_in(self.messages[use.call_at[0]])[use.call_at[1]]
@@ -121,7 +115,7 @@ class History:
             clock = bisect_right(self.replies, use.result_at[0])
             steps.append(Step(use, spellings.unify(done), output, clock))
         if len(chain) > len(known.chain):
-            _READINGS[first_reply] = _Reading(chain, tuple(steps), spellings.by_name)
+            _KNOWN_STEPS[first_reply] = _KnownSteps(chain, tuple(steps), spellings.by_name)
         return steps
 
     @cached_property
@@ -185,14 +179,14 @@ def earlier_read(stub: ToolUse, before: list[ToolUse]) -> ToolUse | None:
 
 
 @dataclass(frozen=True)
-class _Reading:
-    """The steps of a history, which the next call, a rewind or a fork takes up where it can."""
+class _KnownSteps:
+    """The steps already found in a history. The next call, a rewind or a fork reuses them."""
 
     chain: tuple[bytes, ...] = ()
     steps: tuple[Step, ...] = ()
     paths: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
-    def shared_with(self, chain: tuple[bytes, ...]) -> "_Reading":
+    def shared_with(self, chain: tuple[bytes, ...]) -> "_KnownSteps":
         places = range(min(len(chain), len(self.chain)))
         length = bisect_left(places, True, key=lambda at: chain[at] != self.chain[at])
         if length == len(self.chain):
@@ -201,11 +195,11 @@ class _Reading:
         spellings = _Spellings({})
         for step in steps:
             spellings.unify(step.actions)
-        return _Reading(chain[:length], steps, spellings.by_name)
+        return _KnownSteps(chain[:length], steps, spellings.by_name)
 
 
 # By a conversation's first reply, which is the same object on every call.
-_READINGS = WeakKeyDictionary[Message, _Reading]()
+_KNOWN_STEPS = WeakKeyDictionary[Message, _KnownSteps]()
 
 
 class _Spellings:

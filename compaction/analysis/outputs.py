@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
+from killick_core.model.tool_status import EXIT_STATUS
 from compaction.analysis.cache import per_text
 from compaction.analysis.history import Step
 from compaction.analysis.names import names_in
@@ -76,6 +77,12 @@ _ERROR = re.compile(
 )
 _BANNER = re.compile(r"[=_*-]{4}|Traceback\b")
 _PASSED = re.compile(r"\s*(?:ok\s|✓|✔|\(pass\)|--- PASS|=== RUN|PASS\b)|.*(?:PASSED|\.\.\. ok$)")
+_NO_ERRORS = re.compile(
+    r"\b(?:0|no|zero|without) (?:errors?|fail\w*)|\b(?:errors?|fail\w*)[:=] ?0\b",
+    re.IGNORECASE,
+)
+_PATH = re.compile(r"\S*/\S*|\b[\w-]+\.[a-z]{1,4}\b")
+_SUCCESS = re.compile(r"(?i)\b(?:pass(?:ed|ing)?|succe\w+|ok|done|compiled|built|up to date)\b")
 _CUT = re.compile(r"truncated|more lines|too (?:long|large)|showing lines|unchanged", re.IGNORECASE)
 _DIGITS = re.compile(r"\d+")
 
@@ -87,14 +94,22 @@ def telling_lines(text: str) -> frozenset[str]:
 
 @per_text(0.5)
 def lines_shown(output: str) -> frozenset[str]:
-    """The telling lines of a result as the agent reads them, whatever wraps or numbers them."""
+    """The distinctive lines of a result as the agent reads them, whatever wraps or numbers them."""
     return telling_lines(_NUMBER.sub("", clean(output).text))
 
 
 def first_error(output: str) -> str:
+    """The line that best says why a call failed. It is never one that reports a success."""
     lines = [line.strip() for line in clean(output).text.split("\n") if line.strip()]
-    errors = (line for line in lines if _ERROR.search(line) and not _BANNER.match(line))
-    return next(errors, lines[-1] if lines else "")
+    for line in lines:
+        is_error = _ERROR.search(line) and _ERROR.search(_NO_ERRORS.sub("", _PATH.sub("", line[:LONGEST_LINE])))
+        if is_error and not _BANNER.match(line) and not _PASSED.match(line):
+            return line
+    status = next((line for line in lines if re.match(EXIT_STATUS, line)), "")
+    printed = (line for line in reversed(lines) if line != status and "PGID:" not in line)
+    last = next(printed, status)
+    is_success = _PASSED.match(last) or _SUCCESS.search(last) or _NO_ERRORS.search(last)
+    return status if is_success else last
 
 
 def clip_middle(text: str, chars: int) -> str:
@@ -138,7 +153,7 @@ def clean(output: str) -> Cleaned:
 
 
 def unwrapped(output: str) -> str:
-    """Codex's `exec` prints a command's result as one line of JSON."""
+    """Unpacks command results that a JavaScript tool printed as one line of JSON each."""
     return _WRAPPED.sub(_unwrap, output) if '"output":' in output else output
 
 

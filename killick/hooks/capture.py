@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from killick_core.agents import AGENTS
 from killick.hooks.switches import is_on
 from memory.capture import inbox
 from memory.capture.presence import poke
@@ -29,9 +30,8 @@ def on_stop(home: Path, event: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def _author_of(transcript: Path) -> str:
-    if transcript.name.startswith("rollout-"):
-        return "codex"
-    return "gemini" if transcript.parent.name == "chats" else "claude"
+    authors = (a for a in AGENTS if a.transcript_glob and transcript.match(a.transcript_glob))
+    return max(authors, key=lambda agent: len(agent.transcript_glob)).name  # the most specific
 
 
 def _keep_private(home: Path, session_id: object) -> None:

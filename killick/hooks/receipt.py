@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from killick_core.agents import all_agents
 from killick.hooks.switches import is_on
 from killick_core.local.project import project_at
 from receipts.ledger import Ledger
@@ -31,6 +32,6 @@ def summary_for(home: Path, event: dict[str, Any]) -> Summary | None:
 
 
 def _shows_messages(event: dict[str, Any]) -> bool:
-    """Output from Cursor's `stop` or Gemini's `AfterAgent` can start another turn."""
+    """With some agents, output from this hook would start another turn."""
     name = event.get("hook_event_name") or event.get("hookEventName") or "Stop"
-    return name == "Stop" and not event.keys() & {"cursor_version", "conversation_id"}
+    return name == "Stop" and not event.keys() & all_agents(lambda agent: agent.quiet_stop_keys)

@@ -1,4 +1,4 @@
-"""The hooks around a tool call, for Claude Code, Codex and Gemini CLI.
+"""The hooks around a tool call.
 
 They refuse a call or add context, and never approve one. They run for every call, so whatever
 only some calls need is imported where it is used.
@@ -13,6 +13,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from killick_core.agents import AGENTS, UNKNOWN
+from killick_core.model.tool_status import ToolStatus, status_of
 from killick_core.agents.tools import Action, Verb, actions
 from killick_core.errors import KillickError
 from killick_core.local.project import project_at
@@ -37,31 +39,33 @@ def before_tool(home: Path, event: Event) -> Event | None:
     if not event.get("tool_name"):
         return None
     hook = _Hook(home, event)
-    is_gemini = event.get("hook_event_name") == "BeforeTool"
+    agent, name = hook.agent, hook.agent.tool_events[0]
     if reason := hook.refusal() or hook.redirect():
-        if is_gemini:
+        if agent.refuses_by_decision:
             return {"decision": "deny", "reason": reason}
-        return _output("PreToolUse", permissionDecision="deny", permissionDecisionReason=reason)
+        return _output(name, permissionDecision="deny", permissionDecisionReason=reason)
     hook.count_rereads()
-    if not is_gemini and (briefing := hook.briefing(Verb.EDIT, Verb.WRITE, Verb.DELETE)):
-        return _output("PreToolUse", additionalContext=briefing)
-    return None
+    if agent.context_after_call:
+        return None
+    briefing = hook.briefing(Verb.EDIT, Verb.WRITE, Verb.DELETE)
+    return _output(name, additionalContext=briefing) if briefing else None
 
 
 def after_tool(home: Path, event: Event) -> Event | None:
     if not event.get("tool_name"):
         return None
     hook = _Hook(home, event)
-    hook.note(_ending(event))
-    # Gemini CLI takes context only after a call, so it is briefed as soon as it reads a file.
-    is_gemini = event.get("hook_event_name") == "AfterTool"
-    if is_gemini and (briefing := hook.briefing(Verb.READ, Verb.EDIT, Verb.WRITE)):
-        return _output("AfterTool", additionalContext=briefing)
+    hook.note()
+    # After a write is too late, so such an agent is briefed as soon as it reads a file.
+    if hook.agent.context_after_call and (text := hook.briefing(Verb.READ, Verb.EDIT, Verb.WRITE)):
+        return _output(hook.agent.tool_events[1], additionalContext=text)
     return None
 
 
 class _Hook:
     def __init__(self, home: Path, event: Event) -> None:
+        name = event.get("hook_event_name")  # agents that share event names share their format
+        self.agent = next((agent for agent in AGENTS if name in agent.tool_events), UNKNOWN)
         self._home = home
         self._event = event
         self._call = _call(event)
@@ -103,10 +107,11 @@ class _Hook:
         is_spent = count and 0 < self._settings.failure_budget <= count
         return failures.guidance(self._call, count) if is_spent else ""
 
-    def note(self, ending: failures.Ending) -> None:
-        if ending is failures.Ending.FAILED or self._activity.streaks:
+    def note(self) -> None:
+        status = _status(self._call, self._event)
+        if status is ToolStatus.FAILED or self._activity.streaks:
             with _failing_open(), self._thread.changing() as activity:
-                activity.note([failures.Attempt(self._call, ending)], self._turn)
+                activity.note([failures.Attempt(self._call, status)], self._turn)
 
     def redirect(self) -> str:
         """Once for each file, so that an agent that does need all of it can ask again."""
@@ -164,7 +169,7 @@ class _Hook:
         return render(items)[0]
 
     def _may_have_news(self, path: str) -> bool:
-        """Most writes are to a file that git was asked about, and that has no decision."""
+        """False for most writes: no decision is tied to the file, and git was already asked."""
         with _failing_open():
             if self._store.knows_file(self._project.id, path, self._activity.injected):
                 return True
@@ -194,7 +199,7 @@ class _Hook:
 
 
 def _is_private(home: Path, session: str) -> bool:
-    """A header makes it so too, which only the proxy sees. If in doubt, it is."""
+    """The proxy records sessions that a header made private. If that cannot be read, it is."""
     if os.environ.get("KILLICK_PRIVATE") != "1":
         with _failing_open():
             return is_refused(home, session, wait_seconds=LOCK_SECONDS)
@@ -203,21 +208,21 @@ def _is_private(home: Path, session: str) -> bool:
 
 def _call(event: Event) -> ToolCall:
     name, given = str(event["tool_name"]), event.get("tool_input")
-    if name == "apply_patch" and isinstance(given, dict):  # Codex wraps the patch as a command
+    if name == "apply_patch" and isinstance(given, dict):  # hooks get the patch as a command
         given = given.get("command", given)
     return ToolCall("", name, given if isinstance(given, dict | str) else {})
 
 
-def _ending(event: Event) -> failures.Ending:
+def _status(call: ToolCall, event: Event) -> ToolStatus:
     response = event.get("tool_response")
     fields = response if isinstance(response, dict) else {"llmContent": response}
     if event.get("is_interrupt") or fields.get("interrupted"):
-        return failures.Ending.INTERRUPTED
+        return ToolStatus.INTERRUPTED
     error = event.get("error") or fields.get("error")
     failed = event.get("hook_event_name") == "PostToolUseFailure" or any(
         (error, fields.get("is_error"), fields.get("isError"), fields.get("exit_code"))
     )
-    return failures.ending_of(ToolResult("", flatten(error or fields.get("llmContent")), failed))
+    return status_of(call, ToolResult("", flatten(error or fields.get("llmContent")), failed))
 
 
 def _output(event_name: str, **fields: str) -> Event:

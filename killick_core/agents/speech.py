@@ -3,59 +3,20 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from killick_core.agents import AGENTS, any_agents
 from killick_core.model.conversation import Part, Text, Voice
 
-# Wrappers that agents put at the start of a line, by what they hold.
-_TAGS = {
-    Voice.STANDING: "environment_context user_instructions session_context loaded_context skill "
-    "permissions_instructions available-deferred-tools recommended_plugins",
-    Voice.SUMMARY: "state_snapshot",
-    Voice.PASTED: "ide_selection attached_files file_content folder_content attachments "
-    "bash-stdout bash-stderr local-command-stdout local-command-stderr user_shell_command",
-    Voice.NOTICE: "system-reminder command-name command-message command-args bash-input "
-    "local-command-caveat task-notification ide_opened_file ide_diagnostics turn_aborted "
-    "environment_details subagent_notification teammate-message user-prompt-submit-hook "
-    "hook_context hook_prompt goal_context",
-}
-_TAG_VOICES = {tag: voice for voice, tags in _TAGS.items() for tag in tags.split()}
+_TAG_VOICES = {t: Voice(v) for a in AGENTS for v, tags in a.tags.items() for t in tags.split()}
 _OPENING_TAG = re.compile(rf"[ \t]*<({'|'.join(_TAG_VOICES)})(?: [^>\n]{{0,500}})?>")
 _OPENING_TAG_OF_LINE = re.compile(f"^{_OPENING_TAG.pattern}", re.MULTILINE)
-
-# Untagged text that an agent wrote, by how it begins.
-_BEGINNINGS = {
-    Voice.STANDING: r"# AGENTS\.md instructions|<permissions instructions>"
-    r"|Base directory for this skill:|This is the Gemini CLI\. We are setting up"
-    r"|I have \*added these files|Here are (summaries of some files|some READ ONLY files)",
-    Voice.SUMMARY: r"This session is being continued from a previous conversation"
-    r"|Another language model started to solve this problem|I spoke to you previously about"
-    r"|What did we do so far\?$",
-    Voice.PASTED: r"Called the \w+ tool with the following input|Result of calling the \w+ tool"
-    r"|<file>|<path>|<returncode>|<tool_response>|\[\w+( for .{1,300})?\] Result:"
-    r"|--- Content from referenced files ---|Content from @\S+:"
-    r"|I ran the following shell command:\n```|I ran this command:\n\n"
-    r"|# Fix any errors below, if possible\.|# \d+ SEARCH/REPLACE blocks? failed to match",
-    Voice.NOTICE: r"\[Request interrupted by user|Tool loaded\.$|\w+ hook feedback:"
-    r"|Caveat: The messages below were generated|\[Image: |\[SYSTEM NOTIFICATION"
-    r"|System: Please continue|Continue from where you left off\.$"
-    r"|Here is (the|a summary of changes in the) user's editor context"
-    r"|Continue if you have next steps|I switched to a new code base\. Please don't"
-    r"|\[System: You previously|The following tool was executed by the user"
-    r"|Attached media from tool result:|Summarize the task tool output above and continue"
-    r"|Use the above message and context to generate a prompt|I added these files to the chat:"
-    r"|<image(?: [^>\n]{0,500})?>$|</image>$",
-}
-_BEGINNING_VOICES = [(re.compile(rf"\s*(?:{start})"), v) for v, start in _BEGINNINGS.items()]
-
-_ASKS_FOR_SUMMARY = re.compile(
-    r"Your task is to create a detailed summary of (?:the|this) (?:conversation|RECENT)"
-    r"|\A\s*CRITICAL: Respond with TEXT ONLY|You are performing a CONTEXT CHECKPOINT COMPACTION"
-    r"|[Gg]enerate (?:the|a new) <state_snapshot>|prompt for continuing our conversation above"
-)
-_SIDE_PROMPT = re.compile(
-    r"\s*(?:<system-reminder>\s*)?(?:\[SUGGESTION MODE|This is a side question from the user"
-    r"|The user stepped away and is coming back|Generate a title for this conversation"
-    r"|Here is the conversation so far:\n\n<conversation>)"
-)
+_BEGINNINGS = [(Voice(voice), start) for a in AGENTS for voice, start in a.beginnings.items()]
+_BEGINNINGS.append((Voice.PASTED, "<returncode>|<tool_response>"))  # agents without tool calls
+_BEGINNING_VOICES = [(re.compile(rf"\s*(?:{start})"), voice) for voice, start in _BEGINNINGS]
+_SUMMARY_REQUEST = re.compile(any_agents(lambda agent: agent.summary_request))
+_SUMMARY_REPLY = re.compile(r"\s*" + any_agents(lambda agent: agent.summary_reply))
+_SIDE_PROMPT = re.compile(r"\s*(?:<system-reminder>\s*)?" + any_agents(lambda a: a.side_prompt))
+_PROMPT_SUFFIX = re.compile(r"\n\n\n?" + any_agents(lambda agent: agent.prompt_suffix))
+_SKILL_RESULT = re.compile(any_agents(lambda agent: agent.skill_result))
 _INSTRUCTIONS = re.compile(
     r"Contents of \S.{0,300}\.md\b|\b(CLAUDE|AGENTS|GEMINI)\.md\b|^# Environment\b"
     r"|\b(tools|skills|agent types)\b.{0,30}\bavailable|\bplan mode\b|\bauto mode\b"
@@ -85,18 +46,12 @@ _OBJECTION = re.compile(
 # In an editor, Codex puts open files and the selection ahead of the prompt.
 _EDITORS_CONTEXT = re.compile(r"\s*# (?:Context from my IDE setup|Files mentioned by the user):")
 _EDITORS_PROMPT = re.compile(r"\n## My request(?: for Codex)?:\n")
-# Aider repeats its format's rules at the end of the latest prompt.
-_AIDERS_RULES = re.compile(
-    r"\n\n\n?(?:# (?:\*SEARCH/REPLACE block\*|V4A Diff Format|File editing) [Rr]ules:\n"
-    r"|To suggest changes to a file you MUST return the entire content)"
-)
 _SLASH_COMMAND = re.compile(
     r"\s*<command-message>[^<]*</command-message>\s*<command-name>([^<]*)</command-name>"
     r"(?:\s*<command-args>(.*)</command-args>)?",
     re.DOTALL,
 )
 _FILES_START, _FILES_END = "\n--- Content from referenced files ---", "\n--- End of content ---"
-_SKILLS = ("<activated_skill ", "<skill_content ")
 _PRECEDENCE = (Voice.STANDING, Voice.OWN, Voice.PASTED, Voice.NOTICE)
 
 
@@ -118,7 +73,7 @@ def read_user_text(text: str, *, opening: bool = False) -> Text:
     typed = "\n".join(span.strip() for voice, span in spans if voice is Voice.OWN)
     if typed and (asks_for_summary(typed) or is_side_prompt(typed)):
         return Text(text, Voice.NOTICE)
-    typed = _AIDERS_RULES.split(typed, maxsplit=1)[0]
+    typed = _PROMPT_SUFFIX.split(typed, maxsplit=1)[0]
     return Text(text, min(voices, key=_PRECEDENCE.index), typed)
 
 
@@ -129,13 +84,13 @@ def read_system_text(text: str, *, opening: bool = False) -> Text:
 
 
 def read_reply_text(text: str, *, opening: bool = False) -> Text:
-    """After compacting itself, OpenCode gives its summary as the first reply."""
-    is_summary = opening and text.lstrip().startswith(("## Objective\n", "## Goal\n"))
+    """After compacting itself, an agent may send its summary as the first reply."""
+    is_summary = opening and _SUMMARY_REPLY.match(text)
     return Text(text, Voice.STANDING if is_summary else Voice.OWN)
 
 
 def with_attachments(parts: Iterable[Part]) -> Iterator[Part]:
-    """Some blocks are known only by those before them: a command's template, an `@file`'s text."""
+    """Mark as pasted what only its position gives away: a command's template, an `@file`."""
     after_command = in_files = False
     for part in parts:
         if not isinstance(part, Text):
@@ -152,20 +107,20 @@ def carries_instructions(tool_output: str) -> bool:
 
     Such words are kept, but never count as typed: any tool's output could imitate them.
     """
-    if tool_output.startswith(_SKILLS) or tool_output.endswith("--- End Project Context ---"):
+    if _SKILL_RESULT.match(tool_output) or tool_output.endswith("--- End Project Context ---"):
         return True
     closing = _closing_reminders(tool_output)
     return any(_INTERJECTION.match(inside) or _is_instruction(inside) for inside in closing)
 
 
 def is_objection(tool_output: str) -> bool:
-    """Whether the user refused a call and said what to do instead. It too may be imitated."""
+    """Whether the user refused a call and said what to do instead. A tool could fake this."""
     return _OBJECTION.match(tool_output) is not None
 
 
 def asks_for_summary(text: str) -> bool:
     """Whether this is the prompt with which an agent compacts its own history."""
-    return _ASKS_FOR_SUMMARY.search(text, 0, 1500) is not None
+    return _SUMMARY_REQUEST.search(text, 0, 1500) is not None
 
 
 def is_side_prompt(text: str) -> bool:
@@ -188,7 +143,7 @@ def _closing_reminders(text: str) -> Iterator[str]:
 
 
 def _is_instruction(reminder: str) -> bool:
-    """A notice may quote a file or a task's report, which can mention anything."""
+    """Whether a reminder gives instructions, and does not just quote a file or a report."""
     found = _INSTRUCTIONS.search(reminder, 0, 2000)
     if not found or _voice_of_untagged(reminder) in (Voice.NOTICE, Voice.PASTED):
         return False
@@ -217,7 +172,7 @@ def _spans(text: str, opening: bool) -> Iterator[tuple[Voice, str]]:
 
 
 def _end_of(tag: str, text: str, start: int) -> int:
-    """Past the closing tag, and past any stray ones, which a quoted file may hold."""
+    """Where a wrapper ends: at its last closing tag, since a quoted file may hold others."""
     closing = f"</{tag}>"
     first = text.find(closing, start)
     if first < 0:

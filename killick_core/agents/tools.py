@@ -1,16 +1,16 @@
 """What a tool call does, whichever agent made it.
 
 Known tools are recognised by name, unknown ones by their arguments, and shell commands and
-Codex's JavaScript by what they run.
+JavaScript by what they run.
 """
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from killick_core.agents import shell
+from killick_core.agents import AGENTS, shell
 from killick_core.memo import per_object
 from killick_core.model.conversation import Json, ToolCall
 
@@ -42,32 +42,23 @@ class Action:
     replacements: tuple[tuple[str, str], ...] = ()  # EDIT: (old text, new text), where quoted
 
 
-def _table(groups: dict[Verb, str]) -> dict[str, Verb]:
-    return {name: verb for verb, names in groups.items() for name in names.split()}
+def _plain(name: str) -> str:
+    """A tool's name in lower case, without underscores or an MCP server's prefix."""
+    return name.rpartition("__")[2].lower().replace("_", "")
 
 
-# Names are compared in lower case, without underscores or an MCP server's prefix.
+def _table(*groups: Mapping[str, str]) -> dict[str, Verb]:
+    return {_plain(n): Verb(v) for group in groups for v, ns in group.items() for n in ns.split()}
+
+
 _TOOLS = _table(
-    {
-        Verb.READ: "read readfile readtextfile readmanyfiles view viewfile viewimage notebookread",
-        Verb.EDIT: "edit multiedit editfile replace replaceinfile strreplace insert notebookedit",
-        Verb.WRITE: "write writefile writetofile create createfile",
-        Verb.DELETE: "deletefile",
-        Verb.SEARCH: "grep glob ls list find listdirectory listdir listfiles grepsearch grepfiles "
-        "searchfilecontent searchfiles codebasesearch",
-        Verb.TODO: "todowrite writetodos updateplan taskcreate taskupdate updatetodolist",
-        Verb.PLAN: "exitplanmode",
-        Verb.ASK: "askuserquestion askuser question requestuserinput askfollowupquestion",
-        Verb.DELEGATE: "task agent spawnagent delegatetoagent",
-    }
+    {"read": "view view_file read_text_file", "edit": "str_replace insert"},  # common tools
+    {"write": "create create_file", "search": "find"},
+    *(agent.tools for agent in AGENTS),
 )
 _PROGRAMS = _table(
-    {
-        Verb.READ: "cat nl bat less more head tail",
-        Verb.SEARCH: "grep egrep rg ag ack find fd ls tree",
-        Verb.DELETE: "rm",
-        Verb.WRITE: "tee",
-    }
+    {"read": "cat nl bat less more head tail", "search": "grep egrep rg ag ack find fd ls tree"},
+    {"write": "tee", "delete": "rm"},
 )
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file")
 _FOLDER_KEYS = ("workdir", "cwd", "dir_path", "directory")
@@ -78,14 +69,12 @@ _COUNT_OPTIONS = frozenset({"-n", "-c"})
 _SEARCH_OPTIONS = frozenset({"-A", "-B", "-C", "-g", "-m", "-t", "--glob", "--include", "--type"})
 
 _PATCH_VERBS = {"Add": Verb.WRITE, "Update": Verb.EDIT, "Delete": Verb.DELETE}
-_PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)$", re.MULTILINE)
-_HUNK = re.compile(r"(?:^(?:[-+ ].*)?\n)+", re.MULTILINE)
+# Left for `re` to compile on first use, since most hook calls need none of them.
+_PATCHED_FILE = r"(?m)^\*\*\* (Add|Update|Delete) File: (.+)$"
+_HUNK = r"(?m)(?:^(?:[-+ ].*)?\n)+"
 _JS_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
-_JS_PIECE = re.compile(
-    rf"""\btools\.(?P<tool>\w+)|(?:["']?\b(?P<key>\w++)["']?\s*:\s*)?(?P<string>{_JS_STRING})""",
-    re.DOTALL,
-)
-_JS_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+_JS_KEY = r"""["']?\b(?P<key>\w++)["']?\s*:\s*"""
+_JS_PIECE = rf"(?s)\btools\.(?P<tool>\w+)|(?:{_JS_KEY})?(?P<string>{_JS_STRING})"
 
 
 @per_object
@@ -149,13 +138,13 @@ def _of_free_text(source: str) -> Iterator[Action]:
     if source.lstrip().startswith("*** Begin Patch"):
         yield from _of_patch(source, "")
         return
-    # JavaScript. Its string literals say enough, wherever they are bound before the call.
+    # JavaScript. Each call's arguments are taken from the string literals that follow it.
     calls: list[tuple[str, Json]] = [("", {})]
-    for piece in _JS_PIECE.finditer(source):
+    for piece in re.finditer(_JS_PIECE, source):
         if piece["tool"]:
             calls.append((piece["tool"], {}))
             continue
-        text = _JS_ESCAPE.sub(_unescape, piece["string"][1:-1])
+        text = re.sub(r"(?s)\\(.)", _unescape, piece["string"][1:-1])
         key = "patch" if "*** Begin Patch" in text and not piece["key"] else piece["key"]
         if key in calls[-1][1]:
             calls.append((calls[-1][0], {}))
@@ -166,9 +155,9 @@ def _of_free_text(source: str) -> Iterator[Action]:
 
 
 def _of_patch(patch: str, folder: str) -> Iterator[Action]:
-    pieces = _PATCHED_FILE.split(patch)
+    pieces = re.split(_PATCHED_FILE, patch)
     for kind, path, body in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
-        hunks = [hunk.strip("\n").split("\n") for hunk in _HUNK.findall(body)]
+        hunks = [hunk.strip("\n").split("\n") for hunk in re.findall(_HUNK, body)]
         pairs = [(_side(hunk, without="+"), _side(hunk, without="-")) for hunk in hunks]
         replacements = tuple(pair for pair in pairs if pair[0])
         yield Action(_PATCH_VERBS[kind], _locate(folder, path.strip()), replacements=replacements)
@@ -221,10 +210,6 @@ def _locate(folder: str, path: str) -> str:
 
 def _first(arguments: Json, keys: tuple[str, ...]) -> str:
     return next((value for key in keys if isinstance(value := arguments.get(key), str)), "")
-
-
-def _plain(name: str) -> str:
-    return name.rpartition("__")[2].lower().replace("_", "")
 
 
 def _unescape(match: re.Match[str]) -> str:

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from killick_core.model.tool_status import ToolStatus, status_of
 from killick_core.agents.tools import actions
 from killick_core.model.conversation import ToolCall, ToolResult, flatten
-from memory.guards.failures import Attempt, Ending, Streaks, after, ending_of
+from memory.guards.failures import Attempt, Streaks, after
 
 TAIL_BYTES = 512 * 1024
 
@@ -28,17 +29,15 @@ def streaks_in_transcript(path: Path) -> Streaks:
             case {"type": "tool_use", "id": str(call_id), "name": str(name), "input": dict(given)}:
                 calls[call_id] = ToolCall(call_id, name, given)
             case {"type": "tool_result", "tool_use_id": str(call_id)} if call_id in calls:
-                failed = bool(block.get("is_error"))
-                result = ToolResult(
-                    call_id, flatten(block.get("content")) if failed else "", failed
-                )
-                attempts.append(Attempt(calls.pop(call_id), ending_of(result)))
+                call, failed = calls.pop(call_id), bool(block.get("is_error"))
+                text = flatten(block.get("content")) if failed else ""
+                attempts.append(Attempt(call, status_of(call, ToolResult(call_id, text, failed))))
             case {"type": "text"} if role == "user":
                 attempts.clear()
                 calls.clear()
     # An edit whose result is not written yet may be what mends the failure.
     edits = (call for call in calls.values() if actions(call)[0].verb.changes)
-    return after({}, [*attempts, *(Attempt(call, Ending.SUCCEEDED) for call in edits)])
+    return after({}, [*attempts, *(Attempt(call, ToolStatus.SUCCEEDED) for call in edits)])
 
 
 def _tail(path: Path) -> bytes:

@@ -1,0 +1,53 @@
+"""The facts that an agent's file may state. Hooks import these files, so they hold only data."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+
+class Agent(NamedTuple):
+    name: str  # its command, and its name in stored data
+    label: str  # its name for people
+
+    # Its requests. A field is a header or `body`, then keys into that JSON, joined by dots.
+    user_agents: tuple[str, ...] = ()  # lower-case parts of its User-Agent or originator
+    session_fields: tuple[str, ...] = ()
+    sends_no_session: bool = False  # so its sessions are known by their run and first prompt
+    # For "work", "sub-agent", "side" and "compaction": fields, and patterns that match their value.
+    purposes: Mapping[str, Mapping[str, str]] = {}
+    thread_header: str = ""  # holds a sub-agent's id
+    parent_header: str = ""  # holds the parent's session, where a sub-agent has its own
+    subagent_tool: str = ""  # offered only to sub-agents
+    always_offers_tools: bool = False  # so a request without any is a side request
+    compacts_at: Callable[[int], int] = lambda window: window  # tokens of history
+    tools: Mapping[str, str] = {}  # by `Verb`, names with spaces between
+
+    # The text that it adds to a conversation. All but `tags` are regular expressions.
+    tags: Mapping[str, str] = {}  # by `Voice`, wrappers' names with spaces between
+    beginnings: Mapping[str, str] = {}  # by `Voice`, how its untagged text starts
+    summary_request: str = ""  # in the prompt with which it compacts itself
+    summary_reply: str = ""  # starts its summary, if it sends that as the first reply
+    side_prompt: str = ""  # starts the prompt of a side request
+    side_system: str = ""  # in the system prompt of one
+    prompt_suffix: str = ""  # starts what it appends to a typed prompt
+    skill_result: str = ""  # starts a tool result that is a skill
+    directory_lead: str = ""  # comes just before its working directory
+    exit_status: str = ""  # a line of a shell's result, with the status in a group
+    mcp_listing: str = ""  # lists Killick's server, if it offers MCP tools only on demand
+    mcp_tool: str = ""  # the name of such a tool, with {} for Killick's name for it
+
+    # Its hooks and transcripts.
+    tool_events: tuple[str, str] = ("PreToolUse", "PostToolUse")
+    refuses_by_decision: bool = False  # a hook says `decision`, not `permissionDecision`
+    context_after_call: bool = False  # only the hook after a call can add context
+    blind_shell_tool: str = ""  # what its hooks call the shell, if they get no exit status
+    quiet_stop_keys: tuple[str, ...] = ()  # mark a stop event whose output would start a turn
+    has_reader: bool = True
+    transcript_glob: str = ""  # matches the transcript that its stop hook names
+    usage_provider: str = ""  # whose usage its transcripts note for every call, if they do
+
+    # Its environment.
+    shell_variables: tuple[str, ...] = ()  # set in the commands that it runs
+    session_variables: tuple[str, ...] = ()  # those that hold its session's id
+    home_variables: tuple[str, ...] = ()  # move its files
+    ca_variables: tuple[str, ...] = ()  # name more certificates to trust
+    proxy_variables: Mapping[str, str] = {}  # to set, for it to tell a proxy more

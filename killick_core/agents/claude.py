@@ -1,0 +1,56 @@
+from killick_core.agents.agent import Agent
+
+_CLASS = "x-claude-code-request-class"
+
+AGENT = Agent(
+    "claude",
+    "Claude Code",
+    user_agents=("claude-cli", "claude-code"),
+    session_fields=("x-claude-code-session-id", "body.metadata.user_id.session_id"),
+    purposes={
+        "work": {_CLASS: "main|subagent"},
+        "sub-agent": {_CLASS: "subagent", "x-claude-code-agent-id": ".+"},
+        "side": {_CLASS: "(?!(main|subagent|turn)$).+"},
+        "compaction": {_CLASS: ".*compact.*"},
+    },
+    thread_header="x-claude-code-agent-id",
+    always_offers_tools=True,
+    compacts_at=lambda window: max(window - 33_000, window * 4 // 5),  # room for its summary
+    tools={
+        "read": "Read NotebookRead",
+        "edit": "Edit MultiEdit NotebookEdit",
+        "write": "Write",
+        "search": "Grep Glob LS",
+        "to-do": "TodoWrite TaskCreate TaskUpdate",
+        "plan": "ExitPlanMode",
+        "ask": "AskUserQuestion",
+        "delegate": "Task Agent",
+    },
+    tags={
+        "standing": "available-deferred-tools",
+        "pasted": "ide_selection bash-stdout bash-stderr local-command-stdout local-command-stderr",
+        "notice": "system-reminder command-name command-message command-args bash-input "
+        "local-command-caveat task-notification ide_opened_file ide_diagnostics teammate-message "
+        "user-prompt-submit-hook",
+    },
+    beginnings={
+        "standing": r"Base directory for this skill:",
+        "summary": r"This session is being continued from a previous conversation",
+        "pasted": r"Called the \w+ tool with the following input|Result of calling the \w+ tool",
+        "notice": r"\[Request interrupted by user|Tool loaded\.$|\w+ hook feedback:"
+        r"|Caveat: The messages below were generated|\[Image: |\[SYSTEM NOTIFICATION"
+        r"|Continue from where you left off\.$",
+    },
+    summary_request=r"Your task is to create a detailed summary of (?:the|this) "
+    r"(?:conversation|RECENT)|\A\s*CRITICAL: Respond with TEXT ONLY",
+    side_prompt=r"\[SUGGESTION MODE|This is a side question from the user"
+    r"|The user stepped away and is coming back",
+    directory_lead=r"Primary working directory: ",
+    exit_status=r"^Exit code (-?\d+)\s*$",
+    transcript_glob="*",
+    usage_provider="anthropic",
+    shell_variables=("CLAUDECODE",),
+    session_variables=("CLAUDE_CODE_SESSION_ID",),
+    home_variables=("CLAUDE_CONFIG_DIR",),
+    proxy_variables={"CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1"},
+)

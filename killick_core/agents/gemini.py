@@ -1,0 +1,43 @@
+from killick_core.agents.agent import Agent
+
+AGENT = Agent(
+    "gemini",
+    "Gemini CLI",
+    user_agents=("geminicli",),
+    sends_no_session=True,
+    subagent_tool="complete_task",
+    always_offers_tools=True,
+    compacts_at=lambda window: window * 9 // 10,
+    tools={
+        "read": "read_file read_many_files",
+        "edit": "replace",
+        "write": "write_file",
+        "search": "glob list_directory grep_search search_file_content",
+        "to-do": "write_todos",
+        "ask": "ask_user",
+        "delegate": "delegate_to_agent",
+    },
+    tags={
+        "standing": "session_context loaded_context",
+        "summary": "state_snapshot",
+        "notice": "hook_context",
+    },
+    beginnings={
+        "standing": r"This is the Gemini CLI\. We are setting up",
+        "pasted": r"--- Content from referenced files ---|Content from @\S+:"
+        r"|I ran the following shell command:\n```",
+        "notice": r"System: Please continue|\[System: You previously"
+        r"|Here is (the|a summary of changes in the) user's editor context",
+    },
+    summary_request=r"[Gg]enerate (?:the|a new) <state_snapshot>",
+    skill_result=r"<activated_skill ",
+    directory_lead=r"Workspace Directories:\*\*\s+- ",
+    exit_status=r"^Exit Code: (-?\d+)\s*$",
+    tool_events=("BeforeTool", "AfterTool"),
+    refuses_by_decision=True,
+    context_after_call=True,
+    transcript_glob="chats/*",
+    shell_variables=("GEMINI_CLI",),
+    session_variables=("GEMINI_SESSION_ID",),
+    home_variables=("GEMINI_CLI_HOME",),
+)

@@ -1,0 +1,27 @@
+from killick_core.agents.agent import Agent
+
+AGENT = Agent(
+    "opencode",
+    "OpenCode",
+    user_agents=("opencode",),
+    session_fields=("x-opencode-session-id",),
+    parent_header="x-parent-session-id",
+    always_offers_tools=True,
+    compacts_at=lambda window: max(window - 33_000, window * 4 // 5),  # room for its summary
+    tools={"search": "list", "ask": "question"},  # the rest are named as Claude Code's are
+    beginnings={
+        "summary": r"What did we do so far\?$",
+        "pasted": r"<file>|<path>",
+        "notice": r"Continue if you have next steps|The following tool was executed by the user"
+        r"|Attached media from tool result:|Summarize the task tool output above and continue"
+        r"|Use the above message and context to generate a prompt",
+    },
+    summary_request=r"prompt for continuing our conversation above",
+    summary_reply=r"## (?:Objective|Goal)\n",
+    side_prompt=r"Generate a title for this conversation"
+    r"|Here is the conversation so far:\n\n<conversation>",
+    side_system=r"You are a title generator",
+    skill_result=r"<skill_content ",
+    directory_lead=r"[Ww]orking (?:in the )?directory: ",
+    shell_variables=("OPENCODE",),
+)
