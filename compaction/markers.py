@@ -3,12 +3,13 @@
 import re
 from functools import cached_property
 
+from killick_core.agents import AGENTS
 from killick_core.fence import inert_line
 from killick_core.model.conversation import Conversation, Part, Role
 from killick_core.model.plan import reference
 
 _EXPAND_TOOL = re.compile(r"killick\W*_*expand$", re.IGNORECASE)
-_NAMESPACE = re.compile(r"^- mcp__killick\b(?!_)", re.MULTILINE)
+_LISTINGS = [(re.compile(a.mcp_listing, re.MULTILINE), a.mcp_tool) for a in AGENTS if a.mcp_tool]
 
 
 class Markers:
@@ -20,12 +21,13 @@ class Markers:
 
     @cached_property
     def _tool(self) -> str:
-        """Killick's `expand` tool, if the agent has it. Codex names only its namespace."""
+        """Killick's `expand` tool, if the agent has it. Some list only its server."""
         preamble, messages = self._conversation.preamble, self._conversation.messages
-        system = (part.text for m in messages if m.role is Role.SYSTEM for part in m.parts)
-        deferred = any(_NAMESPACE.search(text) for text in (preamble.system, *system))
+        system = [part.text for m in messages if m.role is Role.SYSTEM for part in m.parts]
+        texts = (preamble.system, *system)
+        listed = (name for listing, name in _LISTINGS if any(map(listing.search, texts)))
         offered = filter(_EXPAND_TOOL.search, preamble.tool_names)
-        return next(offered, "mcp__killick__expand" if deferred else "")
+        return next(offered, "") or next(listed, "").format("expand")
 
     def archive(self, original: str) -> str:
         ref = reference(original)

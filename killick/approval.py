@@ -8,8 +8,8 @@ from typing import TypeVar
 
 import click
 
-from killick_core.agents import all_agents
 from killick.output import printable
+from killick_core.agents import all_agents
 from killick_core.errors import KillickError
 from killick_core.local.home import find_home
 from killick_core.local.project import Project

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import msgspec
 
+from killick_core.agents import agent_named
 from killick_core.model.call import Call, Ending, Outcome
 from killick_core.model.conversation import Conversation, Role
 from killick_core.model.usage import Usage
@@ -13,9 +14,6 @@ from receipts.entries import Entry, Figures
 from receipts.events import events_of, still_seen
 from receipts.ledger import Ledger
 from receipts.prices import Tariff, tariff_for
-
-CODEX_WINDOW = 272_000  # what Codex allows itself, whatever the model could take
-SUMMARY_ROOM = 33_000  # what Claude Code and OpenCode keep free to write their own summary
 
 _TRACES = msgspec.json.Decoder(Trace)
 
@@ -59,7 +57,7 @@ def _modelled(
 ) -> Entry:
     call, figures = outcome.call, entry.figures
     found = estimate(outcome, usage, last, tariff.terms)
-    limit = self_compaction_limit(call.agent, tariff.terms.window)
+    limit = agent_named(call.agent).compacts_at(tariff.terms.window)
     if found.cache.went_cold and last:
         figures = figures._replace(cold_gaps=1, cold_tokens=max(last.sent - usage.cache_read, 0))
     if outcome.plan.epoch and found.trace.direct > limit:
@@ -82,15 +80,6 @@ def _modelled(
         chain=call.conversation.chain[-1],
         trace=msgspec.json.encode(found.trace).decode(),
     )
-
-
-def self_compaction_limit(agent: str, window: int) -> int:
-    """The size of history at which an agent, going direct, would have replaced it by a summary."""
-    if agent in ("claude", "opencode"):
-        return max(window - SUMMARY_ROOM, window * 4 // 5)
-    if agent == "codex":
-        return min(window, CODEX_WINDOW) * 9 // 10
-    return window * 9 // 10 if agent == "gemini" else window
 
 
 def _earlier_requests(conversation: Conversation) -> Iterator[bytes]:
@@ -133,7 +122,7 @@ def _paid(figures: Figures, usage: Usage, tariff: Tariff) -> Figures:
 def _answered(figures: Figures, call: Call, last: Trace | None, tariff: Tariff) -> Figures:
     """The least that the spared call would have cost: a cached read of the history before it."""
     tokens = last.direct if last else 0
-    if tokens > self_compaction_limit(call.agent, tariff.terms.window):
+    if tokens > agent_named(call.agent).compacts_at(tariff.terms.window):
         return figures._replace(past_limit=1)
     cost = tariff.cost(Usage(cache_read=tokens))
     return figures._replace(

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from killick_core.model.tool_status import ToolStatus, status_of
 from killick_core.agents.tools import Verb, actions
 from killick_core.model.call import Call, Outcome
 from killick_core.model.conversation import Conversation, ToolResult, ToolUse
 from killick_core.model.plan import Plan, reference
+from killick_core.model.tool_status import ToolStatus, status_of
 from killick_core.model.view import pieces
 from killick_core.redact import redact
 from receipts.edits import COMPACTIONS_OWN, tokens_of

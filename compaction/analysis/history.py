@@ -10,7 +10,6 @@ from functools import cached_property
 from itertools import accumulate, takewhile
 from weakref import WeakKeyDictionary
 
-from killick_core.model.tool_status import ToolStatus, status_of
 from killick_core.agents.tools import Action, Verb, actions, same_file
 from killick_core.memo import per_object
 from killick_core.model.conversation import (
@@ -22,6 +21,7 @@ from killick_core.model.conversation import (
     ToolUse,
     is_summary,
 )
+from killick_core.model.tool_status import ToolStatus, status_of
 
 CHAPTER_REPLIES = 12
 LONGEST_STUB = 400

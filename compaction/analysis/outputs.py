@@ -9,13 +9,13 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-from killick_core.model.tool_status import EXIT_STATUS
 from compaction.analysis.cache import per_text
 from compaction.analysis.history import Step
 from compaction.analysis.names import names_in
 from killick_core.agents.tools import Verb
 from killick_core.local.files import valid_text
 from killick_core.memo import per_object
+from killick_core.model.tool_status import EXIT_STATUS
 
 FEWEST_LINES = 6  # a passage ends at the first natural break after this many lines
 MOST_LINES = 16
@@ -102,7 +102,9 @@ def first_error(output: str) -> str:
     """The line that best says why a call failed. It is never one that reports a success."""
     lines = [line.strip() for line in clean(output).text.split("\n") if line.strip()]
     for line in lines:
-        is_error = _ERROR.search(line) and _ERROR.search(_NO_ERRORS.sub("", _PATH.sub("", line[:LONGEST_LINE])))
+        is_error = _ERROR.search(line) and _ERROR.search(
+            _NO_ERRORS.sub("", _PATH.sub("", line[:LONGEST_LINE]))
+        )
         if is_error and not _BANNER.match(line) and not _PASSED.match(line):
             return line
     status = next((line for line in lines if re.match(EXIT_STATUS, line)), "")

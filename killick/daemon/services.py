@@ -8,13 +8,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from killick_core.agents import all_agents
 from killick_core.errors import KillickError
 
 UNIT = "killick.service"
 LABEL = "killick.daemon"
 # A service does not inherit the shell's environment, and these say where things are.
 CARRIED = (
-    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "CLINE_DIR", "COPILOT_HOME"),
+    *all_agents(lambda agent: agent.home_variables),
     *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR"),
     *("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"),
 )

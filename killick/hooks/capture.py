@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from killick_core.agents import AGENTS
 from killick.hooks.switches import is_on
+from killick_core.agents import AGENTS
 from memory.capture import inbox
 from memory.capture.presence import poke
 

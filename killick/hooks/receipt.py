@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from killick_core.agents import all_agents
 from killick.hooks.switches import is_on
+from killick_core.agents import all_agents
 from killick_core.local.project import project_at
 from receipts.ledger import Ledger
 from receipts.reading import Scope, latest_session, read_account

@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from killick_core.agents import AGENTS, UNKNOWN
-from killick_core.model.tool_status import ToolStatus, status_of
 from killick_core.agents.tools import Action, Verb, actions
 from killick_core.errors import KillickError
 from killick_core.local.project import project_at
 from killick_core.model.conversation import ToolCall, ToolResult, flatten
+from killick_core.model.tool_status import ToolStatus, status_of
 from memory.capture.refusals import is_refused
 from memory.guards import failures
 from memory.guards.activity import Activity, Thread, companions_id, digest

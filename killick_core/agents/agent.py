@@ -18,7 +18,7 @@ class Agent(NamedTuple):
     parent_header: str = ""  # holds the parent's session, where a sub-agent has its own
     subagent_tool: str = ""  # offered only to sub-agents
     always_offers_tools: bool = False  # so a request without any is a side request
-    compacts_at: Callable[[int], int] = lambda window: window  # tokens of history
+    compacts_at: Callable[[int], int] = lambda window: window  # the history that it summarises
     tools: Mapping[str, str] = {}  # by `Verb`, names with spaces between
 
     # The text that it adds to a conversation. All but `tags` are regular expressions.

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from killick_core import agents
 from killick_core.settings.fields import check_paths, setting
 
-AGENTS = ("claude", "codex", "cline", "copilot", "cursor", "gemini", "opencode")
+AGENTS = tuple(agent.name for agent in agents.AGENTS if agent.has_reader)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from killick_core.agents import agent_named
 from killick_core.errors import KillickError
 from killick_core.local.home import private_folder
 from killick_core.local.project import Project
@@ -189,7 +190,8 @@ class _Pass:
             return None
         opening = next((t.words for t in turns if t.role is Role.USER and t.words), "")
         started, ended = transcript.started, max(turn.at for turn in turns)
-        seen_as = self._store.wire_ids(opening, started, ended) if source.agent == "gemini" else []
+        is_unnamed = agent_named(source.agent).sends_no_session
+        seen_as = self._store.wire_ids(opening, started, ended) if is_unnamed else []
         if self._store.refuses([transcript.session, *seen_as], project, started):
             return None
         title = "" if transcript.thread else title_of(transcript.title or opening)

@@ -11,7 +11,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from memory.guards.failures import Attempt, Ending, Streaks, after
+from killick_core.model.tool_status import ToolStatus
+from memory.guards.failures import Attempt, Streaks, after
 from memory.knowledge.store import KnowledgeStore
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class Activity:
 
     def note(self, attempts: Sequence[Attempt], turn: str = "") -> None:
         self.streaks = after(self.live_streaks(turn), attempts)
-        if attempts[-1].ending is Ending.FAILED:
+        if attempts[-1].status is ToolStatus.FAILED:
             self.failed_at, self.failed_in = time.time(), turn
 
     def delivered(self, covers: int) -> frozenset[str]:

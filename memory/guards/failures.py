@@ -5,9 +5,9 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from killick_core.model.tool_status import ToolStatus, status_of
 from killick_core.agents.tools import Verb, actions
-from killick_core.model.conversation import Conversation, ToolCall
+from killick_core.model.conversation import Conversation, ToolCall, ToolResult
+from killick_core.model.tool_status import ToolStatus, status_of
 
 LOOK_BACK = 60  # messages
 _LABELS = ("description", "instruction", "justification")  # arguments that do not affect the call
@@ -61,3 +61,10 @@ def input_of(call: ToolCall) -> str:
     if isinstance(arguments, dict):  # agents fill in false defaults as they go
         arguments = {k: v for k, v in arguments.items() if v is not False and k not in _LABELS}
     return hashlib.sha256(json.dumps(arguments, sort_keys=True).encode()).hexdigest()[:16]
+
+
+Ending = ToolStatus
+
+
+def ending_of(result: ToolResult) -> ToolStatus:
+    return status_of(ToolCall("", "", {}), result)

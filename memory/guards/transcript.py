@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from killick_core.model.tool_status import ToolStatus, status_of
 from killick_core.agents.tools import actions
 from killick_core.model.conversation import ToolCall, ToolResult, flatten
+from killick_core.model.tool_status import ToolStatus, status_of
 from memory.guards.failures import Attempt, Streaks, after
 
 TAIL_BYTES = 512 * 1024

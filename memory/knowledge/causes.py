@@ -9,7 +9,7 @@ from killick_core.language.words import containment, named_paths, terms
 from killick_core.local.project import Project
 from killick_core.model.call import Call
 from killick_core.model.conversation import Conversation, Message, Role, Text
-from memory.guards.failures import Ending, ending_of
+from killick_core.model.tool_status import ToolStatus, status_of
 from memory.knowledge.links import Links
 from memory.knowledge.paths import in_project
 from memory.knowledge.store import KnowledgeStore
@@ -145,7 +145,7 @@ def _newest_edits(conversation: Conversation, project: Project) -> dict[str, str
         for use in conversation.tool_uses(conversation.newest)
         for action in actions(use.call)
         if action.verb.changes
-        and ending_of(use.result) is Ending.SUCCEEDED
+        and status_of(use.call, use.result) is ToolStatus.SUCCEEDED
         and (path := in_project(project, action.path))
     }
 
