@@ -20,12 +20,14 @@ from killick_core.model.call import Call, Ending, Outcome, Speaker
 from killick_core.model.conversation import Conversation, Message, Role, Text, ToolCall, ToolResult
 from killick_core.model.plan import Plan
 from killick_core.settings import Settings
+from killick_core.settings.live import LiveSettings
 from memory.knowledge.links import Links
 from memory.knowledge.questions import Questions
 from memory.knowledge.store import KnowledgeStore
 from memory.store.memories import MemoryStore
 from memory.store.records import Memory
 from proxy.features.knowledge import Knowledge
+from proxy.stores import Stores
 
 COMMITS = 10_000
 MODULES = 1000
@@ -87,7 +89,7 @@ def time_hook(home: Path, root: Path, name: str, use: Callable[[int], tuple[str,
 
 
 def time_proxy(home: Path, project: Project, name: str, path: Callable[[int], str]) -> None:
-    feature, times, briefed = Knowledge(home, Settings()), [], 0
+    feature, times, briefed = Knowledge(Stores(home), LiveSettings(home, Settings())), [], 0
     for run in range(RUNS + 1):
         messages = (
             Message(Role.USER, (Text("Go on", typed="Go on"),), b"1"),

@@ -18,8 +18,9 @@ RESTORERS = (restore_stubs, prefetch_files, revive_topics)
 @dataclass(frozen=True)
 class Planned:
     plan: Plan
-    carried: float
-    originals: dict[str, str] = field(default_factory=dict)  # by reference
+    carried: float = 0.0  # what dead weight has cost so far in this epoch
+    # The texts that a new plan's markers refer to, by reference. They are committed with it.
+    originals: dict[str, str] = field(default_factory=dict)
 
 
 def plan_call(context: Context, previous: Plan) -> Planned:

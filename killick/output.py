@@ -14,7 +14,7 @@ from killick_core.errors import KillickError
 
 if TYPE_CHECKING:
     from memory.sharing.share import Changes
-    from proxy.store.snapshots import Context
+    from proxy.store.snapshots import Snapshot
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -59,12 +59,12 @@ def byline(*facts: str, shared_by: str) -> str:
     return click.style(printable(" · ".join(filter(None, facts))), dim=True)
 
 
-def context_heading(context: "Context") -> str:
+def context_heading(snapshot: "Snapshot") -> str:
     return printable(
-        f"Session {context.session}, on {context.model}\n"
-        f"The agent sent about {context.history_tokens:,} tokens, and the model sees "
-        f"{context.forwarded_tokens:,}. System and tools take {context.preamble_tokens:,}.\n"
-        f"Last compaction: {context.reason or 'none'}"
+        f"Session {snapshot.session}, on {snapshot.model}\n"
+        f"The agent sent about {snapshot.history_tokens:,} tokens, and the model sees "
+        f"{snapshot.forwarded_tokens:,}. System and tools take {snapshot.preamble_tokens:,}.\n"
+        f"Last compaction: {snapshot.reason or 'none'}"
     )
 
 

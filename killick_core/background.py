@@ -39,6 +39,8 @@ class Worker:
         self.pending = 0
         self._backlog = backlog
         self._jobs = queue.SimpleQueue[tuple[Job, Future[None]] | None]()
+        self._last = Future[None]()
+        self._last.set_result(None)
         self._lock = threading.Lock()
         self._thread = threading.Thread(target=self._work, name=name, daemon=True)
 
@@ -57,12 +59,14 @@ class Worker:
             if self._thread.ident is None:
                 self._thread.start()
             self.pending += 1
-        self._jobs.put((job, done))
+            self._last = done
+            self._jobs.put((job, done))
         return done
 
-    def close(self) -> None:
-        """The thread ends after the jobs that it already has."""
+    def close(self) -> Future[None]:
+        """The thread ends after the jobs that it already has. Done when those are."""
         self._jobs.put(None)
+        return self._last
 
     def _work(self) -> None:
         for job, done in iter(self._jobs.get, None):
@@ -76,6 +80,5 @@ class Worker:
 def spawn(name: str, job: Job) -> Future[None]:
     """Do one job in a thread of its own. `concurrent.futures.wait` waits for it."""
     worker = Worker(name)
-    done = worker.submit(job)
-    worker.close()
-    return done
+    worker.submit(job)
+    return worker.close()

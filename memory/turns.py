@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
-from pathlib import Path
 
 from killick_core.background import Worker, spawn
 from killick_core.errors import KillickError
@@ -16,7 +15,6 @@ from killick_core.model.plan import Injection, Plan
 from killick_core.model.usage import Usage
 from killick_core.model.view import pieces
 from killick_core.redact import REDACTED
-from killick_core.settings import Settings
 from memory.learn import model_extraction
 from memory.learn.extraction import Utterance, extract
 from memory.learn.learning import learn
@@ -35,11 +33,8 @@ BACKLOG = 32  # prompts that may wait for the model endpoint
 
 
 class Turns:
-    def __init__(
-        self, home: Path, settings: Settings, on_model_call: Callable[[Call, Usage], None]
-    ) -> None:
-        self.searcher = Searcher(home, settings)
-        self._store = self.searcher.store
+    def __init__(self, searcher: Searcher, on_model_call: Callable[[Call, Usage], None]) -> None:
+        self.searcher, self._store = searcher, searcher.store
         self._on_model_call = on_model_call
         self._asker = Worker("learning with the model", BACKLOG)
         self._warming = threading.Lock()
@@ -112,6 +107,7 @@ class Turns:
 
     def stop(self) -> None:
         self._stopping.set()
+        self._asker.close()
         with self._warming:
             self.searcher.stop()
 

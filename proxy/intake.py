@@ -4,65 +4,38 @@ import secrets
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
-from killick_core.local.database import Database
-from killick_core.model.call import Call, Speaker
+from killick_core.background import fail_open
+from killick_core.model.call import Call, Incident, Speaker
 from killick_core.model.conversation import Conversation
-from killick_core.settings import Settings
-from proxy.boundary import fail_open
+from killick_core.settings.live import LiveSettings
 from proxy.dialects import Dialect
 from proxy.dialects.document import Document, UnreadableError
-from proxy.flight import Flight
 from proxy.http.routing import Arrival
 from proxy.identity import identify, speaker_of, stated_directory
-from proxy.places import LiveSettings, Projects
-from proxy.store.plans import Plans
-from proxy.store.steps import Lookup, State, Steps, find_parent
+from proxy.request import Incoming, Position
+from proxy.store.plan_store import PlanStore
+from proxy.store.requests import Lookup, State, find_parent
 
 RETRY_SECONDS = 900
-MOST_STRAYS = 2
-USUAL_TOKEN_SCALE = {"anthropic": 1.15}  # until the provider has reported on this conversation
+MOST_STRAYS = 2  # requests in a row that continue no earlier one
 
 
 class Intake:
-    def __init__(
-        self, home: Path, settings: Settings, database: Database, steps: Steps, plans: Plans
-    ) -> None:
-        self.settings = LiveSettings(home, settings)
-        self._projects = Projects(database)
-        self._steps = steps
-        self._plans = plans
+    def __init__(self, store: PlanStore, settings: LiveSettings) -> None:
+        self._store = store
+        self._settings = settings
         self._last_sessions: dict[tuple[str, str], str] = {}
         self._strays: dict[tuple[str, str, str], int] = {}
         self._continued = deque[str](maxlen=512)  # the ids of recent parents
 
-    def receive(self, dialect: Dialect, arrival: Arrival, body: bytes | None) -> Flight:
-        flight = self.unread(dialect, arrival)
-        with fail_open("reading", flight.incidents), suppress(UnreadableError):
-            if body is not None:
-                self._read(flight, arrival, Document(dialect, body))
-        with fail_open("settings", flight.incidents):
-            self._place(flight, arrival)
-        if flight.document and not flight.call.partial:
-            flight.store_failed = True
-            with fail_open("plan store", flight.incidents):
-                self._locate(flight, self._steps.stored)
-                flight.store_failed = False
-            if flight.store_failed:
-                with fail_open("plan store"):
-                    self._locate(flight, self._steps.remembered)
-        self._name_session(flight)
-        self._note_habit(flight)
-        return flight
-
-    def unread(self, dialect: Dialect, arrival: Arrival) -> Flight:
-        """A flight that knows only the envelope, and so forwards the body as it came."""
+    def parse(self, dialect: Dialect, arrival: Arrival, body: bytes | None) -> Incoming:
+        """A request that cannot be read is known by its headers, and is forwarded as it came."""
         sender = identify(arrival.headers, None)
         call = Call(
             Conversation(()),
             Speaker.SIDE,
-            self.settings.last_good,
+            self._settings.current,
             arrival.at,
             dialect.provider,
             model="",
@@ -72,77 +45,93 @@ class Intake:
             run=arrival.launch.run,
             subscription=sender.subscription,
             private=arrival.is_private,
-            token_scale=USUAL_TOKEN_SCALE.get(dialect.provider, 1.0),
+            token_scale=arrival.billing.token_scale,
         )
-        return Flight(dialect, call, named=sender.session is not None)
+        editable, incidents = None, list[Incident]()
+        with fail_open("reading", incidents), suppress(UnreadableError):
+            if body is not None:
+                document = Document(dialect, body)
+                model, sender = _model(arrival, document), identify(arrival.headers, document)
+                session = sender.session or ""
+                call = replace(call, model=model, session=session, thread=sender.thread)
+                if document.turns and not arrival.is_off:
+                    speaker = speaker_of(document, arrival.headers, sender)
+                    call, editable = _with_history(call, arrival, document, speaker), document
+        with fail_open("settings", incidents):
+            if directory := arrival.project_dir or stated_directory(call.conversation):
+                call = replace(call, project=self._store.projects.at(directory))
+            call = replace(call, settings=self._settings.read(call.project))
+        return Incoming(dialect, call, editable, sender.session is not None, incidents)
 
-    def _read(self, flight: Flight, arrival: Arrival, document: Document) -> None:
-        model = flight.dialect.model(document.field, arrival.path)
-        if "context-1m" in arrival.headers.get("anthropic-beta", ""):
-            model += "[1m]"
-        sender = identify(arrival.headers, document)
-        flight.named = sender.session is not None
-        session = sender.session or ""
-        flight.call = replace(flight.call, model=model, session=session, thread=sender.thread)
-        if arrival.is_off or not document.turns:
-            return
-        speaker = speaker_of(document, arrival.headers, sender)
-        if arrival.path.endswith("/compact"):
-            speaker = Speaker.SELF_COMPACTION
-        flight.call = replace(
-            flight.call,
-            conversation=document.conversation,
-            speaker=Speaker.SIDE if arrival.counts_tokens else speaker,
-            partial=document.is_partial,
-        )
-        flight.document = document
+    def locate(self, incoming: Incoming) -> Incoming:
+        """Find the request's parent, its plan and its session."""
+        if incoming.document and not incoming.call.partial:
+            incoming = self._placed(incoming)
+        call = replace(incoming.call, session=self._session(incoming))
+        position = replace(incoming.position, may_be_continued=self._may_be_continued(incoming))
+        return replace(incoming, call=call, position=position)
 
-    def _place(self, flight: Flight, arrival: Arrival) -> None:
-        if directory := arrival.project_dir or stated_directory(flight.call.conversation):
-            flight.call = replace(flight.call, project=self._projects.at(directory))
-        flight.call = replace(flight.call, settings=self.settings.of(flight.call.project))
+    def _placed(self, incoming: Incoming) -> Incoming:
+        with fail_open("plan store", incoming.incidents):
+            return self._looked_up(incoming, self._store.requests.stored)
+        with fail_open("plan store"):
+            incoming = self._looked_up(incoming, self._store.requests.remembered)
+        return replace(incoming, position=replace(incoming.position, store_failed=True))
 
-    def _locate(self, flight: Flight, lookup: Lookup) -> None:
-        call = flight.call
-        session = call.session if flight.named else None
+    def _looked_up(self, incoming: Incoming, lookup: Lookup) -> Incoming:
+        call, position, plans = incoming.call, Position(), self._store.plans
+        session = call.session if incoming.named else None
         if parent := find_parent(lookup, call.conversation, call.project_id, session):
-            flight.before = flight.sent = self._plans.load(parent.plan)
-            flight.observed_before = self._plans.load(parent.observed or parent.plan)
-            flight.parent = parent
+            before, observed = plans.load(parent.plan), plans.load(parent.observed or parent.plan)
+            follows = parent.length >= call.conversation.newest - 1
+            position = Position(parent, before, observed, follows_parent=follows)
             private = call.private or bool(parent.private)
             call = replace(call, token_scale=parent.token_scale, private=private)
-        twins = lookup(call.conversation.chain[-1:])
-        twin = next((s for s in twins if s.project == call.project_id and s.is_of(session)), None)
+        twins = lookup(call.conversation.chain[-1:])  # requests with this same history
+        twin = next((r for r in twins if r.project == call.project_id and r.is_of(session)), None)
         if twin and twin.parent == (parent and parent.id):
             unanswered = twin.state != State.REPLIED and abs(call.at - twin.at) < RETRY_SECONDS
-            flight.retried = twin if unanswered else None
-            call = replace(call, repeated=unanswered or flight.named or parent is not None)
-        flight.call = call
+            position = replace(position, retried=twin if unanswered else None)
+            call = replace(call, repeated=unanswered or incoming.named or parent is not None)
+        return replace(incoming, call=call, position=position)
 
-    def _name_session(self, flight: Flight) -> None:
+    def _session(self, incoming: Incoming) -> str:
         """Where the agent names none, a session is a conversation and the requests beside it."""
-        call = flight.call
-        if flight.named:
-            return
-        known = flight.retried or flight.parent
-        beside = None if flight.is_planned else self._last_sessions.get((call.agent, call.run))
+        call = incoming.call
+        if incoming.named:
+            return call.session
+        known = incoming.position.retried or incoming.position.parent
+        beside = None if incoming.is_planned else self._last_sessions.get((call.agent, call.run))
         if call.agent == "gemini" and call.run:
             beside = f"gemini-{call.run}"  # its routing request comes before any conversation
         session = (known and known.session) or beside or f"session-{secrets.token_hex(4)}"
         self._last_sessions[call.agent, call.run] = session
-        flight.call = replace(call, session=session)
+        return session
 
-    def _note_habit(self, flight: Flight) -> None:
-        """Some clients never continue a request: it is few-shot, or ends in a passing status."""
-        call = flight.call
-        if not flight.is_planned or not call.conversation.newest:
-            return
+    def _may_be_continued(self, incoming: Incoming) -> bool:
+        """Some clients never continue a request: it is few-shot, or ends in a status message."""
+        call, position, parent = incoming.call, incoming.position, incoming.position.parent
+        if not incoming.is_planned or not call.conversation.newest:
+            return False
         client = (call.agent, call.run, call.project_id)
-        parent = flight.parent
-        # Side requests leave no step, so a parent may be several replies back and yet be new.
-        if parent and (flight.follows_parent or parent.id not in self._continued):
+        # Side requests are not stored, so a parent several replies back may still be the latest.
+        if parent and (position.follows_parent or parent.id not in self._continued):
             self._strays.pop(client, None)
             self._continued.append(parent.id)
-        elif not flight.retried:
+        elif not position.retried:
             self._strays[client] = self._strays.get(client, 0) + 1
-        flight.may_be_continued = self._strays.get(client, 0) <= MOST_STRAYS
+        return self._strays.get(client, 0) <= MOST_STRAYS
+
+
+def _model(arrival: Arrival, document: Document) -> str:
+    model = document.dialect.model(document.field, arrival.path)
+    return model + "[1m]" * ("context-1m" in arrival.headers.get("anthropic-beta", ""))
+
+
+def _with_history(call: Call, arrival: Arrival, document: Document, speaker: Speaker) -> Call:
+    if arrival.counts_tokens:
+        speaker = Speaker.SIDE
+    elif arrival.path.endswith("/compact"):
+        speaker = Speaker.SELF_COMPACTION
+    conversation, partial = document.conversation, document.is_partial
+    return replace(call, conversation=conversation, speaker=speaker, partial=partial)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from compaction.planner import Planned
 from killick_core.errors import KillickError
 from killick_core.local.project import project_at
 from killick_core.model.call import Call, Ending, Outcome, Speaker
@@ -19,8 +20,9 @@ from killick_core.settings import Settings
 from killick_core.settings.model import ModelSettings
 from memory.capture.sources import describe, read_transcript
 from memory.capture.transcript import Location, Record, Transcript
-from proxy.features import Decision, Situation
+from proxy.features import Situation
 from proxy.features.compactor import Compactor
+from proxy.stores import Stores
 from receipts.bookkeeping import enter
 from receipts.direct import HOUR
 from receipts.ledger import Ledger
@@ -45,7 +47,8 @@ def profile(sources: Iterable[Location], settings: Settings) -> Profile:
     settings = replace(settings, compaction=compaction, model=ModelSettings())
     problems, seen = [], set[tuple[float, Usage | None]]()
     with tempfile.TemporaryDirectory(prefix="killick-profile-") as folder:
-        ledger, compactor = Ledger(Path(folder)), Compactor(Path(folder), settings)
+        stores = Stores(Path(folder))
+        ledger, compactor = stores.ledger, Compactor(stores)
         try:
             for source in sources:
                 try:
@@ -61,7 +64,7 @@ def profile(sources: Iterable[Location], settings: Settings) -> Profile:
             return Profile(summarise(read_account(ledger, Scope())), _sessions(ledger), problems)
         finally:
             compactor.stop()
-            ledger.close()
+            stores.close()
 
 
 def _read(source: Location) -> Transcript:
@@ -80,13 +83,13 @@ def _sessions(ledger: Ledger) -> list[Summary]:
 
 def _replay(transcript: Transcript, compactor: Compactor, settings: Settings) -> Iterator[Outcome]:
     for stretch in _stretches(transcript.turns):
-        decision, scale = Decision(Plan()), 1.0
+        planned, scale = Planned(Plan()), 1.0
         last_at: float | None = None
         for call, usage in _calls(transcript, stretch, settings):
             idle = None if last_at is None else max(call.at - last_at, 0)
             call = replace(call, token_scale=scale)
-            decision = compactor.compact(call, decision.plan, Situation(idle, decision.carried))
-            yield Outcome(call, Ending.OK, 200, usage, Plan(), Plan(), decision.plan)
+            planned = compactor.compact(call, planned.plan, Situation(idle, planned.carried))
+            yield Outcome(call, Ending.OK, 200, usage, Plan(), Plan(), planned.plan)
             last_at, scale = call.at, min(max(usage.input / call.conversation.tokens, 0.8), 2.5)
 
 

@@ -1,28 +1,31 @@
 """After a call: what its reply said is worked out once, and handed to all who record it."""
 
+import asyncio
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future
-from contextlib import suppress
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from killick_core.background import Worker, fail_open, spawn
-from killick_core.local.database import Database
 from killick_core.model.call import Ending, Outcome
 from killick_core.model.tokens import encoding
 from killick_core.model.usage import Usage
 from killick_core.model.view import forwarded_tokens
+from killick_core.settings.live import LiveSettings
 from proxy.dialects.base import Reply
 from proxy.dialects.replies import marks_of_reply, read_reply
 from proxy.features import Feature
-from proxy.flight import Flight
 from proxy.http import encodings
+from proxy.request import Outgoing
+from proxy.store.requests import State
 from proxy.store.snapshots import save_snapshot
-from proxy.store.steps import State, Steps
+from proxy.stores import Stores
+from receipts.bookkeeping import enter
 
 MAX_REPLY_BYTES = 64 << 20
 STOP_SECONDS = 5
+LEDGER_WAIT_SECONDS = 1
 SCALE_RANGE = (0.8, 2.5)
 MIN_TOKENS_FOR_SCALE = 2000
 
@@ -42,106 +45,105 @@ class Received:
 
 
 class Recorder:
-    def __init__(
-        self, database: Database, steps: Steps, accounting: Feature, features: Sequence[Feature]
-    ) -> None:
-        self._database = database
-        self._steps = steps
-        self._accounting = accounting
+    def __init__(self, stores: Stores, settings: LiveSettings, features: Sequence[Feature]) -> None:
+        self._stores = stores
+        self._settings = settings
         self._features = features
-        self._books = Worker("ledger")
+        self._ledger = Worker("ledger")
         self._learning = Worker("learning")
 
     @property
     def pending(self) -> int:
-        return self._books.pending + self._learning.pending
-
-    @property
-    def is_keeping_up(self) -> bool:
-        """If not, as when the ledger is locked, no reply should wait for its entry."""
-        return self._books.pending < 2
+        return self._ledger.pending + self._learning.pending
 
     def start(self) -> None:
         spawn("warm-up", self._warm_up)
 
-    def record(self, flight: Flight, received: Received) -> Future[None]:
-        """Done once the step and the ledger are written. The features hear of it after that."""
-        return self._books.submit(partial(self._keep_books, flight, received))
+    def record(self, outgoing: Outgoing, received: Received) -> Future[None]:
+        """Done once the plan store and the ledger are written. The features hear after that."""
+        return self._ledger.submit(partial(self._write, outgoing, received))
+
+    async def wait_for(self, written: Future[None] | None) -> None:
+        """Briefly, and not at all behind a backlog, as when the ledger is locked."""
+        if written and self._ledger.pending <= 2:
+            await asyncio.wait([asyncio.wrap_future(written)], timeout=LEDGER_WAIT_SECONDS)
 
     def stop(self) -> None:
         give_up = time.monotonic() + STOP_SECONDS
-        for lane, features in (self._books, [self._accounting]), (self._learning, self._features):
-            last = [lane.submit(feature.stop) for feature in features][-1]
-            lane.close()
-            with suppress(TimeoutError):
-                last.result(max(0, give_up - time.monotonic()))
+        wait([self._ledger.close()], STOP_SECONDS)
+        for feature in self._features:
+            self._learning.submit(feature.stop)
+        wait([self._learning.close()], max(0, give_up - time.monotonic()))
 
     def _warm_up(self) -> None:
-        for start in (encoding, self._accounting.start, *(f.start for f in self._features)):
+        for start in (encoding, self._trim_ledger, *(f.start for f in self._features)):
             with fail_open("warm-up"):
                 start()
 
-    def _keep_books(self, flight: Flight, received: Received) -> None:
+    def _trim_ledger(self) -> None:
+        self._stores.trim_ledger(self._settings.read())
+
+    def _write(self, outgoing: Outgoing, received: Received) -> None:
         reply = Reply()
-        with fail_open("reading the reply", flight.incidents):
-            reply = _read(flight, received)
-        outcome = _outcome(flight, received, reply)
-        with fail_open("plan store"):
-            self._finish_step(flight, outcome, reply)
+        with fail_open("reading the reply", outgoing.incoming.incidents):
+            reply = _read(outgoing, received)
+        outcome = _outcome(outgoing, received, reply)
+        if stored := outgoing.stored:
+            with fail_open("plan store"):
+                marks, scale = " ".join(marks_of_reply(reply)), _token_scale(outcome)
+                finished = replace(stored, state=_state(outcome), marks=marks, token_scale=scale)
+                self._stores.plans.requests.finish(finished)
         with fail_open("ledger"):
-            self._accounting.record(outcome)
-        self._learning.submit(partial(self._tell_features, flight, outcome))
+            enter(self._stores.ledger, outcome)
+        self._learning.submit(partial(self._tell_features, outgoing, outcome))
 
-    def _finish_step(self, flight: Flight, outcome: Outcome, reply: Reply) -> None:
-        if flight.step is None:
-            return
-        state = State.REPLIED if outcome.ending in (Ending.OK, Ending.ANSWERED) else State.CUT
-        finished = replace(
-            flight.step,
-            state=state if 200 <= outcome.status < 300 else State.REFUSED,
-            marks=" ".join(marks_of_reply(reply)),
-            token_scale=_token_scale(outcome),
-        )
-        self._steps.finish(finished)
-
-    def _tell_features(self, flight: Flight, outcome: Outcome) -> None:
+    def _tell_features(self, outgoing: Outgoing, outcome: Outcome) -> None:
         for feature in self._features:
             with fail_open(type(feature).__name__.lower()):
                 feature.record(outcome)
-        if flight.step and not outcome.call.private:
-            save_snapshot(self._database, flight.step, flight.parent, outcome)
+        if outgoing.stored and not outcome.call.private:
+            parent = outgoing.incoming.position.parent
+            save_snapshot(self._stores.plans.database, outgoing.stored, parent, outcome)
 
 
-def _read(flight: Flight, received: Received) -> Reply:
-    if flight.answer:
-        return Reply([flight.answer], finished=True)
+def _read(outgoing: Outgoing, received: Received) -> Reply:
+    if outgoing.answer:
+        return Reply([outgoing.answer], finished=True)
     body = encodings.decode(bytes(received.body), received.encoding, MAX_REPLY_BYTES)
-    return read_reply(flight.dialect, body)
+    return read_reply(outgoing.incoming.dialect, body)
 
 
-def _outcome(flight: Flight, received: Received, reply: Reply) -> Outcome:
-    ending = received.ending
-    if reply.failed or received.status >= 300:
+def _outcome(outgoing: Outgoing, received: Received, reply: Reply) -> Outcome:
+    incoming, ending, status = outgoing.incoming, received.ending, received.status
+    usage = incoming.dialect.usage(reply.counts) if reply.counts else None
+    if outgoing.answer:
+        ending, status, usage = Ending.ANSWERED, 200, Usage()
+    elif reply.failed or status >= 300:
         ending = Ending.FAILED
     elif reply.finished and ending is Ending.CANCELLED:
         ending = Ending.OK  # agents hang up as soon as they have the last event
     elif ending is Ending.OK and reply.texts + reply.call_ids and not reply.finished:
-        ending = Ending.FAILED  # the stream ended in good order, but early
-    usage = flight.dialect.usage(reply.counts) if reply.counts else None
+        ending = Ending.FAILED  # the stream closed cleanly, but before the reply's end
     return Outcome(
-        flight.call,
+        incoming.call,
         ending,
-        received.status,
-        Usage() if ending is Ending.ANSWERED else usage,
-        flight.sent.plan,
-        flight.before.plan,
-        flight.observed,
-        flight.added_markers,
-        tuple(flight.incidents),
+        status,
+        usage,
+        outgoing.plan,
+        incoming.position.before.plan,
+        outgoing.observed,
+        outgoing.body is not None and incoming.needs_markers,
+        tuple(incoming.incidents),
         "".join(reply.texts),
-        flight.planning_seconds,
+        outgoing.planning_seconds,
         reply.served,
     )
+
+
+def _state(outcome: Outcome) -> State:
+    if not 200 <= outcome.status < 300:
+        return State.REFUSED
+    return State.REPLIED if outcome.ending in (Ending.OK, Ending.ANSWERED) else State.CUT
 
 
 def _token_scale(outcome: Outcome) -> float:

@@ -15,7 +15,7 @@ HEAD_START_SECONDS = 0.1
 SWITCH_INTERVAL = 0.00005
 
 
-class Workers:
+class PlanningPool:
     """Starts jobs one at a time, as each busy thread takes a turn from the event loop.
 
     A job that outlasts its head start no longer holds up the next.

@@ -13,10 +13,11 @@ from proxy.dialects.document import Document
 from proxy.dialects.render import render
 from proxy.features import Situation
 from proxy.features.compactor import Compactor
+from proxy.stores import Stores
 
 
 def play_in_process(match: Match, home: Path, settings: Settings) -> None:
-    dialect, compactor = dialect_for(match.dialect.path), Compactor(home, settings)
+    dialect, compactor = dialect_for(match.dialect.path), Compactor(Stores(home))
     headers = match.dialect.headers(match.recording)
     plan, carried, scale, last_call = Plan(), 0.0, 1.0, None
     for request in match.requests():
@@ -33,7 +34,7 @@ def play_in_process(match: Match, home: Path, settings: Settings) -> None:
             token_scale=scale,
         )
         idle = None if last_call is None else match.now - last_call
-        decision = compactor.compact(call, plan, Situation(idle, carried))
-        plan, carried, last_call = decision.plan, decision.carried, match.now
+        planned = compactor.compact(call, plan, Situation(idle, carried))
+        plan, carried, last_call = planned.plan, planned.carried, match.now
         _, usage = match.answer(json.loads(render(document, plan)), headers)
         scale = usage.input / forwarded_tokens(document.conversation, plan)

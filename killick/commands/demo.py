@@ -71,9 +71,10 @@ def _joining_threads() -> Iterator[None]:
 
 
 def _show_context(home: Path, session: str) -> None:
-    from proxy.store.snapshots import current_context
+    from proxy.store.schema import open_database
+    from proxy.store.snapshots import latest_snapshot
 
-    if not (context := current_context(home, session)):
+    if not (context := latest_snapshot(open_database(home), session)):
         return
     click.echo(context_heading(context))
     for section, run in groupby(context.parts, lambda part: part.section):

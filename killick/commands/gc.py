@@ -1,10 +1,11 @@
 """`killick gc`."""
 
-from dataclasses import asdict
+from contextlib import suppress
 
 import click
 
 from killick.output import json_option, print_json
+from killick_core.local.database import DatabaseError
 from killick_core.local.home import find_home
 from killick_core.settings.load import load_settings
 
@@ -21,14 +22,19 @@ def gc(days: int | None, as_json: bool) -> None:
 
     Memories, captured sessions and receipts' totals stay. A running proxy does this daily.
     """
-    from proxy.upkeep import collect_garbage
+    from proxy.stores import Stores
 
-    home = find_home()
-    collected = collect_garbage(home, load_settings(home), days, shrink=True)
+    stores = Stores(find_home())
+    size = stores.size()
+    if sessions := stores.trim(load_settings(stores.home), days):
+        with suppress(DatabaseError):  # it needs room for a copy, and the disk may be full
+            stores.plans.database.shrink()
+    stores.close()
+    freed = max(0, size - stores.size())
     if as_json:
-        print_json(asdict(collected))
+        print_json({"sessions": sessions, "freed_bytes": freed})
     else:
         click.echo(
-            f"Erased the plans and originals of {collected.sessions} idle sessions, and freed "
-            f"{collected.freed_bytes / 1e6:.1f} MB."
+            f"Erased the plans and originals of {sessions} idle sessions, and freed "
+            f"{freed / 1e6:.1f} MB."
         )

@@ -10,7 +10,8 @@ from killick_core.errors import KillickError
 from killick_core.fence import clip
 from killick_core.local.home import find_home
 from killick_core.local.project import current_project
-from proxy.store.snapshots import SeenPart, current_context
+from proxy.store.schema import open_database
+from proxy.store.snapshots import SeenPart, latest_snapshot
 
 PREVIEW = 72
 
@@ -23,18 +24,18 @@ PREVIEW = 72
 @json_option
 def inspect(session: str | None, full: bool, as_json: bool) -> None:
     """Show what the model sees now, part by part, and why it was last compacted."""
-    home = find_home()
-    here = None if session else current_context(home, project=current_project().id)
-    context = here or current_context(home, session)
-    if context is None and session:
+    database = open_database(find_home())
+    here = None if session else latest_snapshot(database, project=current_project().id)
+    snapshot = here or latest_snapshot(database, session)
+    if snapshot is None and session:
         raise KillickError(f"there is no record of {session!r}. `killick sessions` lists them.")
-    if context is None:
+    if snapshot is None:
         raise KillickError("there is no session yet. Start one with `killick run claude`.")
     if as_json:
-        print_json(asdict(context))
+        print_json(asdict(snapshot))
         return
-    click.echo(context_heading(context))
-    for section, run in groupby(context.parts, lambda part: part.section):
+    click.echo(context_heading(snapshot))
+    for section, run in groupby(snapshot.parts, lambda part: part.section):
         parts = list(run)
         click.secho(f"\n{section}: {sum(part.tokens for part in parts):,} tokens", bold=True)
         for part in parts:

@@ -7,20 +7,19 @@ import os
 import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
 from killick.launch.ports import Port
 from killick.serving import avoid_own_interception, until_signalled
-from killick_core.errors import KillickError
 from killick_core.local.home import write_private
 from killick_core.settings import Settings
 from killick_core.settings.capture import CaptureSettings
+from killick_core.settings.live import LiveSettings
 from memory.capture.presence import Presence, presence_file
 from memory.capture.watcher import Watcher
 from proxy.http.server import HOST, serving
-from proxy.places import LiveSettings
 
 LONGEST_SOCKET_PATH = 100  # bytes: macOS allows 104, and Linux 108
 SETTINGS_SECONDS = 2.0
@@ -67,9 +66,8 @@ class _Capturing:
             self._watcher.poke()
 
     async def follow_settings(self) -> None:
-        with suppress(KillickError):  # the receipt reports it, and the last good settings serve
-            await asyncio.to_thread(self._settings.of, None)
-        if (wanted := self._settings.last_good.capture) != self._followed:
+        wanted = await asyncio.to_thread(lambda: self._settings.current.capture)
+        if wanted != self._followed:
             await self.stop()
             self._followed = wanted
             if wanted.automatic:

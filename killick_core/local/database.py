@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +49,20 @@ class Database:
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
                 yield connection
+
+    @contextmanager
+    def waiting(self, seconds: float) -> Iterator[None]:
+        """Change how long this thread waits for the write lock."""
+        self.query(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+        try:
+            yield
+        finally:
+            self.query(f"PRAGMA busy_timeout = {int(self._wait_seconds * 1000)}")
+
+    def shrink(self) -> None:
+        """Give freed pages back to the disk. This rewrites the file, and blocks its writers."""
+        self.query("VACUUM")
+        empty_journal(self.path)
 
     def close(self) -> None:
         """Close this thread's connection."""
@@ -133,6 +147,16 @@ class Database:
 
 
 _CREATING = threading.Lock()
+
+
+def empty_journal(path: Path, wait_seconds: float = 10) -> None:
+    """Deleted rows are overwritten in a database, but their old pages stay in its journal."""
+    try:
+        with closing(sqlite3.connect(path, wait_seconds)) as connection:
+            if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise DatabaseError(f"{path} is busy, so its journal still holds old text")
+    except sqlite3.DatabaseError as error:
+        raise DatabaseError(f"cannot use {path}: {error}") from error
 
 
 def _statements(script: str) -> Iterator[str]:

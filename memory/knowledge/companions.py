@@ -3,10 +3,8 @@
 import os
 import re
 import sys
-import threading
-import time
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from memory.knowledge.git import git
@@ -17,8 +15,6 @@ MAX_FILES = 20  # a larger commit is a sweep, and says nothing of any one pair
 MIN_SUPPORT = 2
 MIN_SHARE = 0.4
 MAX_COMPANIONS = 3
-FRESH_SECONDS = 600
-KEPT_HISTORIES = 8
 
 _GENERATED = re.compile(
     r"(^|/)(dist|vendor|node_modules|generated|__generated__|__snapshots__)/"
@@ -70,43 +66,3 @@ class History:
             and os.path.lexists(self._root / other)
         )
         return [Companion(other, -count, len(commits)) for count, other in usual[:MAX_COMPANIONS]]
-
-
-@dataclass
-class _Reading:
-    started: float
-    history: History | None  # the earlier one, until this is done
-    done: threading.Event = field(default_factory=threading.Event)
-
-
-class Histories:
-    """Whole histories, read in the background, so that the proxy runs no git for a call."""
-
-    def __init__(self) -> None:
-        self._readings: dict[Path, _Reading] = {}
-        self._lock = threading.Lock()
-
-    def prepare(self, root: Path) -> None:
-        """Begin to read it, if that is due."""
-        with self._lock:
-            reading = self._readings.get(root)
-            if reading is None or time.monotonic() - reading.started > FRESH_SECONDS:
-                reading = _Reading(time.monotonic(), reading.history if reading else None)
-                self._readings.pop(root, None)
-                self._readings = dict(list(self._readings.items())[1 - KEPT_HISTORIES :])
-                self._readings[root] = reading
-                if os.path.lexists(root / ".git"):
-                    threading.Thread(target=_read, args=(root, reading), daemon=True).start()
-                else:
-                    reading.done.set()
-
-    def get(self, root: Path, seconds: float) -> History | None:
-        """Time counts from the start of the reading, so a slow one delays a single call."""
-        if (reading := self._readings.get(root)) and reading.history is None:
-            reading.done.wait(reading.started + seconds - time.monotonic())
-        return reading.history if reading else None
-
-
-def _read(root: Path, reading: _Reading) -> None:
-    reading.history = History.of_project(root)
-    reading.done.set()

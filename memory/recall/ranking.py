@@ -55,8 +55,8 @@ class Ranking:
 class Searcher:
     """Keeps an index for each project that it is asked about. Safe to share between threads."""
 
-    def __init__(self, home: Path, settings: Settings) -> None:
-        self.store = MemoryStore(home)
+    def __init__(self, home: Path, settings: Settings, store: MemoryStore | None = None) -> None:
+        self.store = store or MemoryStore(home)
         self.embedder = shared_embedder(home, settings.embeddings)
         self._indexes = LRUCache[str | None, LiveIndex](OPEN_INDEXES)
         self._lock = threading.Lock()

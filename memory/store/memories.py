@@ -117,6 +117,23 @@ class MemoryStore:
         sql = "SELECT revision FROM clocks WHERE scope IN (?, '') AND session = '' ORDER BY scope"
         return tuple(row[0] for row in self.database.query(sql, (project or "",)) if row[0])
 
+    def overall_revision(self) -> tuple[float, ...]:
+        """Changes whenever any project's memories change or age."""
+        return tuple(self.database.query("SELECT total(revision), total(turn) FROM clocks")[0])
+
+    def projects(self) -> list[str]:
+        sql = "SELECT DISTINCT scope FROM memories WHERE scope != '' ORDER BY 1"
+        return [scope for (scope,) in self.database.query(sql)]
+
+    def containing(self, project: str, words: Collection[str]) -> dict[int, State]:
+        """The states, by key and newest first, of the memories that hold every casefolded word."""
+        rows = self.database.query(
+            "SELECT key, state, text || ' ' || id || ' ' || kind FROM memories"
+            " WHERE scope IN (?, '') ORDER BY created_at DESC, key DESC",
+            [project],
+        )
+        return {key: state for key, state, text in rows if all(w in text.casefold() for w in words)}
+
     def select(self, where: str, *values: object) -> list[Memory]:
         rows = self.database.query(f"{SELECT} WHERE {where}", values)
         return [tables.from_row(row) for row in rows]

@@ -11,10 +11,11 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from killick_core.errors import KillickError
-from killick_core.settings import Settings
+from killick_core.settings.live import LiveSettings
 from proxy.dashboard.access import PAGE, is_token
 from proxy.dashboard.memories import Memories
 from proxy.dashboard.sessions import Sessions
+from proxy.stores import Stores
 from receipts.ledger import Ledger
 
 STATIC = Path(__file__).with_name("static")
@@ -32,9 +33,9 @@ REFUSAL = "The dashboard needs its token. Open it with: killick dashboard"
 Query = Mapping[str, str]
 
 
-def routes(home: Path, settings: Settings) -> list[web.RouteDef]:
-    ledger = Ledger(home)
-    sessions, memories = Sessions(home, ledger, settings), Memories(home, ledger)
+def routes(stores: Stores, settings: LiveSettings) -> list[web.RouteDef]:
+    home, ledger = stores.home, stores.ledger
+    sessions, memories = Sessions(stores, settings), Memories(stores.memories, ledger)
     # A thread of its own, so that a slow page never takes one from a model call.
     worker = ThreadPoolExecutor(1, thread_name_prefix="dashboard")
 

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping
-from pathlib import Path
 
 from killick_core.model.conversation import Json
 from killick_core.model.lifecycle import State
@@ -15,37 +14,28 @@ SHOWN = 200
 
 
 class Memories:
-    def __init__(self, home: Path, ledger: Ledger) -> None:
-        self._store = MemoryStore(home)
+    def __init__(self, store: MemoryStore, ledger: Ledger) -> None:
+        self._store = store
         self._ledger = ledger
 
     def revision(self) -> str:
-        clocks = self._store.database.query("SELECT total(revision), total(turn) FROM clocks")
-        return str(tuple(clocks[0]))
+        return str(self._store.overall_revision())
 
     def listing(self, query: Mapping[str, str]) -> Json:
         """A project's memories that hold every word of the search, the newest first."""
-        database = self._store.database
-        scopes = database.query("SELECT DISTINCT scope FROM memories WHERE scope != '' ORDER BY 1")
-        projects = [*(scope for (scope,) in scopes), ""]
+        projects = [*self._store.projects(), ""]
         project = query.get("project")
         if project not in projects:
             project = next((each for each in self._at_work() if each in projects), projects[0])
-        rows = database.query(
-            "SELECT key, state = ?, text || ' ' || id || ' ' || kind FROM memories"
-            " WHERE scope IN (?, '') ORDER BY created_at DESC, key DESC",
-            (State.ARCHIVED, project),
-        )
-        words = query.get("search", "").casefold().split()
-        found = [row for row in rows if all(word in row[2].casefold() for word in words)]
-        with_archived = query.get("archived") == "true"
-        keys = [key for key, archived, _ in found if with_archived or not archived]
+        found = self._store.containing(project, query.get("search", "").casefold().split())
+        current = [key for key, state in found.items() if state != State.ARCHIVED]
+        keys = list(found) if query.get("archived") == "true" else current
         memories = self._store.by_keys(keys[:SHOWN])
         return {
             "project": project,
             "projects": projects,
             "total": len(keys),
-            "archived": sum(archived for _, archived, _ in found),
+            "archived": len(found) - len(current),
             "memories": [_drawn(memories[key]) for key in keys[:SHOWN] if key in memories],
         }
 

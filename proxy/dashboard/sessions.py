@@ -3,15 +3,14 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from pathlib import Path
 
 from killick_core.errors import KillickError
 from killick_core.model.conversation import Json
-from killick_core.settings import Settings
-from proxy.store.snapshots import current_context
+from killick_core.settings.live import LiveSettings
+from proxy.store.snapshots import latest_snapshot
+from proxy.stores import Stores
 from receipts import layout
 from receipts.entries import Kind
-from receipts.ledger import Ledger
 from receipts.reading import (
     Scope,
     find_session,
@@ -27,10 +26,8 @@ from receipts.summary import summarise
 
 
 class Sessions:
-    def __init__(self, home: Path, ledger: Ledger, settings: Settings) -> None:
-        self._home = home
-        self._ledger = ledger
-        self._allowance = settings.receipts.allowance_tokens
+    def __init__(self, stores: Stores, settings: LiveSettings) -> None:
+        self._plans, self._ledger, self._settings = stores.plans, stores.ledger, settings
 
     def revision(self) -> str:
         return read_revision(self._ledger)
@@ -50,8 +47,9 @@ class Sessions:
     def one(self, query: Mapping[str, str]) -> Json:
         session = find_session(self._ledger, query.get("id", ""))
         account = read_account(self._ledger, scope := Scope(session=session))
+        allowance = self._settings.current.receipts.allowance_tokens
         # The page asks for the lifetime's figures once, not with every session.
-        receipt = build_receipt(account, read_detail(self._ledger, scope), account, self._allowance)
+        receipt = build_receipt(account, read_detail(self._ledger, scope), account, allowance)
         observing = receipt.claims_nothing and receipt.observed is not None
         return {
             "observing": observing,  # so the charts show what would have been sent
@@ -66,17 +64,17 @@ class Sessions:
         }
 
     def context(self, query: Mapping[str, str]) -> Json | None:
-        context = current_context(self._home, query.get("id", ""))
-        if context is None:
+        snapshot = latest_snapshot(self._plans.database, query.get("id", ""))
+        if snapshot is None:
             return None
         sections = defaultdict[str, list[Json]](list)
-        for part in context.parts:
+        for part in snapshot.parts:
             label = part.role if part.kind == "text" else part.kind
             piece = {"label": label + ", shortened" * part.altered, "tokens": part.tokens}
             sections[part.section].append(piece | {"text": part.text})
         return {
-            "preamble_tokens": context.preamble_tokens,
-            "reason": context.reason,
+            "preamble_tokens": snapshot.preamble_tokens,
+            "reason": snapshot.reason,
             "sections": [{"name": name, "pieces": pieces} for name, pieces in sections.items()],
         }
 

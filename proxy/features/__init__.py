@@ -2,21 +2,19 @@
 
 Every method runs in a worker thread, inside the pipeline's fail-open boundary, so it may block
 briefly and should raise rather than hide an error. A constructor does no I/O.
+A feature takes the shared `Stores`, and reads its settings from `Call.settings`.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from killick_core.model.call import Call, Outcome
 from killick_core.model.plan import Injection, Plan
-from killick_core.settings import Settings
 
 
 class Feature:
-    def __init__(self, home: Path, settings: Settings) -> None:
-        self.home = home
-        self.settings = settings  # the home's; `Call.settings` adds the project's tuning
+    def __init__(self, *_: object) -> None:
+        """Each feature takes what it needs."""
 
     def start(self) -> None:
         """Warm up, in the background. Calls may arrive before this has finished."""
@@ -41,15 +39,7 @@ class Situation:
     """What compaction is told of a call besides its content."""
 
     idle_seconds: float | None = None  # since the conversation's last call; None if unknown
-    carried: float = 0.0  # `Decision.carried` of that call
+    carried: float = 0.0  # `Planned.carried` of that call
     too_long: bool = False  # the provider refused this plan as too long: compact harder
     window: int | None = None  # the limit, if that refusal stated one
     one_off: bool = False  # this client's next request will not continue this one
-
-
-@dataclass(frozen=True)
-class Decision:
-    plan: Plan
-    carried: float = 0.0  # the cost of dead weight so far in this epoch
-    # What a new plan's markers refer to, by `reference`. It is committed with the plan.
-    originals: Mapping[str, str] = field(default_factory=dict)

@@ -3,12 +3,11 @@
 import threading
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from cachetools import LRUCache
 
 from compaction.context import Context, Recollection
-from compaction.planner import plan_call
+from compaction.planner import Planned, plan_call
 from compaction.restore.carry_over import has_own_summary, lasting_anchors, may_add_rule
 from killick_core.local.database import DatabaseError
 from killick_core.model.call import Call, Outcome, Speaker
@@ -16,14 +15,11 @@ from killick_core.model.plan import Plan
 from killick_core.model.usage import Terms
 from killick_core.model.view import forwarded_tokens
 from killick_core.redact import redact
-from killick_core.settings import Settings
-from memory.store.memories import MemoryStore
-from proxy.features import Decision, Feature, Situation
-from proxy.features.compaction_store import CompactionStore
+from proxy.features import Feature, Situation
 from proxy.features.summariser import Summariser
+from proxy.stores import Stores
 from receipts.prices import terms_for
 
-LOCK_WAIT_SECONDS = 0.5
 DECISION_KINDS = ("decision", "preference", "instruction", "note")
 MOST_DECISIONS = 500
 SIZEABLE_HISTORY = 4000  # tokens: any provider that caches at all caches this much
@@ -31,19 +27,16 @@ UNCACHED_CALLS = 3  # in a row at full price, after which no cache is counted on
 
 
 class Compactor(Feature):
-    def __init__(self, home: Path, settings: Settings) -> None:
-        super().__init__(home, settings)
-        self._memories = MemoryStore(home, wait_seconds=LOCK_WAIT_SECONDS)
-        self._store = CompactionStore(home, LOCK_WAIT_SECONDS)
-        self._summariser = Summariser(home, self._store)
+    def __init__(self, stores: Stores) -> None:
+        self._memories, self._store = stores.memories, stores.compaction
+        self._summariser = Summariser(stores)
         self._cache_misses = _CacheMisses()
 
-    def compact(self, call: Call, plan: Plan, situation: Situation) -> Decision:
+    def compact(self, call: Call, plan: Plan, situation: Situation) -> Planned:
         """The plan to go on with."""
         if call.settings.compaction.mode == "off":
-            return Decision(plan)
-        planned = plan_call(self._context(call, situation), plan)
-        return Decision(planned.plan, planned.carried, planned.originals)
+            return Planned(plan)
+        return plan_call(self._context(call, situation), plan)
 
     def record(self, outcome: Outcome) -> None:
         call = outcome.call

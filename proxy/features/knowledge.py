@@ -1,44 +1,40 @@
 """Project knowledge on the wire: for prompts, for tool rounds, and what the hooks must hear."""
 
-import threading
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from killick_core.model.call import Call, Ending, Outcome, Speaker
 from killick_core.model.plan import Injection, Plan
 from killick_core.settings import Settings
+from killick_core.settings.live import LiveSettings
 from memory.guards import briefing
 from memory.guards.activity import Thread
 from memory.knowledge.causes import EditLinker
-from memory.knowledge.store import KnowledgeStore
-from memory.store.memories import MemoryStore
 from proxy.features import Feature
+from proxy.features.lazy_search import LazySearch
 from proxy.features.tool_rounds import ToolRounds
+from proxy.stores import Stores
 
 if TYPE_CHECKING:
     from proxy.features.project_recall import ProjectRecall
 
 
 class Knowledge(Feature):
-    def __init__(self, home: Path, settings: Settings) -> None:
-        super().__init__(home, settings)
-        self._store = KnowledgeStore(home, wait_seconds=1)
-        self._memories = MemoryStore(home, wait_seconds=1)
-        self._linker = EditLinker(self._store, self._memories)
-        self._rounds = ToolRounds(self._store, self._memories)
-        self._made: ProjectRecall | None = None
-        self._making = threading.Lock()
+    def __init__(self, stores: Stores, settings: LiveSettings) -> None:
+        self._stores, self._store = stores, stores.knowledge
+        self._linker = EditLinker(stores.knowledge, stores.memories)
+        self._rounds = ToolRounds(stores.knowledge, stores.memories)
+        self._recall = LazySearch(settings, self._make)
 
     def start(self) -> None:
-        self._recall()
+        self._recall.get()
 
     def inject(self, call: Call, plan: Plan) -> Sequence[Injection]:
         injections = self._rounds.injections(call, plan)
         if call.project and call.speaker is not Speaker.TOOL_ROUND:
             shown = plan.shown | Thread.of(self._store, call).read().delivered(plan.covers)
             shown |= {item for injection in injections for item in injection.items}
-            injections += self._recall().injections(call, call.project, plan, shown)
+            injections += self._recall.get().injections(call, call.project, plan, shown)
         return injections
 
     def record(self, outcome: Outcome) -> None:
@@ -54,16 +50,12 @@ class Knowledge(Feature):
             self._tell_hooks(outcome, in_view, starts_over)
 
     def stop(self) -> None:
-        if self._made:
-            self._made.stop()
+        self._recall.stop()
 
-    def _recall(self) -> "ProjectRecall":
-        with self._making:
-            if self._made is None:
-                from proxy.features.project_recall import ProjectRecall  # numpy is slow to import
+    def _make(self, settings: Settings) -> "ProjectRecall":
+        from proxy.features.project_recall import ProjectRecall
 
-                self._made = ProjectRecall(self.home, self.settings, self._store, self._memories)
-            return self._made
+        return ProjectRecall(self._stores.home, settings, self._store, self._stores.memories)
 
     def _tell_hooks(self, outcome: Outcome, in_view: list[str], starts_over: bool) -> None:
         call, plan = outcome.call, outcome.plan

@@ -1,61 +1,58 @@
 """Memory on the wire: recall into each prompt, and learn from it afterwards."""
 
-import threading
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from killick_core.model.call import Call, Outcome, Speaker
 from killick_core.model.plan import Injection, Plan
 from killick_core.model.usage import Usage
 from killick_core.settings import Settings
+from killick_core.settings.live import LiveSettings
 from proxy.features import Feature
-from receipts.ledger import Ledger
+from proxy.features.lazy_search import LazySearch
+from proxy.stores import Stores
 
 if TYPE_CHECKING:
     from memory.turns import Turns
 
 
 class Recall(Feature):
-    def __init__(self, home: Path, settings: Settings) -> None:
-        super().__init__(home, settings)
-        self._made: Turns | None = None
-        self._making = threading.Lock()
+    def __init__(self, stores: Stores, settings: LiveSettings) -> None:
+        self._stores, self._settings = stores, settings
+        self._turns = LazySearch(settings, self._make)
 
     def embeddings_state(self) -> str:
-        if self._made:
-            return self._made.searcher.embedder.state
-        return "loading" if self.settings.embeddings.enabled else "off"
+        if not self._settings.current.embeddings.enabled:
+            return "off"
+        return self._turns.made.searcher.embedder.state if self._turns.made else "loading"
 
     def start(self) -> None:
-        self._turns().start()
+        self._turns.get().start()
 
     def answer(self, call: Call) -> str | None:
         retrieval = call.settings.retrieval
         if retrieval.enabled and retrieval.short_circuit.enabled and call.speaker is Speaker.HUMAN:
-            return self._turns().answer(call)
+            return self._turns.get().answer(call)
         return None
 
     def inject(self, call: Call, plan: Plan) -> list[Injection]:
         if call.settings.retrieval.enabled and call.speaker in (Speaker.HUMAN, Speaker.SUBAGENT):
-            return self._turns().recall(call, plan)
+            return self._turns.get().recall(call, plan)
         return []
 
     def record(self, outcome: Outcome) -> None:
         if outcome.call.speaker is Speaker.HUMAN and not outcome.call.private:
-            self._turns().take_in(outcome.call)
+            self._turns.get().take_in(outcome.call)
 
     def stop(self) -> None:
-        if self._made:
-            self._made.stop()
+        self._turns.stop()
 
-    def _turns(self) -> "Turns":
-        with self._making:
-            if self._made is None:
-                from memory.turns import Turns  # numpy would delay the proxy's start
+    def _make(self, settings: Settings) -> "Turns":
+        from memory.recall.ranking import Searcher
+        from memory.turns import Turns
 
-                self._made = Turns(self.home, self.settings, self._note_model_call)
-            return self._made
+        searcher = Searcher(self._stores.home, settings, self._stores.memories)
+        return Turns(searcher, self._note_model_call)
 
     def _note_model_call(self, call: Call, usage: Usage) -> None:
         project = call.project_id
-        Ledger(self.home).note_side_model(call.settings, "memory", usage, call.session, project)
+        self._stores.ledger.note_side_model(call.settings, "memory", usage, call.session, project)

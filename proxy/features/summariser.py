@@ -5,23 +5,19 @@ No call waits for it: a chapter that has no summary yet gets the extractive one.
 
 import time
 from functools import partial
-from pathlib import Path
 
 from cachetools import LRUCache
 
 from compaction.analysis.history import Chapter, History
 from compaction.stages.summaries import brief
 from killick_core.background import Worker
+from killick_core.fence import fence
 from killick_core.local.files import valid_text
 from killick_core.model.call import Call
 from killick_core.model.conversation import digest_of
 from killick_core.redact import redact
 from killick_core.settings import Settings
-from memory.fence import fence
-from proxy.features.compaction_store import CompactionStore
-from proxy.store.schema import open_database
-from proxy.store.steps import Steps
-from receipts.ledger import Ledger
+from proxy.stores import Stores
 
 # It is never asked to preserve key facts: that revives topics which have been left behind.
 INSTRUCTIONS = (
@@ -38,9 +34,9 @@ REST_SECONDS = 60  # after a failure
 
 
 class Summariser:
-    def __init__(self, home: Path, store: CompactionStore) -> None:
-        self._ledger, self._store = Ledger(home), store
-        self._steps = Steps(open_database(home))
+    def __init__(self, stores: Stores) -> None:
+        self._ledger, self._store = stores.ledger, stores.compaction
+        self._requests = stores.plans.requests
         self._requested = LRUCache[bytes, bool](4096)
         self._resting_until = 0.0
         self._worker = Worker("summariser")
@@ -77,7 +73,7 @@ class Summariser:
         is_resting = time.monotonic() < self._resting_until
         if is_resting or len(text) < SHORTEST_BRIEF or self._store.summary(key) is not None:
             return
-        if not self._steps.has_session(call.session):  # forgotten while this was queued
+        if not self._requests.has_session(call.session):  # forgotten while this was queued
             return
         try:
             answer = complete(
@@ -86,8 +82,8 @@ class Summariser:
         except SideModelError:
             self._resting_until = max(self._resting_until, time.monotonic() + REST_SECONDS)
             raise
-        with self._store.database.transaction():  # a forget erases steps, then waits for this
-            if self._steps.has_session(call.session):
+        with self._store.database.transaction():  # a forget erases requests, then waits here
+            if self._requests.has_session(call.session):
                 self._ledger.note_side_model(
                     settings, "summary", answer.usage, call.session, call.project_id
                 )

@@ -9,7 +9,7 @@ from killick_core.model.conversation import ToolCall
 from killick_core.model.plan import Injection, Plan
 from memory.guards import briefing, failures
 from memory.guards.activity import Thread
-from memory.knowledge.companions import Histories
+from memory.knowledge.histories import Histories
 from memory.knowledge.paths import in_project
 from memory.knowledge.store import KnowledgeStore
 from memory.store.memories import MemoryStore

@@ -1,9 +1,7 @@
-"""One HTTP exchange: take the request in, have it planned, forward it, and stream the reply."""
+"""The pipeline's HTTP transport: read a request, forward it, and stream the reply back."""
 
-import asyncio
-import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import aiohttp
@@ -12,39 +10,33 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from killick_core.model.call import Ending
-from killick_core.settings import Settings
-from proxy.dialects import Dialect
-from proxy.flight import Flight
 from proxy.http import encodings
-from proxy.http.routing import Arrival
+from proxy.http.routing import Arrival, NoUpstreamError
 from proxy.http.sse import encode_events
 from proxy.http.upstream import HOP_BY_HOP, Upstream, is_loopback
 from proxy.pipeline import Pipeline
 from proxy.recorder import Received
-from proxy.refusals import read_refusal
-from proxy.workers import Workers
+from proxy.refusals import Refusal, read_refusal
+from proxy.request import Incoming, Outgoing
 
-BOOKKEEPING_SECONDS = 1.0
-USUAL_BYTES = 4 << 20
 UPSTREAM_ERRORS = (aiohttp.ClientError, OSError, TimeoutError)
 
 
 class Relay:
-    """What all exchanges share."""
+    """What all HTTP calls share."""
 
     def __init__(self, home: Path, pipeline: Pipeline, upstream_override: str | None) -> None:
         self.home = home
         self.pipeline = pipeline
         self.override = upstream_override
-        self.upstream = Upstream(pipeline.intake.settings.last_good.server.silence_seconds)
-        self.workers = Workers()
+        self.upstream = Upstream(pipeline.settings)
         self._under_way = 0
         self._last_ended = time.monotonic()
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         self._under_way += 1
         try:
-            return await Exchange(self, request).run()
+            return await HttpCall(self, request).run()
         finally:
             self._under_way -= 1
             self._last_ended = time.monotonic()
@@ -52,184 +44,127 @@ class Relay:
     def idle_seconds(self) -> float:
         return 0 if self._under_way else time.monotonic() - self._last_ended
 
-    async def close(self) -> None:
-        await self.upstream.close()
-        self.workers.close()
 
+class HttpCall:
+    """One request and its reply. For a call to a model, this is the pipeline's `Transport`."""
 
-class Exchange:
     def __init__(self, relay: Relay, request: web.Request) -> None:
-        self.relay = relay
-        self.request = request
-        target = request.rel_url.raw_path_qs
-        self.arrival = Arrival.of(relay.home, request.method, target, request.headers)
         self.received = Received()
-        self.flight: Flight | None = None  # None unless a model is called
-        self._recorded = self.arrival.counts_tokens  # those are free
-
-    @property
-    def settings(self) -> Settings:
-        return self.relay.pipeline.intake.settings.last_good
-
-    @property
-    def url(self) -> URL:
-        return self.arrival.destination(self.settings.upstreams, self.relay.override)
+        self._relay = relay
+        self._request = request
+        self._settings = relay.pipeline.settings.current
+        self._limit = self._settings.server.max_body_mb << 20
+        target = request.rel_url.raw_path_qs
+        self._arrival = Arrival.of(relay.home, request.method, target, request.headers)
+        self._reply: aiohttp.ClientResponse | None = None
+        self._held = b""  # read from the reply, and not yet relayed
 
     async def run(self) -> web.StreamResponse:
-        if self.request.headers.get("upgrade", "").lower() == "websocket":
+        if self._request.headers.get("upgrade", "").lower() == "websocket":
             return self._error(426, "Killick speaks HTTP only. Send this request with POST.")
-        if self.arrival.launch_is_lost:
-            return self._error(404, "Killick's home has no such launch. Use `killick run` again.")
-        if is_loopback((url := self.url).host) and url.port == self.request.url.port:
-            return self._error(508, f"Killick's upstream, {url.origin()}, is Killick itself.")
         try:
-            body = await self._read_body()
-            if dialect := self.arrival.dialect:
-                self.flight = await self._plan(dialect, await self._decode(body))
+            url = self._arrival.destination(self._settings.upstreams, self._relay.override)
+            if is_loopback(url.host) and url.port == self._request.url.port:
+                return self._error(508, f"Killick's upstream, {url.origin()}, is Killick itself.")
+            self._url, self._body = url, await self._read_body()
+            decoded = await self._decoded() if self._arrival.dialect else None
+        except NoUpstreamError as error:
+            return self._error(404, str(error))
         except encodings.TooLargeError:
-            limit = self.settings.server.max_body_mb
-            return self._error(
-                413, f"The request is over {limit} MB, Killick's server.max_body_mb."
-            )
+            limit = self._settings.server.max_body_mb
+            message = f"The request is over {limit} MB, Killick's server.max_body_mb."
+            return self._error(413, message)
+        if dialect := self._arrival.dialect:
+            outgoing = await self._relay.pipeline.handle(dialect, self._arrival, decoded, self)
+            if outgoing.answer:
+                return self._answer(outgoing.incoming, outgoing.answer)
+        else:
+            await self.send(None)
+            await self.stream()
+        return await self._finish()
+
+    async def send(self, outgoing: Outgoing | None) -> Refusal | None:
+        request, edited = self._request, outgoing.body if outgoing else None
+        body, self._held = edited or self._body, b""
         try:
-            if self.flight and self.flight.answer:
-                return await self._answer(self.flight, self.flight.answer)
-            return await self._forward(body)
-        finally:
-            self._record()  # if the client hung up, this is how the call is recorded
+            reply = self._reply = await self._relay.upstream.send(
+                request.method, self._url, request.headers, body, rewritten=edited is not None
+            )
+            if outgoing and reply.status in (400, 413) and outgoing.may_need_repair:
+                self._held = await reply.read()
+                encoding = reply.headers.get("content-encoding", "")
+                with suppress(encodings.UndecodableError, encodings.TooLargeError):
+                    return read_refusal(encodings.decode(self._held, encoding, 1 << 20))
+        except UPSTREAM_ERRORS as error:
+            self.received.ending, self.received.status = Ending.FAILED, 502
+            self._response: web.StreamResponse = self._error(502, _unreachable(self._url, error))
+            self._reply = None
+        return None
+
+    async def stream(self) -> None:
+        if (reply := self._reply) is None:
+            return
+        received = self.received
+        received.status, received.encoding = reply.status, reply.headers.get("content-encoding", "")
+        headers = CIMultiDict(h for h in reply.headers.items() if h[0].lower() not in HOP_BY_HOP)
+        response = web.StreamResponse(status=reply.status, reason=reply.reason, headers=headers)
+        self._response = response
+        # Closing the reply cancels an unfinished call. A reset means that the client left.
+        with closing(reply), suppress(ConnectionResetError):
+            await response.prepare(self._request)
+            while (chunk := self._held or await _next_chunk(reply)) is not None:
+                if self._arrival.dialect:
+                    received.add(chunk)
+                if reply.content.at_eof():
+                    received.ending, self._held = Ending.OK, chunk
+                    return
+                self._held = b""
+                await response.write(chunk)
+            received.ending = Ending.FAILED
+
+    async def _finish(self) -> web.StreamResponse:
+        """The reply's end comes last, so a client that has it finds the call in the ledger."""
+        if self.received.ending is Ending.OK:
+            with suppress(ConnectionResetError):
+                await self._response.write_eof(self._held)
+        elif self._response.prepared and (connection := self._request.transport):
+            connection.close()  # the agent must see the break, not a reply that looks whole
+        return self._response
 
     async def _read_body(self) -> bytes:
-        limit = self.settings.server.max_body_mb << 20
-        if (self.request.content_length or 0) > limit:
+        if (self._request.content_length or 0) > self._limit:
             raise encodings.TooLargeError
         chunks, size = [], 0
-        async for chunk in self.request.content.iter_any():
-            if (size := size + len(chunk)) > limit:
+        async for chunk in self._request.content.iter_any():
+            if (size := size + len(chunk)) > self._limit:
                 raise encodings.TooLargeError
             chunks.append(chunk)
         return b"".join(chunks)
 
-    async def _decode(self, body: bytes) -> bytes | None:
-        if not (encoding := self.request.headers.get("content-encoding")):
-            return body
-        limit = self.settings.server.max_body_mb << 20
-        try:
-            return await self.relay.workers.run(encodings.decode, body, encoding, limit)
-        except encodings.UndecodableError:
-            return None
+    async def _decoded(self) -> bytes | None:
+        if not (encoding := self._request.headers.get("content-encoding")):
+            return self._body
+        with suppress(encodings.UndecodableError):
+            pool = self._relay.pipeline.pool
+            return await pool.run(encodings.decode, self._body, encoding, self._limit)
+        return None
 
-    async def _plan(self, dialect: Dialect, body: bytes | None) -> Flight:
-        pipeline, late = self.relay.pipeline, threading.Event()
-        # A huge history takes longer to read, and would be refused if it were sent as it is.
-        seconds = self.settings.server.planning_seconds * max(1, len(body or b"") / USUAL_BYTES)
-        try:
-            async with asyncio.timeout(seconds):
-                return await self.relay.workers.run(
-                    pipeline.prepare, dialect, self.arrival, body, late
-                )
-        except TimeoutError:
-            late.set()
-            # Not in a worker: every one of those might be stuck in the same place.
-            return await asyncio.to_thread(pipeline.replay, dialect, self.arrival, body)
-        finally:
-            late.set()
-
-    async def _answer(self, flight: Flight, text: str) -> web.Response:
-        self.received.ending, self.received.status = Ending.ANSWERED, 200
-        await self._settle()
-        dialect, model = flight.dialect, flight.call.model.removesuffix("[1m]")
-        if flight.document and dialect.is_streamed(flight.document.field, self.arrival.path):
+    def _answer(self, incoming: Incoming, text: str) -> web.Response:
+        dialect, model = incoming.dialect, incoming.call.model.removesuffix("[1m]")
+        if incoming.document and dialect.is_streamed(incoming.document.field, self._arrival.path):
             events = encode_events(dialect.answer_events(text, model))
             return web.Response(body=events, content_type="text/event-stream")
         return web.json_response(dialect.answer(text, model))
 
-    async def _forward(self, original: bytes) -> web.StreamResponse:
-        try:
-            reply = await self._send(original)
-            refusal = await self._refusal_body(reply)
-            if refusal and await self._repaired(reply, refusal):
-                reply, refusal = await self._send(original), b""
-        except UPSTREAM_ERRORS as error:
-            self.received.ending, self.received.status = Ending.FAILED, 502
-            await self._settle()
-            return self._error(502, _unreachable(self.url, error))
-        try:
-            return await self._stream(reply, refusal)
-        finally:
-            reply.close()  # cancels an unfinished call; a finished one has freed its connection
-
-    async def _send(self, original: bytes) -> aiohttp.ClientResponse:
-        edited = self.flight and self.flight.body
-        return await self.relay.upstream.send(
-            self.request.method,
-            self.url,
-            self.request.headers,
-            edited or original,
-            rewritten=edited is not None,
-        )
-
-    async def _refusal_body(self, reply: aiohttp.ClientResponse) -> bytes:
-        """A refusal is read whole only if an edit of ours, or a lost one, could be its cause."""
-        flight = self.flight
-        ours = flight and (flight.may_have_lost_plan or not flight.sent.plan.is_empty)
-        return await reply.read() if ours and reply.status in (400, 413) else b""
-
-    async def _repaired(self, reply: aiohttp.ClientResponse, body: bytes) -> bool:
-        try:
-            body = encodings.decode(body, reply.headers.get("content-encoding", ""), 1 << 20)
-        except (encodings.UndecodableError, encodings.TooLargeError):
-            return False
-        refusal = read_refusal(body)
-        return bool(
-            refusal
-            and await self.relay.workers.run(self.relay.pipeline.repair, self.flight, refusal)
-        )
-
-    async def _stream(self, reply: aiohttp.ClientResponse, already: bytes) -> web.StreamResponse:
-        received = self.received
-        received.status, received.encoding = reply.status, reply.headers.get("content-encoding", "")
-        headers = CIMultiDict(
-            (k, v) for k, v in reply.headers.items() if k.lower() not in HOP_BY_HOP
-        )
-        response = web.StreamResponse(status=reply.status, reason=reply.reason, headers=headers)
-        with suppress(ConnectionResetError):  # the client left
-            await response.prepare(self.request)
-            while (chunk := already or await self._next_chunk(reply)) is not None:
-                already = b""
-                if self.flight:
-                    received.add(chunk)
-                if reply.content.at_eof():
-                    # Whoever has the whole reply can rely on its being in the books.
-                    received.ending = Ending.OK
-                    await self._settle()
-                    await response.write_eof(chunk)
-                    return response
-                await response.write(chunk)
-            received.ending = Ending.FAILED
-            await self._settle()
-            if transport := self.request.transport:
-                transport.close()  # the agent must see the break, not a reply that looks whole
-        return response
-
-    async def _next_chunk(self, reply: aiohttp.ClientResponse) -> bytes | None:
-        try:
-            return await reply.content.readany()
-        except UPSTREAM_ERRORS:
-            return None
-
-    def _record(self) -> "asyncio.Future[None] | None":
-        if self.flight is None or self._recorded:
-            return None
-        self._recorded = True
-        return asyncio.wrap_future(self.relay.pipeline.recorder.record(self.flight, self.received))
-
-    async def _settle(self) -> None:
-        keeping_up = self.relay.pipeline.recorder.is_keeping_up
-        if (written := self._record()) and keeping_up:
-            await asyncio.wait([written], timeout=BOOKKEEPING_SECONDS)
-
     def _error(self, status: int, message: str) -> web.Response:
-        return web.json_response(self.arrival.family.error(status, message), status=status)
+        return web.json_response(self._arrival.family.error(status, message), status=status)
+
+
+async def _next_chunk(reply: aiohttp.ClientResponse) -> bytes | None:
+    try:
+        return await reply.content.readany()
+    except UPSTREAM_ERRORS:
+        return None
 
 
 def _unreachable(url: URL, error: Exception) -> str:

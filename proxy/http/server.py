@@ -12,21 +12,22 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from yarl import URL
 
+from killick_core.background import spawn
 from killick_core.errors import KillickError
 from killick_core.local.home import home_id
 from killick_core.settings import Settings
+from killick_core.settings.live import LiveSettings
 from proxy import dashboard, heap
-from proxy.boundary import fail_open
 from proxy.dialects import MESSAGES
 from proxy.http.relay import Relay
 from proxy.http.upstream import is_loopback
 from proxy.pipeline import Pipeline
-from proxy.store.retention import DAY
-from proxy.upkeep import collect_garbage
+from proxy.stores import Stores
 
 HOST = "127.0.0.1"
 SHUTDOWN_SECONDS = 3
-FIRST_UPKEEP_SECONDS = 600
+FIRST_TRIM_SECONDS = 600
+TRIM_SECONDS = 86_400
 
 
 @asynccontextmanager
@@ -35,11 +36,12 @@ async def serving(
 ) -> AsyncIterator[int]:
     """Run the proxy, and yield its port. `upstream` serves every dialect."""
     heap.use_one_arena()
-    pipeline = Pipeline(home, settings)
+    stores, live = Stores(home, hurried=True), LiveSettings(home, settings)
+    pipeline = Pipeline(stores, live)
     relay = Relay(home, pipeline, upstream)
     app = web.Application(middlewares=[_refuse_foreigners])
     app.router.add_get("/_killick/health", _health(home, pipeline))
-    app.add_routes(dashboard.routes(home, settings))
+    app.add_routes(dashboard.routes(stores, live))
     app.router.add_route("*", "/{path:(?!_killick(/|$)).*}", relay.handle)
     runner = web.AppRunner(
         app,
@@ -52,7 +54,7 @@ async def serving(
         shutdown_timeout=SHUTDOWN_SECONDS,
     )
     await runner.setup()
-    chores = [_keep_up(home, pipeline), heap.keep_tidy(relay.idle_seconds)]
+    chores = [_trim_daily(stores, live), heap.keep_tidy(relay.idle_seconds)]
     tasks = list(map(asyncio.create_task, chores))
     try:
         await _listen(runner, settings.server.port if port is None else port)
@@ -62,17 +64,18 @@ async def serving(
         for task in tasks:
             task.cancel()
         await runner.cleanup()
-        await relay.close()
+        await relay.upstream.close()
+        pipeline.pool.close()
         await asyncio.to_thread(pipeline.recorder.stop)
 
 
-async def _keep_up(home: Path, pipeline: Pipeline) -> None:
-    """Not at once: after a long absence, the session that is being resumed gets to count first."""
-    await asyncio.sleep(FIRST_UPKEEP_SECONDS)
+async def _trim_daily(stores: Stores, settings: LiveSettings) -> None:
+    """Not at start-up, which would erase a long-idle session just as it is being resumed."""
+    await asyncio.sleep(FIRST_TRIM_SECONDS)
     while True:
-        with fail_open("retention"):
-            await asyncio.to_thread(collect_garbage, home, pipeline.intake.settings.last_good)
-        await asyncio.sleep(DAY)
+        # `read` raises if the file is broken, so nothing is trimmed by outdated limits.
+        await asyncio.wrap_future(spawn("retention", lambda: stores.trim(settings.read())))
+        await asyncio.sleep(TRIM_SECONDS)
 
 
 async def _listen(runner: web.AppRunner, port: int) -> None:
@@ -117,7 +120,7 @@ def _health(home: Path, pipeline: Pipeline) -> Handler:
             "home_id": home_id(home),
             "pending": pipeline.recorder.pending,
         }
-        if pipeline.intake.settings.last_good.compaction.mode == "observe":
+        if pipeline.settings.current.compaction.mode == "observe":
             state["note"] = "compaction.mode is observe, so nothing is compacted or recalled"
         return web.json_response(state)
 

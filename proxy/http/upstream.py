@@ -11,6 +11,8 @@ import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
+from killick_core.settings.live import LiveSettings
+
 HOP_BY_HOP = frozenset(
     "connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer "
     "transfer-encoding upgrade".split()
@@ -22,10 +24,10 @@ CONNECT_SECONDS = 20
 
 
 class Upstream:
-    def __init__(self, silence_seconds: float) -> None:
+    def __init__(self, settings: LiveSettings) -> None:
+        self._settings = settings
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
-            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=silence_seconds),
             cookie_jar=aiohttp.DummyCookieJar(),
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
             auto_decompress=False,
@@ -39,12 +41,14 @@ class Upstream:
         dropped = _NOT_FORWARDED | _OF_THE_OLD_BODY if rewritten else _NOT_FORWARDED
         if url.user and "authorization" in headers:
             url = url.with_user(None)  # aiohttp refuses two credentials; the agent's own wins
+        silence = self._settings.current.server.silence_seconds
         return await self._session.request(
             method,
             url,
             headers=CIMultiDict((k, v) for k, v in headers.items() if k.lower() not in dropped),
             data=body or None,
             allow_redirects=False,
+            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=silence),
             proxy=_proxy_for(url.scheme, url.host or ""),
             ssl=_trust() if url.scheme == "https" else True,
         )

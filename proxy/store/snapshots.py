@@ -1,8 +1,7 @@
-"""What the model saw at each step, for `killick inspect` and the dashboard."""
+"""What the model saw in each request, for `killick inspect` and the dashboard."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 from killick_core.local.database import Database
 from killick_core.model.call import Outcome
@@ -10,8 +9,7 @@ from killick_core.model.conversation import Opaque, Text, ToolCall, ToolResult
 from killick_core.model.view import Piece, forwarded_tokens, pieces
 from killick_core.redact import redact
 from proxy.store.packing import pack, unpack
-from proxy.store.schema import open_database
-from proxy.store.steps import SeenRequest
+from proxy.store.requests import StoredRequest
 
 _LATEST = """
     SELECT id, session, project, at FROM steps JOIN snapshots ON step = id
@@ -42,7 +40,7 @@ class SeenPart:
 
 
 @dataclass(frozen=True)
-class Context:
+class Snapshot:
     """The latest request of a session, as it was forwarded."""
 
     session: str
@@ -57,7 +55,7 @@ class Context:
 
 
 def save_snapshot(
-    database: Database, step: SeenRequest, parent: SeenRequest | None, outcome: Outcome
+    database: Database, request: StoredRequest, parent: StoredRequest | None, outcome: Outcome
 ) -> None:
     conversation, plan = outcome.call.conversation, outcome.plan
     extends = (
@@ -77,22 +75,21 @@ def save_snapshot(
     with database.transaction() as connection:
         connection.execute(
             "REPLACE INTO snapshots SELECT id, ?, ? FROM steps WHERE id = ?",
-            (extends, pack(body), step.id),
+            (extends, pack(body), request.id),
         )
 
 
-def current_context(
-    home: Path, session: str | None = None, project: str | None = None
-) -> Context | None:
+def latest_snapshot(
+    database: Database, session: str | None = None, project: str | None = None
+) -> Snapshot | None:
     """Of one session, or else of the latest, in one project or in any."""
-    database = open_database(home)
-    step = database.first(_LATEST, {"session": session, "project": project})
-    if step is None:
+    row = database.first(_LATEST, {"session": session, "project": project})
+    if row is None:
         return None
-    bodies = [unpack(row["body"]) for row in database.query(_SINCE_WHOLE, [step["id"]])]
+    bodies = [unpack(body) for (body,) in database.query(_SINCE_WHOLE, [row["id"]])]
     stored = (part for body in bodies for part in body["parts"])
     parts = [SeenPart(**part | {"text": redact(part["text"])}) for part in stored]
-    return Context(step["session"], step["project"], step["at"], **bodies[-1] | {"parts": parts})
+    return Snapshot(row["session"], row["project"], row["at"], **bodies[-1] | {"parts": parts})
 
 
 def _seen(forwarded: Iterable[Piece]) -> list[SeenPart]:

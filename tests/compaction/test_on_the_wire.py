@@ -13,8 +13,9 @@ from killick_core.model.plan import Plan
 from killick_core.model.usage import Usage
 from killick_core.settings import Settings
 from proxy.features import Situation
-from proxy.features.compaction_store import CompactionStore
 from proxy.features.compactor import Compactor
+from proxy.store.compaction import CompactionStore
+from proxy.stores import Stores
 from receipts.ledger import Ledger
 from tests.compaction.script import REF, Session, code, edit, noise, read
 from tests.support.apis import APIS, Tool
@@ -228,7 +229,7 @@ def test_a_result_for_an_earlier_reply_keeps_its_call(agent, proxy, provider):
 
 def test_a_client_with_no_cache_is_compacted_sooner(tmp_path):
     def calls_until_compacted(cached_share):
-        compactor, session = Compactor(tmp_path, Settings()), Session()
+        compactor, session = Compactor(Stores(tmp_path)), Session()
         session.call, plan, carried = lambda: None, Plan(), 0.0
         session.ask("Run every report.")
         while not plan.epoch:

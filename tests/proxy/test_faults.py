@@ -14,7 +14,7 @@ import pytest
 import zstandard
 from aiohttp import web
 
-from proxy import pipeline
+from proxy import stores
 from proxy.features.compactor import Compactor
 from proxy.features.recall import Recall
 from proxy.store.plans import Plans
@@ -102,7 +102,7 @@ def test_a_hung_stage_costs_one_call_its_planning(underway, agent, proxy, cli, m
 
 @pytest.mark.parametrize("store", STORES)
 def test_a_locked_database(underway, home, provider, monkeypatch, store):
-    monkeypatch.setattr(pipeline, "LOCK_WAIT_SECONDS", 0.01)
+    monkeypatch.setitem(stores.HURRIED_SECONDS, "plans", 0.01)
     underway.proxy.restart()
     with closing(sqlite3.connect(home / store, isolation_level=None)) as holder:
         holder.execute("BEGIN IMMEDIATE")

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from killick_core.local.project import project_at
-from proxy.features.compaction_store import CompactionStore
+from proxy.store.compaction import CompactionStore
 from tests.support import transcripts as agents
 
 DECISION = "We decided to use Quokkabase for the orders database."

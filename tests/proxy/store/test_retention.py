@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from proxy.store.retention import DAY
+from receipts.ledger import DAY
 
 
 @pytest.fixture(autouse=True)

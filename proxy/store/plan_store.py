@@ -1,12 +1,15 @@
-"""Erasing from the plan store. What a remaining conversation can reach always stays."""
+"""plans.db as a whole. Erasing keeps whatever a remaining conversation can reach."""
 
-import sqlite3
+import time
 from pathlib import Path
 
 from killick_core.local.database import Parameters
+from proxy.store.places import Projects
+from proxy.store.plans import Plans
+from proxy.store.requests import Requests
 from proxy.store.schema import open_database
+from receipts.ledger import DAY
 
-DAY = 86_400
 PRIVATE_DAYS = 1
 SNAPSHOT_DAYS = 7
 
@@ -26,39 +29,37 @@ _UNREACHABLE_EDITS = """
     )
     DELETE FROM edits WHERE id NOT IN (SELECT id FROM live WHERE id IS NOT NULL)
 """
+_UNMENTIONED = "DELETE FROM originals WHERE reference NOT IN (SELECT reference FROM mentions)"
 
 
-class PlanRetention:
-    def __init__(self, home: Path) -> None:
-        self._database = open_database(home)
+class PlanStore:
+    def __init__(self, home: Path, wait_seconds: float) -> None:
+        self.database = open_database(home, wait_seconds)
+        self.requests = Requests(self.database)
+        self.plans = Plans(self.database)
+        self.projects = Projects(self.database)
 
     def forget_session(self, session_id: str) -> int:
         return self._erase("session = :id", {"id": session_id})
 
     def forget_project(self, project_id: str) -> int:
-        with self._database.transaction() as connection:
+        with self.database.transaction() as connection:
             connection.execute("DELETE FROM places WHERE project = ?", [project_id])
             return self._erase("project = :id", {"id": project_id})
 
-    def collect(self, days: int, now: float) -> int:
+    def trim(self, days: int) -> int:
         """Erase the sessions that have been idle for `days`, and say how many there were."""
-        limits = {"now": now, "day": DAY, "private_days": PRIVATE_DAYS}
-        with self._database.transaction() as connection:
+        limits = {"now": time.time(), "day": DAY, "private_days": PRIVATE_DAYS}
+        with self.database.transaction() as connection:
             connection.execute(_OLD_SNAPSHOTS, limits | {"days": SNAPSHOT_DAYS})
             return self._erase(_IDLE_SESSIONS, limits | {"days": days})
 
     def _erase(self, condition: str, parameters: Parameters) -> int:
-        with self._database.transaction() as connection:
+        with self.database.transaction() as connection:
             sql = f"SELECT count(DISTINCT session) FROM steps WHERE {condition}"
             sessions: int = connection.execute(sql, parameters).fetchone()[0]
             if sessions:
                 connection.execute(f"DELETE FROM steps WHERE {condition}", parameters)
-                _sweep(connection)
+                connection.execute(_UNREACHABLE_EDITS)
+                connection.execute(_UNMENTIONED)
         return sessions
-
-
-def _sweep(connection: sqlite3.Connection) -> None:
-    connection.execute(_UNREACHABLE_EDITS)
-    connection.execute(
-        "DELETE FROM originals WHERE reference NOT IN (SELECT reference FROM mentions)"
-    )

@@ -1,4 +1,4 @@
-"""Steps: finding the request that a history continues."""
+"""Stored requests, and finding the request that a history continues."""
 
 import threading
 import time
@@ -22,7 +22,7 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
-class SeenRequest:
+class StoredRequest:
     id: str
     parent: str | None
     project: str
@@ -45,59 +45,59 @@ class SeenRequest:
         return self.session == session if session else not self.named
 
 
-_COLUMNS = ", ".join(field.name for field in fields(SeenRequest))
-Lookup = Callable[[Sequence[bytes]], list[SeenRequest]]
+_COLUMNS = ", ".join(field.name for field in fields(StoredRequest))
+Lookup = Callable[[Sequence[bytes]], list[StoredRequest]]
 
 
-class Steps:
+class Requests:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._recent = deque[SeenRequest](maxlen=512)  # for when the database cannot be read
+        self._recent = deque[StoredRequest](maxlen=512)  # for when the database cannot be read
         self._lock = threading.Lock()
 
-    def stored(self, histories: Sequence[bytes]) -> list[SeenRequest]:
-        """The steps that had one of these histories, newest first."""
+    def stored(self, histories: Sequence[bytes]) -> list[StoredRequest]:
+        """The requests that had one of these histories, newest first."""
         places = ", ".join("?" * len(histories))
         sql = f"SELECT {_COLUMNS} FROM steps WHERE history IN ({places}) ORDER BY rowid DESC"
-        return [SeenRequest(*row) for row in self._database.query(sql, histories)]
+        return [StoredRequest(*row) for row in self._database.query(sql, histories)]
 
     def has_session(self, session: str) -> bool:
         return self._database.first("SELECT 1 FROM steps WHERE session = ?", [session]) is not None
 
-    def remembered(self, histories: Sequence[bytes]) -> list[SeenRequest]:
+    def remembered(self, histories: Sequence[bytes]) -> list[StoredRequest]:
         with self._lock:
-            return [step for step in reversed(self._recent) if step.history in histories]
+            return [request for request in reversed(self._recent) if request.history in histories]
 
-    def save(self, step: SeenRequest) -> None:
-        values = (*vars(step).values(), time.time())
+    def save(self, request: StoredRequest) -> None:
+        values = (*vars(request).values(), time.time())
         places = ", ".join("?" * len(values))
         with self._database.transaction() as connection:
             connection.execute(
                 f"REPLACE INTO steps ({_COLUMNS}, stored_at) VALUES ({places})", values
             )
 
-    def remember(self, step: SeenRequest) -> None:
+    def remember(self, request: StoredRequest) -> None:
         with self._lock:
-            self._recent.append(step)
+            self._recent.append(request)
 
-    def finish(self, step: SeenRequest) -> None:
-        self.remember(step)
+    def finish(self, request: StoredRequest) -> None:
+        self.remember(request)
         with self._database.transaction() as connection:
             connection.execute(
                 "UPDATE steps SET state = ?, marks = ?, token_scale = ? WHERE id = ?",
-                (step.state, step.marks, step.token_scale, step.id),
+                (request.state, request.marks, request.token_scale, request.id),
             )
 
 
 def find_parent(
     lookup: Lookup, conversation: Conversation, project: str, session: str | None
-) -> SeenRequest | None:
+) -> StoredRequest | None:
     """The latest request in this history that has a reply after it."""
     for lengths in _batches(conversation):
-        steps = lookup([conversation.chain[length - 1] for length in lengths])
-        steps = [s for s in steps if s.project == project and s.state != State.REFUSED]
-        for length in sorted({step.length for step in steps}, reverse=True):
-            candidates = [step for step in steps if step.length == length]
+        found = lookup([conversation.chain[length - 1] for length in lengths])
+        found = [r for r in found if r.project == project and r.state != State.REFUSED]
+        for length in sorted({request.length for request in found}, reverse=True):
+            candidates = [request for request in found if request.length == length]
             reply = marks_of_message(conversation.messages[length])
             if parent := _producer(candidates, reply, session):
                 return parent
@@ -105,13 +105,13 @@ def find_parent(
 
 
 def _producer(
-    candidates: list[SeenRequest], reply: frozenset[str], session: str | None
-) -> SeenRequest | None:
+    candidates: list[StoredRequest], reply: frozenset[str], session: str | None
+) -> StoredRequest | None:
     """Two conversations can open with the same words, so the reply says whose plan this is."""
 
-    def evidence(step: SeenRequest) -> tuple[int, bool, bool]:
-        shared = len(reply.intersection(step.marks.split()))
-        return shared, step.is_of(session), step.state != State.REPLIED
+    def evidence(request: StoredRequest) -> tuple[int, bool, bool]:
+        shared = len(reply.intersection(request.marks.split()))
+        return shared, request.is_of(session), request.state != State.REPLIED
 
     best = max(candidates, key=evidence)  # the newest among equals
     return best if any(evidence(best)) else None
