@@ -84,9 +84,9 @@ class _Hook:
 
     @cached_property
     def _settings(self) -> "KnowledgeSettings":
-        from killick_core.settings.load import hook_settings
+        from killick_core.settings.load import load_settings
 
-        return hook_settings(self._home, self._project).knowledge
+        return load_settings(self._home, self._project).knowledge
 
     @cached_property
     def _memories(self) -> "MemoryStore":

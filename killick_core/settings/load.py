@@ -33,9 +33,6 @@ def load_settings(home: Path, project: Project | None = None) -> Settings:
     return settings
 
 
-hook_settings = load_settings
-
-
 def read_sources(home: Path, project: Project | None = None) -> dict[str, Table]:
     """What each file and variable sets, by its path or name. A later one wins."""
     sources = {str(home / "config.toml"): _read(home / "config.toml")}

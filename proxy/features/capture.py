@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from killick_core.agents import agent_named
+from killick_core.fence import fence, one_line
 from killick_core.local.database import DatabaseError
 from killick_core.model.call import Call, Outcome, Speaker
 from killick_core.model.conversation import Conversation, Role, Text
@@ -13,7 +14,6 @@ from killick_core.model.plan import Injection, Plan
 from killick_core.settings import Settings
 from memory.capture.citations import Citation, relevant_exchange
 from memory.capture.store import CaptureStore
-from memory.fence import fence, one_line
 from proxy.features import Feature
 
 MOST_IN_AN_EPOCH = 3
