@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import takewhile
 
+from killick_core import jsonish
 from killick_core.agents import AGENTS, UNKNOWN, Agent, any_agents
 from killick_core.agents.speech import asks_for_summary, is_side_prompt
+from killick_core.jsonish import string, table
 from killick_core.local.files import valid_text
 from killick_core.model.call import Speaker
 from killick_core.model.conversation import (
@@ -22,9 +24,7 @@ from killick_core.model.conversation import (
     Voice,
     is_summary,
 )
-from proxy.dialects import jsonish
 from proxy.dialects.document import Document
-from proxy.dialects.jsonish import string, table
 
 # The longest name first, since an agent may send another's generic header beside its own.
 _SESSION_FIELDS = sorted(

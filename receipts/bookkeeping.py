@@ -10,7 +10,7 @@ from killick_core.model.call import Call, Ending, Outcome
 from killick_core.model.conversation import Conversation, Role
 from killick_core.model.usage import Usage
 from receipts.direct import Counterfactual, Trace, estimate
-from receipts.entries import Entry, Figures
+from receipts.entries import CallEntry, Figures
 from receipts.events import events_of, still_seen
 from receipts.ledger import Ledger
 from receipts.prices import Tariff, tariff_for
@@ -28,10 +28,10 @@ def enter(ledger: Ledger, outcome: Outcome) -> None:
             ledger.restate(call.session, still_seen(call.conversation, outcome.plan))
 
 
-def entry_for(outcome: Outcome, last: Trace | None) -> Entry:
+def entry_for(outcome: Outcome, last: Trace | None) -> CallEntry:
     call, usage = outcome.call, outcome.usage
     tariff = tariff_for(call.billing, call.model, call.settings, call.at)
-    entry = Entry(
+    entry = CallEntry(
         at=call.at,
         session=call.session,
         figures=_counts(outcome, tariff),
@@ -53,8 +53,8 @@ def entry_for(outcome: Outcome, last: Trace | None) -> Entry:
 
 
 def _modelled(
-    entry: Entry, outcome: Outcome, usage: Usage, last: Trace | None, tariff: Tariff
-) -> Entry:
+    entry: CallEntry, outcome: Outcome, usage: Usage, last: Trace | None, tariff: Tariff
+) -> CallEntry:
     call, figures = outcome.call, entry.figures
     found = estimate(outcome, usage, last, tariff.terms)
     limit = agent_named(call.agent).compacts_at(tariff.terms.window)

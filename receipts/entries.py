@@ -102,7 +102,7 @@ class Figures(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Entry:
+class CallEntry:
     """One call."""
 
     at: float

@@ -11,7 +11,7 @@ from killick_core.errors import KillickError
 from killick_core.local.database import Database
 from killick_core.local.files import valid_text
 from killick_core.model.usage import Usage
-from receipts.entries import Entry, Event, Figures, Kind, Source
+from receipts.entries import CallEntry, Event, Figures, Kind, Source
 
 if TYPE_CHECKING:
     from killick_core.settings import Settings
@@ -48,7 +48,7 @@ MIGRATIONS = [
     """
 ]
 
-_LABELS = tuple(field.name for field in fields(Entry) if field.name != "figures")
+_LABELS = tuple(field.name for field in fields(CallEntry) if field.name != "figures")
 _EVENT_COLUMNS = tuple(field.name for field in fields(Event))
 # For each table, what a folded row keeps apart and what it adds up.
 _FOLDS = {
@@ -72,7 +72,7 @@ class Ledger:
     def __init__(self, home: Path, *, wait_seconds: float = 10) -> None:
         self.database = Database(home / "ledger.db", MIGRATIONS, wait_seconds=wait_seconds)
 
-    def record(self, entry: Entry, events: Iterable[Event] = ()) -> None:
+    def record(self, entry: CallEntry, events: Iterable[Event] = ()) -> None:
         """Enter a call with its events, all or nothing."""
         row = [storable(getattr(entry, name)) for name in _LABELS]
         with self.database.transaction() as connection:

@@ -12,8 +12,8 @@ from typing import Any
 from compaction.analysis.cache import per_text
 from compaction.analysis.history import Step
 from compaction.analysis.names import names_in
+from killick_core import jsonish
 from killick_core.agents.tools import Verb
-from killick_core.local.files import valid_text
 from killick_core.memo import per_object
 from killick_core.model.tool_status import EXIT_STATUS
 
@@ -165,13 +165,13 @@ def passages(kind: Kind, text: str) -> tuple[Passage, ...]:
 
 def _unwrap(match: re.Match[str]) -> str:
     try:
-        result = json.loads(match[0])
-    except (ValueError, RecursionError):
+        result = jsonish.read(match[0])
+    except ValueError:
         return match[0]
     if not isinstance(result.get("output"), str):
         return match[0]
     status = f"exit code {result['exit_code']}\n" if result.get("exit_code") else ""
-    return status + valid_text(result["output"])
+    return f"{status}{result['output']}"
 
 
 def _blocks(text: str) -> Iterator[str]:
@@ -212,10 +212,10 @@ def _hits(text: str) -> Iterator[Passage]:
 
 def _json(text: str) -> Iterator[Passage]:
     try:
-        outline = json.dumps(_outline(json.loads(text), JSON_DEPTH), ensure_ascii=False, indent=0)
+        outline = json.dumps(_outline(jsonish.read(text), JSON_DEPTH), ensure_ascii=False, indent=0)
     except (ValueError, RecursionError):
         return _log(text)
-    return (Passage(block.replace("\n", " ")) for block in _blocks(valid_text(outline)))
+    return (Passage(block.replace("\n", " ")) for block in _blocks(outline))
 
 
 def _outline(value: Any, depth: int) -> Any:

@@ -1,3 +1,0 @@
-from killick_core.jsonish import arguments, string, table
-
-__all__ = ["arguments", "string", "table"]
