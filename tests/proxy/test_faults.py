@@ -131,7 +131,7 @@ def test_a_read_only_database(underway, proxy, home, provider, store):
 def test_a_corrupt_database_is_left_as_it_is(underway, proxy, home, store):
     proxy.stop()
     for path in home.glob(f"{store}*"):
-        path.unlink()
+        path.unlink(missing_ok=True)  # a connection that closes late removes the -wal file
     (home / store).write_bytes(b"not a database" * 500)
     proxy.start()
 

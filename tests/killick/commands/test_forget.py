@@ -7,13 +7,9 @@ import pytest
 from killick_core.local.project import project_at
 from proxy.store.compaction import CompactionStore
 from tests.support import transcripts as agents
+from tests.support.files import files_holding
 
 DECISION = "We decided to use Quokkabase for the orders database."
-
-
-def files_holding(home, *words):
-    files = (path for path in home.rglob("*") if path.is_file())
-    return [p.name for p in files if any(word in p.read_bytes().lower() for word in words)]
 
 
 @pytest.mark.parametrize("target", [["s-claude"], ["--project", ".", "--yes"]])
@@ -29,12 +25,12 @@ def test_forgetting_leaves_no_trace_in_any_file(ask, cli, agent, proxy, home, pr
     ask("ingest")
     call = SimpleNamespace(session="s-claude", thread="", project_id=project_at(project_dir).id)
     CompactionStore(home).save_anchors(call, [DECISION])
-    assert {name.partition(".")[0] for name in files_holding(home, b"s-claude")} >= {
+    assert {name.partition(".")[0] for name in files_holding(home, "s-claude")} >= {
         *("capture", "memory", "plans", "ledger", "knowledge", "compaction")
     }
 
     assert "archived originals" in cli("forget", *target).stdout
-    assert files_holding(home, b"s-claude", b"quokkab", b"wombat", b"module_") == []
+    assert files_holding(home, "s-claude", "quokkab", "wombat", "module_") == []
     assert ask("ingest", "claude", "--force")[0]["skipped"] == 1
     assert len(ask("search", "join", "--all-projects")) == 1
     assert ask("receipt", "--session", "elsewhere")["requests"] == 1
@@ -49,7 +45,7 @@ def test_a_gemini_session_is_forgotten_under_both_its_ids(
     agents.gemini(project_dir, [DECISION, "Done."], start=time.time())
     ask("ingest")
     assert "memories, plans" in cli("forget", "s-gemini").stdout
-    assert files_holding(home, b"quokkab") == []
+    assert files_holding(home, "quokkab") == []
 
 
 def test_a_forgotten_projects_past_is_refused_and_its_future_is_not(ask, cli, project_dir):
