@@ -153,13 +153,13 @@ class _Hook:
         if not paths or not self._settings.briefing_seconds:
             return ""
         from memory.guards.briefing import Briefer, render
-        from memory.knowledge.companions import History
+        from memory.knowledge.companions import CommitLog
 
         items = Briefer(
             self._project,
             self._store,
             lambda: self._memories,
-            lambda path, seconds: History.of_file(self._project.root, path, seconds),
+            lambda path, seconds: CommitLog.of_file(self._project.root, path, seconds),
             {*self._activity.shown, *self._activity.injected},
             self._activity.injected,
         ).items(paths, self._settings.briefing_seconds)

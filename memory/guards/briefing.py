@@ -9,7 +9,7 @@ from killick_core.errors import KillickError
 from killick_core.fence import fence, fitting, one_line, room
 from killick_core.local.project import Project
 from memory.guards.activity import companions_id
-from memory.knowledge.companions import History
+from memory.knowledge.companions import CommitLog
 from memory.knowledge.links import Link, Links
 from memory.knowledge.questions import Questions
 from memory.knowledge.store import KnowledgeStore
@@ -38,7 +38,7 @@ class Briefer:
     project: Project
     store: KnowledgeStore
     memories: Callable[[], "MemoryStore"]  # a hook opens it only if there is something to find
-    history: Callable[[str, float], History | None]  # for a path, within so many seconds
+    history: Callable[[str, float], CommitLog | None]  # for a path, within so many seconds
     shown: Collection[str]  # in this epoch
     recalled: Collection[str]  # the ids of the memories recalled in this epoch
 

@@ -32,7 +32,7 @@ class Companion:
     commits: int
 
 
-class History:
+class CommitLog:
     """The files of each commit, newest first."""
 
     def __init__(self, root: Path, log: str = "") -> None:
@@ -46,12 +46,12 @@ class History:
                     self._commits[path].append(files if len(files) <= MAX_FILES else ())
 
     @classmethod
-    def of_file(cls, root: Path, path: str, seconds: float) -> "History":
+    def of_file(cls, root: Path, path: str, seconds: float) -> "CommitLog":
         log = ("-c", "log.follow=false", *_LOG, f"-{COMMITS_OF_FILE}", "--full-diff", "--", path)
         return cls(root, git(root, *log, seconds=seconds))
 
     @classmethod
-    def of_project(cls, root: Path) -> "History":
+    def of_project(cls, root: Path) -> "CommitLog":
         return cls(root, git(root, *_LOG, f"-{COMMITS_OF_PROJECT}"))
 
     def companions(self, path: str) -> list[Companion]:

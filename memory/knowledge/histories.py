@@ -10,7 +10,7 @@ from pathlib import Path
 from cachetools import LRUCache, TTLCache
 
 from killick_core.background import spawn
-from memory.knowledge.companions import History
+from memory.knowledge.companions import CommitLog
 
 FRESH_SECONDS = 600
 KEPT_HISTORIES = 8
@@ -21,7 +21,7 @@ Reading = tuple[float, Future[None]]  # when it began, and its job
 class Histories:
     def __init__(self) -> None:
         self._readings: MutableMapping[Path, Reading] = TTLCache(KEPT_HISTORIES, FRESH_SECONDS)
-        self._histories = LRUCache[Path, History](KEPT_HISTORIES)  # each serves until it is re-read
+        self._histories = LRUCache[Path, CommitLog](KEPT_HISTORIES)  # used until it is re-read
         self._lock = threading.Lock()
 
     def prepare(self, root: Path) -> None:
@@ -30,7 +30,7 @@ class Histories:
             if root not in self._readings and os.path.lexists(root / ".git"):
                 self._readings[root] = time.monotonic(), spawn("git log", lambda: self._read(root))
 
-    def get(self, root: Path, seconds: float) -> History | None:
+    def get(self, root: Path, seconds: float) -> CommitLog | None:
         """Time counts from the start of the reading, so a slow one delays a single call."""
         with self._lock:
             reading = None if root in self._histories else self._readings.get(root)
@@ -41,6 +41,6 @@ class Histories:
             return self._histories.get(root)
 
     def _read(self, root: Path) -> None:
-        history = History.of_project(root)
+        history = CommitLog.of_project(root)
         with self._lock:
             self._histories[root] = history
