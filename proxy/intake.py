@@ -5,6 +5,7 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 
+from killick_core.agents import agent_named
 from killick_core.background import fail_open
 from killick_core.model.call import Call, Incident, Speaker
 from killick_core.model.conversation import Conversation
@@ -102,8 +103,8 @@ class Intake:
             return call.session
         known = incoming.position.retried or incoming.position.parent
         beside = None if incoming.is_planned else self._last_sessions.get((call.agent, call.run))
-        if call.agent == "gemini" and call.run:
-            beside = f"gemini-{call.run}"  # its routing request comes before any conversation
+        if agent_named(call.agent).sends_no_session and call.run:
+            beside = f"{call.agent}-{call.run}"  # a side request may precede the conversation
         session = (known and known.session) or beside or f"session-{secrets.token_hex(4)}"
         self._last_sessions[call.agent, call.run] = session
         return session

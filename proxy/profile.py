@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from compaction.planner import Planned
+from killick_core.agents import AGENTS
 from killick_core.errors import KillickError
 from killick_core.local.project import project_at
 from killick_core.model.call import Call, Ending, Outcome, Speaker
@@ -29,7 +30,7 @@ from receipts.ledger import Ledger
 from receipts.reading import Scope, list_sessions, read_account
 from receipts.summary import Summary, summarise
 
-PROVIDERS = {"claude": "anthropic", "codex": "openai"}  # the agents that note every call's usage
+PROVIDERS = {agent.name: agent.provider for agent in AGENTS if agent.notes_usage}
 
 
 @dataclass
@@ -114,7 +115,7 @@ def _calls(
     for before, turn in zip([None, *turns], turns, strict=False):
         if before and turn.usage and turn.usage.input and not turn.copied:
             preamble = preamble or _preamble(agent, turn.usage, history)
-            conversation = Conversation(tuple(history), preamble, agent == "claude")
+            conversation = Conversation(tuple(history), preamble, PROVIDERS[agent] == "anthropic")
             call = Call(
                 conversation,
                 _speaker(conversation, transcript.thread),
@@ -135,7 +136,7 @@ def _calls(
 def _preamble(agent: str, first: Usage, history: list[Message]) -> Preamble:
     """Transcripts leave out the system prompt and tools, but the first usage gives their size."""
     size = max(first.input - sum(message.tokens for message in history), 0)
-    lifetime = (HOUR if first.cache_write_1h else 300) if agent == "claude" else None
+    lifetime = (HOUR if first.cache_write_1h else 300) if PROVIDERS[agent] == "anthropic" else None
     return Preamble(system=" a" * size, cache_ttl=lifetime)
 
 

@@ -10,6 +10,7 @@ from killick.launch.agents.wiring import Wiring, loopback_exemption
 from killick.launch.ports import Port, fixed_port
 from killick.output import json_option, print_json
 from killick.shells import SHELLS, current_shell
+from killick_core.agents import AGENTS, all_agents
 from killick_core.local.home import find_home
 from killick_core.settings import Settings
 from killick_core.settings.load import load_settings
@@ -18,7 +19,7 @@ _CA_VARIABLES = (
     "NODE_EXTRA_CA_CERTS",
     "SSL_CERT_FILE",
     "REQUESTS_CA_BUNDLE",
-    "CODEX_CA_CERTIFICATE",
+    *all_agents(lambda agent: agent.ca_variables),
 )
 
 
@@ -46,7 +47,8 @@ def env(shell: str | None, intercept: bool, as_json: bool) -> None:
     else:
         port = Port(home, fixed_port(settings.server.port, "server.port"))
         variables = sdk_variables(Wiring(home, port.number)) | loopback_exemption()
-        variables["CLAUDE_CODE_GATEWAY_HINT_HEADERS"] = "1"
+        for agent in AGENTS:
+            variables |= agent.proxy_variables
     if as_json:
         print_json(variables)
     else:

@@ -2,7 +2,7 @@
 
 import click
 
-from killick.launch.agents import AGENTS
+from killick.launch.agents import LAUNCHERS
 from killick.launch.agents.wiring import Wiring
 from killick.launch.config_edits.journal import Journal
 from killick.launch.ports import Port, fixed_port
@@ -12,7 +12,7 @@ from killick_core.settings.load import load_settings
 
 
 @click.command()
-@click.argument("agent", type=click.Choice(list(AGENTS)))
+@click.argument("agent", type=click.Choice(list(LAUNCHERS)))
 def install(agent: str) -> None:
     """Route an agent through Killick however it is started.
 
@@ -21,12 +21,12 @@ def install(agent: str) -> None:
     """
     home = find_home()
     port = Port(home, fixed_port(load_settings(home).server.port, "server.port"))
-    if reason := AGENTS[agent].bypass():
+    if reason := LAUNCHERS[agent].bypass():
         raise KillickError(f"{reason}. Nothing was changed.")
     journal, wiring = Journal(home, agent), Wiring(home, port.number)
     # The port or this install's path may have changed since an earlier one.
     with journal.locked(), journal.undone() as earlier:
-        wanted = AGENTS[agent].install(wiring)
+        wanted = LAUNCHERS[agent].install(wiring)
         edited = journal.apply({p: wiring.renewed(wanted[p], earlier.get(p, ())) for p in wanted})
     for path in edited:
         click.echo(f"Edited {path}")

@@ -14,8 +14,8 @@ from pathlib import Path
 import click
 from click.shell_completion import CompletionItem
 
-from killick.launch.agents import AGENTS
-from killick.launch.agents.agent import Invocation
+from killick.launch.agents import LAUNCHERS
+from killick.launch.agents.launcher import Invocation
 from killick.launch.agents.sdk import sdk_variables
 from killick.launch.agents.wiring import Wiring, loopback_exemption
 from killick.launch.foreground import run_in_foreground
@@ -40,7 +40,7 @@ class NotFound(click.ClickException):
 
 
 def _complete_agent(ctx: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
-    return [CompletionItem(name) for name in AGENTS if name.startswith(typed)]
+    return [CompletionItem(name) for name in LAUNCHERS if name.startswith(typed)]
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -61,7 +61,7 @@ def run(private: bool, program: str, arguments: tuple[str, ...]) -> None:
       killick run -- python my_agent.py
     """
     executable = _locate(program)
-    agent = AGENTS.get(Path(program).stem)
+    agent = LAUNCHERS.get(Path(program).stem)
     home = find_home()
     settings = load_settings(home)
     chosen = agent.project_dir(arguments) if agent else None
@@ -116,11 +116,11 @@ def _run(executable: str, invocation: Invocation, wiring: Wiring) -> int:
 def _locate(program: str) -> str:
     if executable := shutil.which(program):
         return executable
-    if program in AGENTS:
-        raise NotFound(f"{program} is not on your PATH. To get it: {AGENTS[program].package}")
+    if program in LAUNCHERS:
+        raise NotFound(f"{program} is not on your PATH. To get it: {LAUNCHERS[program].package}")
     if Path(program).is_file():
         raise CannotRun(f"{program} is not an executable on your PATH. Name its interpreter first.")
-    close = get_close_matches(program, AGENTS, n=1)
+    close = get_close_matches(program, LAUNCHERS, n=1)
     raise NotFound(
         f"there is no command {program!r}." + (f" Did you mean {close[0]}?" if close else "")
     )

@@ -4,7 +4,7 @@ import re
 
 import click
 
-from killick.launch.agents import AGENTS
+from killick.launch.agents import LAUNCHERS
 from killick.launch.config_edits.journal import Journal
 from killick_core.errors import KillickError
 from killick_core.local.files import read_text
@@ -14,7 +14,7 @@ _COMMAND = re.compile(r"-m killick (hook|statusline)\b")
 
 
 @click.command()
-@click.argument("agent", type=click.Choice(list(AGENTS)))
+@click.argument("agent", type=click.Choice(list(LAUNCHERS)))
 def uninstall(agent: str) -> None:
     """Take Killick out of an agent's settings.
 

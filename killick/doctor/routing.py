@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from killick.doctor import Finding
-from killick.launch.agents import AGENTS
-from killick.launch.agents.agent import Agent
+from killick.launch.agents import LAUNCHERS
+from killick.launch.agents.launcher import Launcher
 from killick.launch.agents.wiring import LOOPBACK, Wiring
 from killick.launch.config_edits.journal import Journal
 from killick.launch.ports import Port
@@ -30,7 +30,7 @@ _START = "Start it with `killick serve`, or for good with `killick daemon instal
 def check_proxy(port: Port) -> Iterator[Finding]:
     health, where = port.health(), f"port {port.number}"
     wiring = Wiring(port.home, port.number)
-    needing = [name for name, agent in AGENTS.items() if _depends_on(agent, wiring)]
+    needing = [name for name, agent in LAUNCHERS.items() if _depends_on(agent, wiring)]
     if health and health["home_id"] == home_id(port.home):
         if health.get("version") == version("killick"):
             yield Finding("proxy", "ok", f"running on {where}, process {health.get('pid')}")
@@ -66,18 +66,18 @@ def check_agents(port: Port) -> Iterator[Finding]:
             seen = latest_calls(ledger)
     except DatabaseError:
         seen = {}  # the check of the databases reports it
-    present = [a for a in AGENTS.values() if shutil.which(a.name) or _is_installed(a, port.home)]
+    present = [a for a in LAUNCHERS.values() if shutil.which(a.name) or _is_installed(a, port.home)]
     for agent in present:
         try:
             yield _routing(agent, Wiring(port.home, port.number), seen.get(agent.name))
         except KillickError as error:
             yield Finding(agent.name, "failure", str(error), "Mend that file.")
     if not present:
-        remedy = f"Install one, for example: {AGENTS['claude'].package}"
+        remedy = f"Install one, for example: {next(iter(LAUNCHERS.values())).package}"
         yield Finding("agents", "warning", "no known agent is on your PATH", remedy)
 
 
-def _routing(agent: Agent, wiring: Wiring, last_call: float | None) -> Finding:
+def _routing(agent: Launcher, wiring: Wiring, last_call: float | None) -> Finding:
     name, installed = agent.name, _is_installed(agent, wiring.home)
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(last_call)) if last_call else None
     evidence = f"last call through Killick at {when}" if when else "no call seen yet"
@@ -113,11 +113,11 @@ def _upstream_fault(name: str, url: str, port: Port) -> Finding | None:
     return None
 
 
-def _is_installed(agent: Agent, home: Path) -> bool:
+def _is_installed(agent: Launcher, home: Path) -> bool:
     return Journal(home, agent.name).exists()
 
 
-def _depends_on(agent: Agent, wiring: Wiring) -> bool:
+def _depends_on(agent: Launcher, wiring: Wiring) -> bool:
     try:
         return any(map(wiring.leads_here, agent.base_urls()))
     except KillickError:

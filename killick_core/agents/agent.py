@@ -10,6 +10,7 @@ class Agent(NamedTuple):
 
     # Its requests. A field is a header or `body`, then keys into that JSON, joined by dots.
     user_agents: tuple[str, ...] = ()  # lower-case parts of its User-Agent or originator
+    provider: str = ""  # whose API it speaks, if that is always the same
     session_fields: tuple[str, ...] = ()
     sends_no_session: bool = False  # so its sessions are known by their run and first prompt
     # For "work", "sub-agent", "side" and "compaction": fields, and patterns that match their value.
@@ -43,7 +44,7 @@ class Agent(NamedTuple):
     quiet_stop_keys: tuple[str, ...] = ()  # mark a stop event whose output would start a turn
     has_reader: bool = True
     transcript_glob: str = ""  # matches the transcript that its stop hook names
-    usage_provider: str = ""  # whose usage its transcripts note for every call, if they do
+    notes_usage: bool = False  # of every call, so `killick profile` can replay its transcripts
 
     # Its environment.
     shell_variables: tuple[str, ...] = ()  # set in the commands that it runs

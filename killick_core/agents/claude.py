@@ -6,6 +6,7 @@ AGENT = Agent(
     "claude",
     "Claude Code",
     user_agents=("claude-cli", "claude-code"),
+    provider="anthropic",
     session_fields=("x-claude-code-session-id", "body.metadata.user_id.session_id"),
     purposes={
         "work": {_CLASS: "main|subagent"},
@@ -48,7 +49,7 @@ AGENT = Agent(
     directory_lead=r"Primary working directory: ",
     exit_status=r"^Exit code (-?\d+)\s*$",
     transcript_glob="*",
-    usage_provider="anthropic",
+    notes_usage=True,
     shell_variables=("CLAUDECODE",),
     session_variables=("CLAUDE_CODE_SESSION_ID",),
     home_variables=("CLAUDE_CONFIG_DIR",),

@@ -7,6 +7,7 @@ AGENT = Agent(
     "codex",
     "Codex",
     user_agents=("codex",),
+    provider="openai",
     session_fields=("session-id", "session_id", "body.client_metadata.session_id"),
     purposes={
         "sub-agent": {"x-openai-subagent": ".+", "x-codex-parent-thread-id": ".+"},
@@ -42,7 +43,7 @@ AGENT = Agent(
     mcp_tool="mcp__killick__{}",
     blind_shell_tool="Bash",
     transcript_glob="rollout-*",
-    usage_provider="openai",
+    notes_usage=True,
     shell_variables=("CODEX_THREAD_ID", "CODEX_SANDBOX"),
     session_variables=("CODEX_THREAD_ID",),
     home_variables=("CODEX_HOME",),

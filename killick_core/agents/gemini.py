@@ -4,6 +4,7 @@ AGENT = Agent(
     "gemini",
     "Gemini CLI",
     user_agents=("geminicli",),
+    provider="google",
     sends_no_session=True,
     subagent_tool="complete_task",
     always_offers_tools=True,

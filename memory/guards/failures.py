@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from killick_core.agents.tools import Verb, actions
-from killick_core.model.conversation import Conversation, ToolCall, ToolResult
+from killick_core.model.conversation import Conversation, ToolCall
 from killick_core.model.tool_status import ToolStatus, status_of
 
 LOOK_BACK = 60  # messages
@@ -61,10 +61,3 @@ def input_of(call: ToolCall) -> str:
     if isinstance(arguments, dict):  # agents fill in false defaults as they go
         arguments = {k: v for k, v in arguments.items() if v is not False and k not in _LABELS}
     return hashlib.sha256(json.dumps(arguments, sort_keys=True).encode()).hexdigest()[:16]
-
-
-Ending = ToolStatus
-
-
-def ending_of(result: ToolResult) -> ToolStatus:
-    return status_of(ToolCall("", "", {}), result)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from killick_core.agents import agent_named
 from killick_core.agents.tools import Verb, actions
 from killick_core.local.project import Project
 from killick_core.model.call import Call
 from killick_core.model.conversation import ToolCall
 from killick_core.model.plan import Injection, Plan
+from killick_core.model.tool_status import ToolStatus, status_of
 from memory.guards import briefing, failures
 from memory.guards.activity import Thread
 from memory.knowledge.histories import Histories
@@ -49,7 +51,7 @@ class ToolRounds:
     def _guidance(self, call: Call, plan: Plan) -> Iterator[Injection]:
         budget, conversation = call.settings.knowledge.failure_budget, call.conversation
         uses = conversation.tool_uses(conversation.newest) if budget else ()
-        failed = [use for use in uses if failures.ending_of(use.result) is failures.Ending.FAILED]
+        failed = [use for use in uses if status_of(use.call, use.result) is ToolStatus.FAILED]
         if not failed:
             return
         streaks = failures.streaks_in(conversation)
@@ -68,12 +70,13 @@ class ToolRounds:
         if any(times >= count for _, times in activity.live_streaks().values()):
             return True
         commands = [action.detail for action in actions(failing) if action.verb is Verb.RUN]
-        if call.agent != "codex" or not activity.hooked or len(commands) != 1:
+        shell = agent_named(call.agent).blind_shell_tool
+        if not shell or not activity.hooked or len(commands) != 1:
             return False
-        # Codex tells its hooks no exit status, and shows them every command in this form.
-        as_hooked = ToolCall("", "Bash", {"command": commands[0]})
+        # Its hooks get no exit status, so note the failures under the call that they will see.
+        as_hooked = ToolCall("", shell, {"command": commands[0]})
         with Thread.of(self._store, call).changing() as activity:
-            activity.note([failures.Attempt(as_hooked, failures.Ending.FAILED)] * count)
+            activity.note([failures.Attempt(as_hooked, ToolStatus.FAILED)] * count)
         return True
 
 
@@ -86,7 +89,8 @@ def _last_result(call: Call) -> int:
 def _reads(call: Call, project: Project) -> list[str]:
     """The project's files that have just been read."""
     uses = call.conversation.tool_uses(call.conversation.newest)
-    # Gemini CLI names no session on the wire, so its hook is known only by its words.
-    unbriefed = (u for u in uses if not u.result.is_error and briefing.LABEL not in u.result.text)
+    read = (u for u in uses if status_of(u.call, u.result) is ToolStatus.SUCCEEDED)
+    # Where requests name no session, only this label shows that a hook has briefed the agent.
+    unbriefed = (use for use in read if briefing.LABEL not in use.result.text)
     named = (a.path for use in unbriefed for a in actions(use.call) if a.verb is Verb.READ)
     return list(dict.fromkeys(filter(None, (in_project(project, path) for path in named))))

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from yarl import URL
 
+from killick_core.agents import AGENTS
 from killick_core.errors import KillickError
 from killick_core.local.launches import Launch, find_launch
 from killick_core.model.billing import ANTHROPIC, AUTOMATIC, Billing
@@ -95,8 +96,9 @@ class Arrival:
         """The dialect. On other routes, such as /v1/models, the one that the headers suggest."""
         if self.dialect:
             return self.dialect
-        agent = self.headers.get("user-agent", "").lower()
-        if any(map(self.headers.get, ("anthropic-version", "x-api-key"))) or "claude" in agent:
+        sender = self.headers.get("user-agent", "").lower()
+        named = any(a.name in sender for a in AGENTS if a.provider == MESSAGES.provider)
+        if any(map(self.headers.get, ("anthropic-version", "x-api-key"))) or named:
             return MESSAGES
         google = any(map(self.headers.get, ("x-goog-api-key", "x-goog-api-client")))
         return GEMINI if google or "/v1beta/" in self.target else CHAT

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from killick.launch.agents.agent import Agent, Invocation, option, take_option
+from killick.launch.agents.launcher import Invocation, Launcher, option, take_option
 from killick.launch.agents.variables import dotenv_variables
 from killick.launch.agents.wiring import Wiring
 from killick.launch.config_edits.formats import Table
@@ -21,7 +21,7 @@ _APIS = {
 }
 
 
-class Aider(Agent):
+class Aider(Launcher):
     name = "aider"
     package = "uv tool install aider-chat"
 

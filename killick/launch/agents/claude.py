@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from killick.launch.agents.agent import Agent, Invocation, is_on, option, take_option
+from killick.launch.agents.launcher import Invocation, Launcher, is_on, option, take_option
 from killick.launch.agents.wiring import Wiring, loopback_exemption
 from killick.launch.config_edits.formats import JSON, Table, lookup, read_settings
 from killick.launch.config_edits.journal import Change, applied
@@ -26,7 +26,7 @@ _HOOKS = {
 }
 
 
-class Claude(Agent):
+class Claude(Launcher):
     name = "claude"
     package = "npm install -g @anthropic-ai/claude-code"
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import reduce
 from pathlib import Path
 
-from killick.launch.agents.agent import Agent, Invocation, option, take_option
+from killick.launch.agents.launcher import Invocation, Launcher, option, take_option
 from killick.launch.agents.wiring import Wiring
 from killick.launch.config_edits.formats import Table, lookup, read_settings
 from killick.launch.config_edits.journal import Change, applied
@@ -18,7 +18,7 @@ _HOOKS = {"Stop": "stop", "PreToolUse": "pre-tool-use", "PostToolUse": "post-too
 _FIXED = "Killick cannot redirect this model provider, so Codex goes direct"
 
 
-class Codex(Agent):
+class Codex(Launcher):
     name = "codex"
     package = "npm install -g @openai/codex"
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from killick.launch.agents.agent import Agent, Invocation, is_on
+from killick.launch.agents.launcher import Invocation, Launcher, is_on
 from killick.launch.agents.variables import dotenv_variables
 from killick.launch.agents.wiring import HOOK_SECONDS, Wiring, loopback_exemption
 from killick.launch.config_edits.formats import Table, lookup, read_settings
@@ -17,7 +17,7 @@ _CONTAINED = "a sandbox container cannot reach Killick, so Gemini CLI goes direc
 _HOOKS = {"AfterAgent": "stop", "BeforeTool": "pre-tool-use", "AfterTool": "post-tool-use"}
 
 
-class Gemini(Agent):
+class Gemini(Launcher):
     name = "gemini"
     package = "npm install -g @google/gemini-cli"
     overridden_by = "a variable, a nearer .env file, or a folder that Gemini CLI does not trust"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
-from killick.launch.agents.agent import Agent, Invocation, is_on, option
+from killick.launch.agents.launcher import Invocation, Launcher, is_on, option
 from killick.launch.agents.wiring import Wiring
 from killick.launch.config_edits.formats import JSON, Table, lookup, read_settings
 from killick.launch.config_edits.journal import Change, applied
@@ -35,7 +35,7 @@ _KNOWN = {
 }
 
 
-class OpenCode(Agent):
+class OpenCode(Launcher):
     name = "opencode"
     package = "npm install -g opencode-ai"
 

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
 
+from killick_core.agents import agent_named
 from memory.capture.readers.places import Places
 from memory.capture.readers.records import file_stamp
 from memory.capture.transcript import Location, Transcript
@@ -11,9 +12,12 @@ from memory.capture.transcript import Location, Transcript
 
 class Reader(ABC):
     agent: str
-    label: str  # the agent's name for people
     patterns: tuple[str, ...]  # its files, below one of its roots
     names: tuple[str, ...]  # its files, wherever a person has put them
+
+    @property
+    def label(self) -> str:
+        return agent_named(self.agent).label
 
     @abstractmethod
     def roots(self, places: Places) -> list[Path]:

@@ -18,7 +18,6 @@ BOOKKEEPING = frozenset(
 
 class ClaudeReader(Reader):
     agent = "claude"
-    label = "Claude Code"
     patterns = ("*/*.jsonl", "*/*/subagents/*.jsonl")
     names = ("*.jsonl",)
 

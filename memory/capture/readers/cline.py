@@ -31,7 +31,6 @@ _SPOKEN = re.compile(r"<(result|question|response)>((?:(?!<\1>).)*?)</\1>", re.D
 
 class ClineReader(Reader):
     agent = "cline"
-    label = "Cline"
     patterns = (f"tasks/*/{TASK_FILE}", "sessions/*/*.messages.json")
     names = (TASK_FILE, "*.messages.json")
 

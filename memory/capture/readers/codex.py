@@ -32,7 +32,6 @@ _CWD = re.compile(r"\A<environment_context>.*?<cwd>([^<]+)</cwd>", re.DOTALL)
 
 class CodexReader(Reader):
     agent = "codex"
-    label = "Codex"
     patterns = ("**/rollout-*.jsonl*",)
     names = ("*.jsonl", "*.jsonl.zst")  # it compresses old sessions
 

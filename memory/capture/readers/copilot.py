@@ -17,7 +17,6 @@ SNAPSHOT, SET, APPEND, DELETE = range(4)
 
 class CopilotReader(Reader):
     agent = "copilot"
-    label = "Copilot"
     patterns = ("*/chatSessions/*.json*", "emptyWindowChatSessions/*.json*", "*/events.jsonl")
     names = ("*.json", "*.jsonl")
 

@@ -40,7 +40,6 @@ _COMMAND_FILE = re.compile(r"^--- Cursor Command: ", re.MULTILINE)
 
 class CursorReader(Reader):
     agent = "cursor"
-    label = "Cursor"
     patterns = (DATABASE, f"*/{cursor_cli.FOLDER}/*.jsonl", f"*/{cursor_cli.FOLDER}/*/*.jsonl")
     names = ("*.vscdb", "*.jsonl")
 

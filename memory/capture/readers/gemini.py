@@ -22,7 +22,6 @@ _ATTACHED = "--- Content from referenced files ---"
 
 class GeminiReader(Reader):
     agent = "gemini"
-    label = "Gemini CLI"
     patterns = ("*/chats/session-*.json*",)
     names = ("*.json", "*.jsonl")
 

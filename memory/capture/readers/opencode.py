@@ -27,7 +27,6 @@ _PARTS = "SELECT id, message_id, data FROM part WHERE session_id = ? ORDER BY id
 
 class OpenCodeReader(Reader):
     agent = "opencode"
-    label = "OpenCode"
     patterns = ("opencode*.db",)
     names = ("*.db", "*.json")
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from killick.launch.agents import AGENTS
-from killick.launch.agents.agent import take_option
+from killick.launch.agents import LAUNCHERS
+from killick.launch.agents.launcher import take_option
 from killick.launch.agents.wiring import Wiring, loopback_exemption
 from killick_core.errors import KillickError
 from killick_core.local.launches import Launch, find_launch, prune_launches, register_launch
@@ -25,7 +25,9 @@ def wiring(home, port, project_dir):
 
 @pytest.fixture
 def launch(wiring, tmp_path):
-    return lambda agent, *arguments: AGENTS[agent].launch(wiring, arguments, tmp_path / "scratch")
+    return lambda agent, *arguments: LAUNCHERS[agent].launch(
+        wiring, arguments, tmp_path / "scratch"
+    )
 
 
 @pytest.fixture

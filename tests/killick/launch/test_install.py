@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from killick.commands.install import install
-from killick.launch.agents import AGENTS
+from killick.launch.agents import LAUNCHERS
 from killick.launch.agents.wiring import Wiring
 from killick.launch.config_edits import journal, toml
 from killick.launch.config_edits.formats import read_settings
@@ -38,7 +38,7 @@ def tree(folder):
 
 
 @pytest.mark.parametrize("has_settings", [False, True])
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", LAUNCHERS)
 def test_uninstall_leaves_the_home_as_it_was(
     cli, home, port, write_user_file, monkeypatch, agent, has_settings
 ):
@@ -50,7 +50,7 @@ def test_uninstall_leaves_the_home_as_it_was(
     assert "killick daemon install" in cli("install", agent).stdout
     installed = tree(Path.home())
     monkeypatch.setenv("GEMINI_CLI_TRUST_WORKSPACE", "true")
-    assert all(map(Wiring(home, port).leads_here, AGENTS[agent].base_urls()))
+    assert all(map(Wiring(home, port).leads_here, LAUNCHERS[agent].base_urls()))
     assert b"sk-secret" not in b"".join(filter(None, tree(home).values()))
     cli("install", agent)
     assert tree(Path.home()) == installed
@@ -77,7 +77,7 @@ def test_uninstall_keeps_what_claude_has_written_since(cli, port, write_user_fil
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_a_run_after_install_adds_no_second_hook(cli, home, port, tmp_path, agent):
     cli("install", agent)
-    invocation = AGENTS[agent].launch(Wiring(home, port, Launch(run="r")), [], tmp_path)
+    invocation = LAUNCHERS[agent].launch(Wiring(home, port, Launch(run="r")), [], tmp_path)
     assert "hook stop" not in " ".join(invocation.arguments)
 
 
@@ -154,7 +154,7 @@ def test_codex_keeps_every_setting_where_it_was(cli, home, port, write_user_file
     path = write_user_file(".codex/config.toml", config)
     assert cli("install", "codex").exit_code == 0
     assert read_settings(path)["mcp_servers"]["killick"]["env"] == {"KILLICK_HOME": str(home)}
-    assert all(map(Wiring(home, port).leads_here, AGENTS["codex"].base_urls()))
+    assert all(map(Wiring(home, port).leads_here, LAUNCHERS["codex"].base_urls()))
     assert others(read_settings(path)) == others(tomllib.loads(config))
 
     path.write_text(path.read_text() + "\n# later\n")
@@ -191,7 +191,7 @@ def test_hooks_that_the_user_tuned_are_still_killicks(cli, home, port, write_use
     settings["hooks"]["Stop"][0]["hooks"].append(mine)
     settings["statusLine"]["padding"] = 1
     path.write_text(json.dumps(settings))
-    invocation = AGENTS["claude"].launch(Wiring(home, port, Launch(run="r")), [], tmp_path)
+    invocation = LAUNCHERS["claude"].launch(Wiring(home, port, Launch(run="r")), [], tmp_path)
     assert "killick hook" not in " ".join(invocation.arguments)
     assert cli("uninstall", "claude").exit_code == 0
     assert read_settings(path) == {"hooks": {"Stop": [{"hooks": [mine], "matcher": "Edit"}]}}
@@ -235,7 +235,7 @@ def test_a_repeated_install_keeps_a_gateway_until_told_another(
             for name, value in variables.items():
                 patch.setenv(name, value)
             assert cli("install", agent).exit_code == 0
-        names = [re.search(rf":{port}/p/(\w+)", url) for url in AGENTS[agent].base_urls()]
+        names = [re.search(rf":{port}/p/(\w+)", url) for url in LAUNCHERS[agent].base_urls()]
         return [find_launch(home, name[1]).upstream for name in names if name]
 
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")

@@ -1,4 +1,4 @@
-"""What every agent's module provides."""
+"""What every agent's launcher provides."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ class Invocation:
         return self.direct or self.caveat
 
 
-class Agent(ABC):
+class Launcher(ABC):
     name: str  # its command
     package: str  # the command that installs it
     overridden_by = "a variable or a project's settings file"  # what beats an installed base URL
