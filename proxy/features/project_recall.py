@@ -4,6 +4,8 @@ import threading
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from cachetools import LRUCache
+
 from killick_core.fence import CHARACTERS_PER_TOKEN
 from killick_core.local.project import Project
 from killick_core.model.call import Call, Speaker
@@ -30,7 +32,7 @@ class ProjectRecall:
         self._store = store
         self._memories = memories
         self._embedder = shared_embedder(home, settings.embeddings)
-        self._searches: dict[str, DocumentSearch] = {}  # the least recently used first
+        self._searches = LRUCache[str, DocumentSearch](KEPT_INDEXES)
         self._lock = threading.Lock()
 
     def injections(
@@ -78,9 +80,8 @@ class ProjectRecall:
 
     def _search(self, project: Project, documents: Documents) -> DocumentSearch:
         with self._lock:
-            search = self._searches.pop(project.id, None)
-            if len(self._searches) >= KEPT_INDEXES:
-                self._searches.pop(next(iter(self._searches))).index.stop()
-            return self._searches.setdefault(
-                project.id, search or DocumentSearch(documents, self._embedder)
-            )
+            if project.id not in self._searches:
+                if len(self._searches) == KEPT_INDEXES:
+                    self._searches.popitem()[1].index.stop()
+                self._searches[project.id] = DocumentSearch(documents, self._embedder)
+            return self._searches[project.id]
