@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from killick_core.local.project import Project, project_at
+from killick_core.model.billing import ANTHROPIC
 from killick_core.model.call import Call, Ending, Outcome, Speaker
 from killick_core.model.conversation import Conversation, Message, Role, Text, ToolCall, ToolResult
 from killick_core.model.plan import Plan
@@ -96,7 +97,7 @@ def time_proxy(home: Path, project: Project, name: str, path: Callable[[int], st
             Message(Role.ASSISTANT, (ToolCall("a", "Read", {"file_path": path(run)}),), b"2"),
             Message(Role.USER, (ToolResult("a", "value = 1"),), b"3"),
         )
-        known = (Speaker.TOOL_ROUND, Settings(), time.time(), "anthropic", "model", "claude", name)
+        known = (Speaker.TOOL_ROUND, Settings(), time.time(), ANTHROPIC, "model", "claude", name)
         call = Call(Conversation(messages), *known, project=project)
         started = time.thread_time()
         briefed += bool(feature.inject(call, Plan())) and run > 0

@@ -38,7 +38,7 @@ class Intake:
             Speaker.SIDE,
             self._settings.current,
             arrival.at,
-            dialect.provider,
+            arrival.billing,
             model="",
             agent=sender.agent,
             session=sender.session or "",

@@ -13,6 +13,7 @@ from compaction.planner import Planned
 from killick_core.agents import AGENTS
 from killick_core.errors import KillickError
 from killick_core.local.project import project_at
+from killick_core.model.billing import billing_of
 from killick_core.model.call import Call, Ending, Outcome, Speaker
 from killick_core.model.conversation import Conversation, Message, Preamble, Role
 from killick_core.model.plan import Plan
@@ -121,7 +122,7 @@ def _calls(
                 _speaker(conversation, transcript.thread),
                 settings,
                 before.at,
-                PROVIDERS[agent],
+                billing_of(PROVIDERS[agent]),
                 turn.model,
                 agent,
                 transcript.session,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from killick_core.model.billing import Billing, billing_of
+from killick_core.model.billing import Billing
 from killick_core.model.usage import Terms, Usage
 from killick_core.settings import Settings
 from killick_core.settings.receipts import ModelOverride
@@ -54,9 +54,9 @@ class Tariff:
         return self.rates(usage.input).cost(usage)
 
 
-def terms_for(provider: str, model: str, settings: Settings) -> Terms:
+def terms_for(billing: Billing, model: str, settings: Settings) -> Terms:
     """What planning needs to know of a model. An unknown one gets the most similar one's."""
-    return tariff_for(billing_of(provider), model, settings, time.time()).terms
+    return tariff_for(billing, model, settings, time.time()).terms
 
 
 def tariff_for(billing: Billing, model: str, settings: Settings, at: float) -> Tariff:

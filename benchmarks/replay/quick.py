@@ -13,6 +13,7 @@ from proxy.dialects.document import Document
 from proxy.dialects.render import render
 from proxy.features import Situation
 from proxy.features.compactor import Compactor
+from proxy.http.routing import service_of
 from proxy.stores import Stores
 
 
@@ -27,7 +28,7 @@ def play_in_process(match: Match, home: Path, settings: Settings) -> None:
             Speaker.TOOL_ROUND,
             settings,
             match.now,
-            dialect.provider,
+            service_of(dialect).billing,
             match.model,
             agent="unknown",
             session=match.recording.session_id,

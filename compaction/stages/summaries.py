@@ -118,9 +118,8 @@ def _detail(draft: Draft, chapter: Chapter, ref: str) -> str:
 def _written(draft: Draft, chapter: Chapter) -> list[str]:
     summary_of = draft.context.recollection.summary_of
     summary = summary_of(brief(draft.history, chapter)) if summary_of else None
-    # Only its bullets: a small model also thinks aloud, introduces its answer, or declines.
-    answer = (summary or "").rpartition("</think>")[2].partition("<think>")[0]
-    return _BULLET.findall(answer)[:4]
+    # Only its bullets: a small model may also introduce its answer, or decline.
+    return _BULLET.findall(summary or "")[:4]
 
 
 def _asked(draft: Draft, chapter: Chapter) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from killick_core.local.project import Project
-from killick_core.model.billing import Billing, billing_of
+from killick_core.model.billing import Billing
 from killick_core.model.conversation import Conversation
 from killick_core.model.plan import Plan
 from killick_core.model.usage import Usage
@@ -29,7 +29,7 @@ class Call:
     speaker: Speaker
     settings: Settings  # with the project's own tuning
     at: float  # seconds since 1970: the request's Date header, or else now
-    provider: str  # anthropic, openai or google: whose API this is, wherever it is served
+    billing: Billing
     model: str
     agent: str  # claude, codex, gemini, opencode, aider or unknown
     session: str  # a sub-agent carries its parent's
@@ -41,10 +41,6 @@ class Call:
     repeated: bool = False  # this session has sent this very history before: do not age memory
     partial: bool = False  # the provider holds the rest of the history
     token_scale: float = 1.0  # the provider's tokens for each of ours, as last reported
-
-    @property
-    def billing(self) -> Billing:
-        return billing_of(self.provider)
 
     @property
     def project_id(self) -> str:

@@ -17,7 +17,6 @@ _STATUSES = {403: "PERMISSION_DENIED", 404: "NOT_FOUND", 502: "UNAVAILABLE", 504
 
 
 class Gemini(Dialect):
-    provider = "google"
     routes = (":generateContent", ":streamGenerateContent")
     counting_routes = (":countTokens",)
     history_field = "contents"

@@ -18,7 +18,6 @@ _ERROR_TYPES = {403: "permission_error", 404: "not_found_error", 413: "request_t
 
 
 class Messages(Dialect):
-    provider = "anthropic"
     routes = ("/messages",)
     counting_routes = ("/messages/count_tokens",)
     history_field = "messages"

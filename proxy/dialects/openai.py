@@ -17,7 +17,6 @@ _LIFETIMES = {"30m": 1800, "12h": 43_200, "24h": 86_400}
 
 
 class OpenAiDialect(Dialect, ABC):
-    provider = "openai"
     system_leads_history = True
 
     usage = staticmethod(openai_usage)

@@ -79,7 +79,7 @@ class Compactor(Feature):
         )
 
     def _terms(self, call: Call, situation: Situation) -> Terms:
-        terms = terms_for(call.provider, call.model, call.settings)
+        terms = terms_for(call.billing, call.model, call.settings)
         if self._cache_misses.in_a_row(call) >= UNCACHED_CALLS:
             terms = replace(terms, read=1, write=1, write_1h=1)
         return replace(terms, window=situation.window) if situation.window else terms

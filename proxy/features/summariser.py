@@ -12,7 +12,6 @@ from compaction.analysis.history import Chapter, History
 from compaction.stages.summaries import brief
 from killick_core.background import Worker
 from killick_core.fence import fence
-from killick_core.local.files import valid_text
 from killick_core.model.call import Call
 from killick_core.model.conversation import digest_of
 from killick_core.redact import redact
@@ -87,7 +86,7 @@ class Summariser:
                 self._ledger.note_side_model(
                     settings, "summary", answer.usage, call.session, call.project_id
                 )
-                self._store.save_summary(call, key, valid_text(answer.text))
+                self._store.save_summary(call, key, answer.text)
 
 
 def _key(settings: Settings, text: str) -> str:

@@ -97,7 +97,7 @@ class Arrival:
         if self.dialect:
             return self.dialect
         sender = self.headers.get("user-agent", "").lower()
-        named = any(a.name in sender for a in AGENTS if a.provider == MESSAGES.provider)
+        named = any(a.name in sender for a in AGENTS if a.provider == "anthropic")
         if any(map(self.headers.get, ("anthropic-version", "x-api-key"))) or named:
             return MESSAGES
         google = any(map(self.headers.get, ("x-goog-api-key", "x-goog-api-client")))

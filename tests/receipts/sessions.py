@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass, field, replace
 
 from killick_core.local.project import project_at
+from killick_core.model.billing import ANTHROPIC
 from killick_core.model.call import Call, Ending, Outcome, Speaker
 from killick_core.model.conversation import (
     Conversation,
@@ -65,7 +66,7 @@ class Session:
     def __init__(self, home, name="s-1", *, biller=None, **labels):
         self.home, self.name = home, name
         self.labels = {
-            "provider": "anthropic",
+            "billing": ANTHROPIC,
             "model": "claude-opus-5",
             "agent": "claude",
             "settings": Settings(),

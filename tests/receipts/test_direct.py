@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from killick_core.model.billing import AUTOMATIC, billing_of
 from killick_core.model.call import Ending
 from killick_core.model.conversation import Preamble
 from killick_core.model.usage import Usage
@@ -23,8 +24,8 @@ PROVIDERS = {
 
 @pytest.fixture(params=PROVIDERS)
 def anywhere(request, home):
-    provider, model, billing = PROVIDERS[request.param]
-    return Session(home, biller=Biller(**billing), provider=provider, model=model)
+    provider, model, cache = PROVIDERS[request.param]
+    return Session(home, biller=Biller(**cache), billing=billing_of(provider), model=model)
 
 
 def long_day(session, **options):
@@ -97,7 +98,7 @@ def test_a_miss_that_nothing_explains_is_neither_a_gain_nor_a_loss(home):
 
 def test_a_cache_that_was_seen_to_outlast_its_promise_is_believed(home):
     biller = Biller(lifetime=86_400, uncached="fresh")
-    session = Session(home, biller=biller, provider="openai", model="gpt-5.1")
+    session = Session(home, biller=biller, billing=AUTOMATIC, model="gpt-5.1")
     session.work(8)
     session.wait(2000)
     session.work(2)
@@ -194,7 +195,7 @@ def test_before_any_hit_is_seen_the_direct_request_still_gets_one(anywhere):
 
 def test_a_provider_with_no_cache_would_have_billed_everything_fresh(home):
     biller = Biller(lifetime=-1, uncached="fresh")
-    session = Session(home, biller=biller, provider="openai", model="gpt-5.1")
+    session = Session(home, biller=biller, billing=AUTOMATIC, model="gpt-5.1")
     session.save_something()
     assert session.receipt.direct_cost_usd == pytest.approx(session.direct_bill, rel=0.002)
 

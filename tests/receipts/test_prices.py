@@ -63,11 +63,11 @@ def test_an_hours_cache_write_costs_twice_the_input_price():
 
 
 def test_terms_are_ratios_to_fresh_input():
-    assert terms_for("anthropic", "claude-opus-5-5", Settings()) == Terms(
+    assert terms_for(ANTHROPIC, "claude-opus-5-5", Settings()) == Terms(
         0.05, 1.25, 2, 5, 300, 10**6
     )
-    assert terms_for("openai", "gpt-5.6", Settings()).ttl_seconds == 1800
-    assert terms_for("openai", "gpt-5.1", Settings()) == Terms(0.1, 1, 1, 8, 300, 272_000)
+    assert terms_for(AUTOMATIC, "gpt-5.6", Settings()).ttl_seconds == 1800
+    assert terms_for(AUTOMATIC, "gpt-5.1", Settings()) == Terms(0.1, 1, 1, 8, 300, 272_000)
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_terms_are_ratios_to_fresh_input():
 )
 def test_an_unknown_model_borrows_from_its_nearest_relative_but_is_not_priced(model, relative):
     assert nearest_to(model).id == relative
-    assert terms_for("openai", model, Settings()) == terms_for("openai", relative, Settings())
+    assert terms_for(AUTOMATIC, model, Settings()) == terms_for(AUTOMATIC, relative, Settings())
     assert not tariff_for(AUTOMATIC, model, Settings(), 0).priced
 
 
@@ -100,8 +100,8 @@ def test_a_gateways_name_for_a_model_is_understood(model):
 
 
 def test_the_long_context_suffix_widens_the_window():
-    assert terms_for("anthropic", "claude-sonnet-4-5", Settings()).window == 200_000
-    assert terms_for("anthropic", "claude-sonnet-4-5[1m]", Settings()).window == 1_000_000
+    assert terms_for(ANTHROPIC, "claude-sonnet-4-5", Settings()).window == 200_000
+    assert terms_for(ANTHROPIC, "claude-sonnet-4-5[1m]", Settings()).window == 1_000_000
 
 
 def test_settings_price_an_unknown_model_and_keep_its_relatives_ratios(home):
@@ -114,13 +114,13 @@ def test_settings_price_an_unknown_model_and_keep_its_relatives_ratios(home):
     assert dollars("anthropic", "claude-opus-5-99", usage, settings) == 10.4
     assert dollars("anthropic", "claude-opus-5", usage, settings) == 5.1
     assert tariff_for(ANTHROPIC, "claude-opus-5-99", settings, 0).priced
-    assert terms_for("anthropic", "claude-opus-5-99[1m]", settings).window == 5000
+    assert terms_for(ANTHROPIC, "claude-opus-5-99[1m]", settings).window == 5000
 
 
 def test_a_free_model_costs_nothing_and_still_plans(home):
     settings = configured(home, '[receipts.models."qwen*"]\ninput = 0\n')
     assert dollars("openai", "qwen3:8b", Usage(fresh=500, output=9), settings) == 0
-    assert terms_for("openai", "qwen3:8b", settings).read == 0.1
+    assert terms_for(AUTOMATIC, "qwen3:8b", settings).read == 0.1
 
 
 def test_a_negative_price_names_its_setting(home):

@@ -8,6 +8,7 @@ import httpx
 import pytest
 import respx
 
+from killick_core.model.billing import AUTOMATIC
 from killick_core.model.call import Call, Ending, Outcome, Speaker
 from killick_core.model.plan import Plan
 from killick_core.model.usage import Usage
@@ -190,9 +191,7 @@ def test_the_extractive_summary_serves_when_the_model_fails(agent, proxy, provid
 @pytest.mark.parametrize(
     ("written", "expected"),
     [
-        ("<think>\n- Hmm, a report.\n</think>\n\n- audit: agreed", "summary: audit: agreed"),
         ("Hmm, here is a summary:\n\n* audit: agreed", "summary: audit: agreed"),
-        ("<think>\nSo far:\n- Hmm, a rep", "found: Report"),
         ("Hmm, I cannot help with that.", "found: Report"),
     ],
 )
@@ -235,7 +234,7 @@ def test_a_client_with_no_cache_is_compacted_sooner(tmp_path):
         while not plan.epoch:
             session.use(noise(len(session.messages), 100))
             seen = session.conversation
-            call = Call(seen, Speaker.TOOL_ROUND, Settings(), 0, "openai", "qwen", "aider", "s")
+            call = Call(seen, Speaker.TOOL_ROUND, Settings(), 0, AUTOMATIC, "qwen", "aider", "s")
             decision = compactor.compact(call, plan, Situation(5, carried))
             cached = int(seen.tokens * cached_share)
             usage = Usage(fresh=seen.tokens - cached, cache_read=cached)
