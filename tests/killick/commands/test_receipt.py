@@ -283,3 +283,18 @@ def test_figures_are_worded_without_hiding_small_ones():
     amounts = (0, -0.0012, 0.00001, 1234.5)
     assert list(map(wording.dollars, amounts)) == ["$0.00", "-$0.0012", "<$0.0001", "$1,234.50"]
     assert list(map(wording.percent, (0, 0.01, -3.14, 41.6))) == ["0%", "0.01%", "-3.1%", "42%"]
+
+
+@pytest.mark.parametrize(
+    ("output", "is_error"),
+    [
+        ("Exit code 2\nno rule", True),
+        ("Process exited with code 2\nOutput:\nno rule", False),
+        ("Output: no rule\nExit Code: 2", False),
+    ],
+)
+def test_four_failures_are_three_repeats_in_every_format(cli, session, output, is_error):
+    for _ in range(4):
+        session.use_tool(output, "Bash", is_error=is_error, command="make")
+        session.call()
+    assert receipt(cli)["hygiene"]["repeated_failures"] == 3
