@@ -7,7 +7,8 @@ from killick_core.agents.agent import Agent
 
 __all__ = ["AGENTS", "UNKNOWN", "Agent", "agent_named", "all_agents", "any_agents"]
 
-AGENTS = tuple(m.AGENT for m in (claude, codex, cline, copilot, cursor, gemini, opencode, aider))
+_FILES = (claude, codex, cline, copilot, cursor, gemini, opencode, aider)
+AGENTS: tuple[Agent, ...] = tuple(file.AGENT for file in _FILES)
 UNKNOWN = Agent("unknown", "an unknown agent", session_fields=("x-session-id",))
 
 
