@@ -60,7 +60,7 @@ class Intake:
                     call, editable = _with_history(call, arrival, document, speaker), document
         with fail_open("settings", incidents):
             if directory := arrival.project_dir or stated_directory(call.conversation):
-                call = replace(call, project=self._store.projects.at(directory))
+                call = replace(call, project=self._store.project_of(directory))
             call = replace(call, settings=self._settings.read(call.project))
         return Incoming(dialect, call, editable, sender.session is not None, incidents)
 

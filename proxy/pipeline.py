@@ -50,12 +50,8 @@ class Pipeline:
         self.settings = settings
         self.compactor = Compactor(stores)
         self.recall = Recall(stores, settings)
-        self.features: list[Feature] = [  # in the order in which they inject
-            self.compactor,
-            self.recall,
-            Knowledge(stores, settings),
-            Capture(stores.home, settings.current),
-        ]
+        others = Knowledge(stores, settings), Capture(stores)
+        self.features: list[Feature] = [self.compactor, self.recall, *others]  # in injection order
         self.pool = PlanningPool()
         self.recorder = Recorder(stores, settings, self.features)
         self._intake = Intake(stores.plans, settings)
@@ -96,12 +92,8 @@ class Pipeline:
         incoming = self._intake.locate(self._intake.parse(dialect, arrival, body))
         outgoing = Outgoing.replaying(incoming, incoming.position.before)
         if incoming.is_planned:
-            outgoing = (
-                self._retry(outgoing)
-                or self._observe(outgoing)
-                or self._answer(outgoing)
-                or self._inject(self._compact(outgoing))
-            )
+            special = self._retry(outgoing) or self._observe(outgoing) or self._answer(outgoing)
+            outgoing = special or self._inject(self._compact(outgoing))
         if not late.is_set():  # otherwise the call has left without this plan
             outgoing = self._commit(outgoing)
         return replace(outgoing, planning_seconds=time.perf_counter() - started)

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
 
 from killick_core.errors import KillickError
 from killick_core.local.database import empty_journal
@@ -15,14 +14,12 @@ from proxy.store.compaction import CompactionStore
 from proxy.store.plan_store import PlanStore
 from receipts.ledger import DAY, Ledger
 
+UNFINISHED = "not everything is erased yet. Run this again."
 PATIENT_SECONDS = 10
 # How long the proxy waits for the lock of a store that it writes to while the agent waits.
 HURRIED_SECONDS = {"plans": 2, "knowledge": 1, "compaction": 0.5}
 
-
-class Store(Protocol):
-    def forget_session(self, session_id: str) -> int: ...
-    def forget_project(self, project_id: str) -> int: ...
+Store = MemoryStore | PlanStore | CompactionStore | KnowledgeStore | Ledger | CaptureStore
 
 
 class Stores:
@@ -62,8 +59,7 @@ class Stores:
             except KillickError as error:
                 failures.append(str(error))
         if failures:
-            heading = "not everything is erased yet. Run this again."
-            raise KillickError("\n".join([heading, *failures]))
+            raise KillickError("\n".join([UNFINISHED, *failures]))
         return held
 
     def trim(self, settings: Settings, days: int | None = None) -> int:

@@ -13,9 +13,6 @@ from killick_core.model.plan import Injection, Plan
 
 
 class Feature:
-    def __init__(self, *_: object) -> None:
-        """Each feature takes what it needs."""
-
     def start(self) -> None:
         """Warm up, in the background. Calls may arrive before this has finished."""
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
 
 from killick_core.agents import agent_named
 from killick_core.fence import fence, one_line
@@ -11,25 +10,25 @@ from killick_core.local.database import DatabaseError
 from killick_core.model.call import Call, Outcome, Speaker
 from killick_core.model.conversation import Conversation, Role, Text
 from killick_core.model.plan import Injection, Plan
-from killick_core.settings import Settings
 from memory.capture.citations import Citation, relevant_exchange
 from memory.capture.store import CaptureStore
 from proxy.features import Feature
+from proxy.stores import Stores
 
 MOST_IN_AN_EPOCH = 3
 LOCK_WAIT_SECONDS = 0.02
 
 
 class Capture(Feature):
-    def __init__(self, home: Path, settings: Settings) -> None:
-        super().__init__(home, settings)
-        self._store = CaptureStore(home)
-        self._hurried = CaptureStore(home, wait_seconds=LOCK_WAIT_SECONDS)
+    def __init__(self, stores: Stores) -> None:
+        self._store = stores.capture
         self._private: set[str] = set()
 
     def inject(self, call: Call, plan: Plan) -> Sequence[Injection]:
-        with suppress(DatabaseError):  # an ingest has the lock, and `record` can wait for it
-            self._keep_private(call, self._hurried)  # now, as the prompt is on disk already
+        if call.private and call.session not in self._private:
+            # Now, as the prompt is already on disk. If an ingest has the lock, `record` will.
+            with suppress(DatabaseError), self._store.database.waiting(LOCK_WAIT_SECONDS):
+                self._keep_private(call)
         position = call.conversation.latest_prompt
         if call.speaker is not Speaker.HUMAN or position is None or not call.project:
             return ()
@@ -44,15 +43,15 @@ class Capture(Feature):
         return [Injection(position, "exchange", _citation(found), (found.id,))]
 
     def record(self, outcome: Outcome) -> None:
-        self._keep_private(outcome.call, self._store)
+        self._keep_private(outcome.call)
         if outcome.call.speaker is Speaker.HUMAN:
             _note_sighting(outcome.call, self._store)
 
-    def _keep_private(self, call: Call, store: CaptureStore) -> None:
-        """All that lasts of a private session is a digest by which to refuse its transcript."""
+    def _keep_private(self, call: Call) -> None:
+        """Store only a digest of a private session, so that capture skips its transcript."""
         if call.private and call.session not in self._private:
-            store.refuse(call.session)
-            _note_sighting(call, store)
+            self._store.refuse(call.session)
+            _note_sighting(call, self._store)
             self._private.add(call.session)
 
 

@@ -54,5 +54,5 @@ class Recall(Feature):
         return Turns(searcher, self._note_model_call)
 
     def _note_model_call(self, call: Call, usage: Usage) -> None:
-        project = call.project_id
-        self._stores.ledger.note_side_model(call.settings, "memory", usage, call.session, project)
+        ledger = self._stores.ledger
+        ledger.note_side_model(call.settings, "memory", usage, call.session, call.project_id)

@@ -6,11 +6,9 @@ launch that names its true origin. Every other connection is tunnelled unread.
 
 import asyncio
 import re
-import threading
 from collections.abc import Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies
@@ -23,9 +21,11 @@ from mitmproxy.master import Master
 from mitmproxy.options import Options
 
 from certs.authority import Authority
+from killick_core.background import spawn
 from killick_core.errors import KillickError
 from killick_core.local.launches import Launch, register_launch
 from killick_core.settings import Settings
+from killick_core.settings.live import LiveSettings
 from killick_core.settings.server import UpstreamSettings
 from proxy.http.routing import target_under
 
@@ -44,19 +44,18 @@ def intercepting(
     def run() -> None:
         try:
             asyncio.run(_serve(settings, authority, handover, started))
-        except Exception as error:  # the thread's boundary
+        except Exception as error:
             if started.done():
                 raise
             started.set_exception(error)
 
-    thread = threading.Thread(target=run, name="intercept", daemon=True)
-    thread.start()
+    stopped = spawn("intercept", run)
     master, port = started.result()
     try:
         yield port
     finally:
         master.shutdown()  # type: ignore[no-untyped-call]
-        thread.join(5)
+        wait([stopped], 5)
 
 
 class _Handover:
@@ -67,8 +66,7 @@ class _Handover:
         self._hosts = settings.intercept.hosts
         self._core = ("127.0.0.1", port)
         self._upstream = upstream
-        configured = asdict(settings.upstreams)
-        self._replacements = {url: configured[k] for k, url in asdict(UpstreamSettings()).items()}
+        self._settings = LiveSettings(home, settings)
         self._prefixes: dict[str, str] = {}
 
     def requestheaders(self, flow: http.HTTPFlow) -> None:
@@ -94,7 +92,9 @@ class _Handover:
         origin = f"{request.scheme}://{request.host.lower()}"
         if request.port != (443 if request.scheme == "https" else 80):
             origin += f":{request.port}"
-        upstream = (self._upstream or self._replacements.get(origin, origin)).rstrip("/")
+        configured = vars(self._settings.current.upstreams)
+        replacements = {url: configured[name] for name, url in vars(UpstreamSettings()).items()}
+        upstream = (self._upstream or replacements.get(origin, origin)).rstrip("/")
         if upstream not in self._prefixes:
             self._prefixes[upstream] = register_launch(self._home, Launch(upstream=upstream))
         return self._prefixes[upstream] + target_under(upstream, request.path)

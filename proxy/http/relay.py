@@ -112,15 +112,18 @@ class HttpCall:
         # Closing the reply cancels an unfinished call. A reset means that the client left.
         with closing(reply), suppress(ConnectionResetError):
             await response.prepare(self._request)
-            while (chunk := self._held or await _next_chunk(reply)) is not None:
+            while True:
+                try:
+                    chunk, self._held = self._held or await reply.content.readany(), b""
+                except UPSTREAM_ERRORS:
+                    received.ending = Ending.FAILED
+                    return
                 if self._arrival.dialect:
                     received.add(chunk)
                 if reply.content.at_eof():
                     received.ending, self._held = Ending.OK, chunk
                     return
-                self._held = b""
                 await response.write(chunk)
-            received.ending = Ending.FAILED
 
     async def _finish(self) -> web.StreamResponse:
         """The reply's end comes last, so a client that has it finds the call in the ledger."""
@@ -158,13 +161,6 @@ class HttpCall:
 
     def _error(self, status: int, message: str) -> web.Response:
         return web.json_response(self._arrival.family.error(status, message), status=status)
-
-
-async def _next_chunk(reply: aiohttp.ClientResponse) -> bytes | None:
-    try:
-        return await reply.content.readany()
-    except UPSTREAM_ERRORS:
-        return None
 
 
 def _unreachable(url: URL, error: Exception) -> str:

@@ -43,8 +43,7 @@ class CompactionStore:
 
     def save_anchors(self, call: Call, sentences: Sequence[str]) -> None:
         row = (call.session, call.thread, call.project_id, json.dumps(sentences), time.time())
-        with self.database.transaction() as connection:
-            connection.execute("REPLACE INTO anchors VALUES (?, ?, ?, ?, ?)", row)
+        self.database.query("REPLACE INTO anchors VALUES (?, ?, ?, ?, ?)", row)
 
     def summary(self, key: str) -> str | None:
         row = self.database.first("SELECT text FROM summaries WHERE key = ?", (key,))
@@ -52,8 +51,7 @@ class CompactionStore:
 
     def save_summary(self, call: Call, key: str, text: str) -> None:
         row = (key, call.session, call.project_id, text, time.time())
-        with self.database.transaction() as connection:
-            connection.execute("REPLACE INTO summaries VALUES (?, ?, ?, ?, ?)", row)
+        self.database.query("REPLACE INTO summaries VALUES (?, ?, ?, ?, ?)", row)
 
     def forget_session(self, session_id: str) -> int:
         return self._delete("session = ?", session_id)

@@ -1,10 +1,14 @@
 """plans.db as a whole. Erasing keeps whatever a remaining conversation can reach."""
 
+import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
-from killick_core.local.database import Parameters
-from proxy.store.places import Projects
+from cachetools.func import ttl_cache
+
+from killick_core.local.database import DatabaseError, Parameters
+from killick_core.local.project import Project, project_at
 from proxy.store.plans import Plans
 from proxy.store.requests import Requests
 from proxy.store.schema import open_database
@@ -37,7 +41,7 @@ class PlanStore:
         self.database = open_database(home, wait_seconds)
         self.requests = Requests(self.database)
         self.plans = Plans(self.database)
-        self.projects = Projects(self.database)
+        self.project_of = ttl_cache(256, ttl=60)(self._project_of)
 
     def forget_session(self, session_id: str) -> int:
         return self._erase("session = :id", {"id": session_id})
@@ -53,6 +57,19 @@ class PlanStore:
         with self.database.transaction() as connection:
             connection.execute(_OLD_SNAPSHOTS, limits | {"days": SNAPSHOT_DAYS})
             return self._erase(_IDLE_SESSIONS, limits | {"days": days})
+
+    def _project_of(self, directory: str) -> Project:
+        """A worktree that has been deleted still belongs to the project that it was part of."""
+        project = project_at(directory)
+        with suppress(DatabaseError):  # reported when the plan is looked up
+            row = self.database.first("SELECT * FROM places WHERE directory = ?", [directory])
+            known = Project(row["project"], Path(row["root"])) if row else None
+            if not os.path.isdir(directory):  # noqa: PTH112 (Path.is_dir raises if unreadable)
+                return known or project
+            if project != known and (known or project.id != directory):
+                place = (directory, project.id, str(project.root))
+                self.database.query("REPLACE INTO places VALUES (?, ?, ?)", place)
+        return project
 
     def _erase(self, condition: str, parameters: Parameters) -> int:
         with self.database.transaction() as connection:

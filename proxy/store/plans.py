@@ -20,6 +20,7 @@ _EDITS_OF_PLAN = """
     )
     SELECT body FROM line ORDER BY age DESC
 """
+_IS_ARCHIVED = "SELECT 1 FROM originals WHERE reference = ?"
 
 
 @dataclass(frozen=True)
@@ -65,15 +66,11 @@ class Plans:
             row = (plan_id, before.id, extends, pack_plan(edit))
             connection.execute("INSERT INTO edits VALUES (?, ?, ?, ?)", row)
             for reference, text in originals.items():
-                self._archive(plan_id, reference, text)
+                connection.execute("INSERT INTO mentions VALUES (?, ?)", (plan_id, reference))
+                if not connection.execute(_IS_ARCHIVED, [reference]).fetchone():
+                    content = zlib.compress(text.encode(), 1)
+                    connection.execute("INSERT INTO originals VALUES (?, ?)", (reference, content))
         return self._remember(StoredPlan(plan_id, plan))
-
-    def _archive(self, plan_id: str, reference: str, text: str) -> None:
-        with self._database.transaction() as connection:
-            connection.execute("INSERT INTO mentions VALUES (?, ?)", (plan_id, reference))
-            if not self._database.first("SELECT 1 FROM originals WHERE reference = ?", [reference]):
-                content = zlib.compress(text.encode(), 1)
-                connection.execute("INSERT INTO originals VALUES (?, ?)", (reference, content))
 
     def _remember(self, stored: StoredPlan) -> StoredPlan:
         with self._lock:

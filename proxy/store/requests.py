@@ -69,24 +69,15 @@ class Requests:
             return [request for request in reversed(self._recent) if request.history in histories]
 
     def save(self, request: StoredRequest) -> None:
-        values = (*vars(request).values(), time.time())
-        places = ", ".join("?" * len(values))
-        with self._database.transaction() as connection:
-            connection.execute(
-                f"REPLACE INTO steps ({_COLUMNS}, stored_at) VALUES ({places})", values
-            )
-
-    def remember(self, request: StoredRequest) -> None:
-        with self._lock:
-            self._recent.append(request)
+        row = (*vars(request).values(), time.time())
+        places = ", ".join("?" * len(row))
+        self._database.query(f"REPLACE INTO steps ({_COLUMNS}, stored_at) VALUES ({places})", row)
 
     def finish(self, request: StoredRequest) -> None:
-        self.remember(request)
-        with self._database.transaction() as connection:
-            connection.execute(
-                "UPDATE steps SET state = ?, marks = ?, token_scale = ? WHERE id = ?",
-                (request.state, request.marks, request.token_scale, request.id),
-            )
+        with self._lock:
+            self._recent.append(request)
+        sql = "UPDATE steps SET state = ?, marks = ?, token_scale = ? WHERE id = ?"
+        self._database.query(sql, (request.state, request.marks, request.token_scale, request.id))
 
 
 def find_parent(

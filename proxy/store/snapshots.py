@@ -72,11 +72,8 @@ def save_snapshot(
         "preamble_tokens": conversation.preamble.tokens,
         "parts": _seen(pieces(conversation, plan, start)),
     }
-    with database.transaction() as connection:
-        connection.execute(
-            "REPLACE INTO snapshots SELECT id, ?, ? FROM steps WHERE id = ?",
-            (extends, pack(body), request.id),
-        )
+    sql = "REPLACE INTO snapshots SELECT id, ?, ? FROM steps WHERE id = ?"
+    database.query(sql, (extends, pack(body), request.id))
 
 
 def latest_snapshot(
