@@ -32,6 +32,13 @@ PLACE_VARIABLES = (
     "ALL_PROXY",
     "OPENCODE_",
 )
+CLOUD_VARIABLES = ("AWS_", "AZURE_", "CLOUD_ML_", "CLOUDSDK_")
+# Or a cloud's library would ask the machine's metadata service for credentials.
+NO_METADATA = {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "NO_GCE_CHECK": "true",
+    "METADATA_SERVER_DETECTION": "none",
+}
 
 
 @pytest.hookimpl(wrapper=True)
@@ -53,8 +60,10 @@ def pytest_sessionfinish():
 def home(tmp_path, monkeypatch):
     """KILLICK_HOME, with embeddings off so that nothing is downloaded."""
     for name in list(os.environ):
-        if name.upper().startswith(AGENT_VARIABLES + PLACE_VARIABLES):
+        if name.upper().startswith(AGENT_VARIABLES + PLACE_VARIABLES + CLOUD_VARIABLES):
             monkeypatch.delenv(name)
+    for name, value in NO_METADATA.items():
+        monkeypatch.setenv(name, value)
     (tmp_path / "user").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     monkeypatch.setenv("KILLICK_HOME", str(tmp_path / "killick"))
