@@ -11,7 +11,7 @@ from hypothesis.internal.conjecture import providers
 
 sys.dont_write_bytecode = False
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-gc.set_threshold(50_000)  # most of what a worker allocates is imported code, which is never garbage
+gc.set_threshold(10_000)  # most of what a worker allocates is imported code, which is never garbage
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -50,6 +50,13 @@ def pytest_xdist_auto_num_workers():
 
 def pytest_collection_finish():
     gc.freeze()
+
+
+def pytest_runtest_logfinish():
+    """Only the collector closes an abandoned database, and macOS allows 256 descriptors."""
+    if len(os.listdir("/dev/fd")) > 100:  # noqa: PTH208
+        gc.collect()
+        gc.freeze()
 
 
 def pytest_sessionfinish():
