@@ -22,7 +22,7 @@ class Agent(NamedTuple):
     compacts_at: Callable[[int], int] = lambda window: window  # the history that it summarises
     tools: Mapping[str, str] = {}  # by `Verb`, names with spaces between
 
-    # The text that it adds to a conversation. All but `tags` are regular expressions.
+    # The text that it adds to a conversation. All but tags and endings are regular expressions.
     tags: Mapping[str, str] = {}  # by `Voice`, wrappers' names with spaces between
     beginnings: Mapping[str, str] = {}  # by `Voice`, how its untagged text starts
     summary_request: str = ""  # in the prompt with which it compacts itself
@@ -30,6 +30,16 @@ class Agent(NamedTuple):
     side_prompt: str = ""  # starts the prompt of a side request
     side_system: str = ""  # in the system prompt of one
     prompt_suffix: str = ""  # starts what it appends to a typed prompt
+    slash_command: str = ""  # a typed command, with its name and arguments in groups
+    interjection: str = ""  # comes before words that were typed during a turn
+    after_interjection: str = ""
+    objection: str = ""  # starts the result of a call that the user refused with a reason
+    editor_context: str = ""  # starts a prompt that has an editor's state ahead of it
+    after_editor_context: str = ""
+    attachments_start: str = ""  # the whole part that comes before attached files
+    attachments_end: str = ""
+    restated_context: str = ""  # starts its opening context, sent again after it compacts itself
+    instructions_endings: tuple[str, ...] = ()  # end a tool result that brings instruction files
     skill_result: str = ""  # starts a tool result that is a skill
     directory_lead: str = ""  # comes just before its working directory
     exit_status: str = ""  # a line of a shell's result, with the status in a group

@@ -46,6 +46,15 @@ AGENT = Agent(
     r"(?:conversation|RECENT)|\A\s*CRITICAL: Respond with TEXT ONLY",
     side_prompt=r"\[SUGGESTION MODE|This is a side question from the user"
     r"|The user stepped away and is coming back",
+    slash_command=r"<command-message>[^<]*</command-message>\s*<command-name>([^<]*)</command-name>"
+    r"(?:\s*<command-args>(.*)</command-args>)?",
+    interjection=r"(?:<system-reminder>\s*)?The user sent "
+    r"(?:a new message while you were working|the following message):\n",
+    after_interjection=r"\n\n(?:IMPORTANT: After completing|Please address this message"
+    r"|This is how Claude Code |Address the message above)|</system-reminder>",
+    objection=r"(?:Error: )?The user doesn't want to[^\n]{0,250}?"
+    r"(?:the user said|reason for the rejection|following feedback):",
+    restated_context=r"<system-reminder>\n# Environment\n",
     directory_lead=r"Primary working directory: ",
     exit_status=r"^Exit code (-?\d+)\s*$",
     transcript_glob="*",

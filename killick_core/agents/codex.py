@@ -36,6 +36,8 @@ AGENT = Agent(
         "notice": r"<image(?: [^>\n]{0,500})?>$|</image>$",
     },
     summary_request=r"You are performing a CONTEXT CHECKPOINT COMPACTION",
+    editor_context=r"# (?:Context from my IDE setup|Files mentioned by the user):",
+    after_editor_context=r"\n## My request(?: for Codex)?:\n",
     directory_lead=r"<cwd>",
     exit_status=r"^(?:Process exited with code|Exit code:) (-?\d+)\s*$"
     r'|[{,]\s*"exit_code":\s*(-?\d+)',

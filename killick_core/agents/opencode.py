@@ -22,6 +22,7 @@ AGENT = Agent(
     r"|Here is the conversation so far:\n\n<conversation>",
     side_system=r"You are a title generator",
     skill_result=r"<skill_content ",
+    objection=r"(?:Error: )?The user rejected permission[^\n]{0,250}?following feedback:",
     directory_lead=r"[Ww]orking (?:in the )?directory: ",
     shell_variables=("OPENCODE",),
 )

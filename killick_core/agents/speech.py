@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from killick_core.agents import AGENTS, any_agents
+from killick_core.agents import AGENTS, all_agents, any_agents
 from killick_core.model.conversation import Part, Text, Voice
 
 _TAG_VOICES = {t: Voice(v) for a in AGENTS for v, tags in a.tags.items() for t in tags.split()}
@@ -30,28 +30,16 @@ _NUDGE = re.compile(
     r"|\btodo list\b|\bprogress update\b|\bhook success\b|\bchanged on disk\b",
     re.IGNORECASE,
 )
-_INTERJECTION = re.compile(
-    r"\s*(?:<system-reminder>\s*)?The user sent "
-    r"(?:a new message while you were working|the following message):\n"
-)
-_AFTER_INTERJECTION = re.compile(
-    r"\n\n(?:IMPORTANT: After completing|Please address this message"
-    r"|This is how Claude Code |Address the message above)"
-    r"|</system-reminder>"
-)
-_OBJECTION = re.compile(
-    r"(?:Error: )?The user (?:doesn't want to|rejected permission)[^\n]{0,250}?"
-    r"(?:the user said|reason for the rejection|following feedback):"
-)
-# In an editor, Codex puts open files and the selection ahead of the prompt.
-_EDITORS_CONTEXT = re.compile(r"\s*# (?:Context from my IDE setup|Files mentioned by the user):")
-_EDITORS_PROMPT = re.compile(r"\n## My request(?: for Codex)?:\n")
-_SLASH_COMMAND = re.compile(
-    r"\s*<command-message>[^<]*</command-message>\s*<command-name>([^<]*)</command-name>"
-    r"(?:\s*<command-args>(.*)</command-args>)?",
-    re.DOTALL,
-)
-_FILES_START, _FILES_END = "\n--- Content from referenced files ---", "\n--- End of content ---"
+_INTERJECTION = re.compile(r"\s*" + any_agents(lambda agent: agent.interjection))
+_AFTER_INTERJECTION = re.compile(any_agents(lambda agent: agent.after_interjection))
+_OBJECTION = re.compile(any_agents(lambda agent: agent.objection))
+_EDITORS_CONTEXT = re.compile(r"\s*" + any_agents(lambda agent: agent.editor_context))
+_EDITORS_PROMPT = re.compile(any_agents(lambda agent: agent.after_editor_context))
+_SLASH_COMMAND = re.compile(r"\s*" + any_agents(lambda agent: agent.slash_command), re.DOTALL)
+_FILES_START = re.compile(any_agents(lambda agent: agent.attachments_start))
+_FILES_END = re.compile(any_agents(lambda agent: agent.attachments_end))
+_RESTATED_CONTEXT = re.compile(any_agents(lambda agent: agent.restated_context))
+_INSTRUCTIONS_ENDINGS = all_agents(lambda agent: agent.instructions_endings)
 _PRECEDENCE = (Voice.STANDING, Voice.OWN, Voice.PASTED, Voice.NOTICE)
 
 
@@ -61,7 +49,7 @@ def read_user_text(text: str, *, opening: bool = False) -> Text:
         words = _AFTER_INTERJECTION.split(text[interjection.end() :], maxsplit=1)[0]
         return Text(text, Voice.OWN, words.strip())
     if command := _SLASH_COMMAND.match(text):
-        return Text(text, Voice.OWN, f"{command[1]} {command[2] or ''}".strip())
+        return Text(text, Voice.OWN, " ".join(filter(None, command.groups())).strip())
     if _EDITORS_CONTEXT.match(text):
         _, *after = _EDITORS_PROMPT.split(text)
         words = after[-1].strip() if after else ""
@@ -99,7 +87,8 @@ def with_attachments(parts: Iterable[Part]) -> Iterator[Part]:
         is_pasted = in_files or (after_command and part.voice is Voice.OWN)
         yield Text(part.text, Voice.PASTED) if is_pasted else part
         after_command = _SLASH_COMMAND.match(part.text) is not None
-        in_files = part.text != _FILES_END and (in_files or part.text == _FILES_START)
+        if (_FILES_END if in_files else _FILES_START).fullmatch(part.text):
+            in_files = not in_files
 
 
 def carries_instructions(tool_output: str) -> bool:
@@ -107,7 +96,7 @@ def carries_instructions(tool_output: str) -> bool:
 
     Such words are kept, but never count as typed: any tool's output could imitate them.
     """
-    if _SKILL_RESULT.match(tool_output) or tool_output.endswith("--- End Project Context ---"):
+    if _SKILL_RESULT.match(tool_output) or tool_output.endswith(_INSTRUCTIONS_ENDINGS):
         return True
     closing = _closing_reminders(tool_output)
     return any(_INTERJECTION.match(inside) or _is_instruction(inside) for inside in closing)
@@ -128,8 +117,8 @@ def is_side_prompt(text: str) -> bool:
 
 
 def restates_context(text: str) -> bool:
-    """After compacting itself, Claude Code sends its opening reminders again, behind a reply."""
-    return text.startswith("<system-reminder>\n# Environment\n")
+    """After compacting itself, an agent may send its opening context again, behind a reply."""
+    return _RESTATED_CONTEXT.match(text) is not None
 
 
 def _closing_reminders(text: str) -> Iterator[str]:
