@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import ClassVar
 
 from killick_core.model.lifecycle import State
 
@@ -35,6 +36,8 @@ class Rule:
 
 @dataclass(frozen=True)
 class Memory:
+    STANDING_KINDS: ClassVar = ("instruction", "preference", "decision")
+
     text: str
     project: str | None  # None is user-wide
     kind: str = "note"
@@ -53,6 +56,7 @@ class Memory:
 
     author: str = ""
     reviewed: bool = True
+    unvetted: bool = False  # learned by a release that took pasted text for the user's own
     deliberate: bool = False
     verified_at: float | None = None
     superseded_by: str | None = None
@@ -73,6 +77,14 @@ class Memory:
             "UNREVIEWED": not self.reviewed,
         }
         return tuple(name for name, applies in marks.items() if applies)
+
+    @property
+    def is_standing(self) -> bool:
+        """Whether it is a rule of the user's for any task, which belongs in a brief."""
+        if self.kind not in self.STANDING_KINDS or self.superseded_by or self.session_only:
+            return False
+        is_own = self.kind != "decision" or self.origin in (Origin.STATED, Origin.ADDED)
+        return self.reviewed and (self.pinned or (is_own and not self.unvetted))
 
     def is_recallable(self, session: str = "") -> bool:
         if self.superseded_by or (self.session_only and self.session != session):

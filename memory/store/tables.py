@@ -99,11 +99,16 @@ MIGRATIONS = [
         PRIMARY KEY (scope, memory, session)
     ) WITHOUT ROWID;
     """,
+    """
+    ALTER TABLE memories ADD COLUMN unvetted INTEGER NOT NULL DEFAULT 0;
+    UPDATE memories SET unvetted = 1
+    WHERE origin IN ('stated', 'accepted', 'derived') AND NOT deliberate AND verified_at IS NULL;
+    """,
 ]
 
 SELECT = "SELECT memories.*, fade FROM memories JOIN clocks USING (clock)"
 _SAME = [field.name for field in fields(Memory) if field.name not in ("project", "relevance")]
-_FLAGS = ("lasting", "session_only", "reviewed", "deliberate", "pinned")
+_FLAGS = ("lasting", "session_only", "reviewed", "unvetted", "deliberate", "pinned")
 
 
 def from_row(row: sqlite3.Row) -> Memory:
