@@ -21,7 +21,8 @@ from killick_core.settings import Settings
 from killick_core.settings.load import setting_variables
 
 # This very install, whatever PATH, PYTHONPATH and the working directory hold.
-KILLICK = (sys.executable, "-E", "-P", "-m", "killick")
+PYTHON = (sys.executable, "-E", "-P")
+KILLICK = (*PYTHON, "-m", "killick")
 
 
 @dataclass(frozen=True)

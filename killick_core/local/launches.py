@@ -17,11 +17,18 @@ class Launch:
     upstream: str | None = None  # takes the prefix's place; the rest of the path is appended
     run: str = ""  # labels the sessions of one `killick run`
     private: bool = False
+    cloud: str = ""  # whose own host serves it, if there is no `upstream`
+    region: str = ""  # of that host, for a request that names none
+    signer: int = 0  # the port of the process that signs its requests for AWS
+
+
+_ALWAYS_STORED = ("project_dir", "upstream", "run", "private")  # others only if they are set
 
 
 def register_launch(home: Path, launch: Launch) -> str:
     """Record a launch for any proxy on this home, and return its URL prefix."""
-    content = json.dumps(asdict(launch), sort_keys=True).encode()
+    fields = {k: v for k, v in asdict(launch).items() if v or k in _ALWAYS_STORED}
+    content = json.dumps(fields, sort_keys=True).encode()
     name = hashlib.sha256(content).hexdigest()[:16]
     write_private(home / "launches" / f"{name}.json", content)
     return f"/p/{name}"

@@ -7,18 +7,20 @@ orchestrates, and never translates between providers.
 
 from proxy.dialects.base import Dialect
 from proxy.dialects.chat import Chat
+from proxy.dialects.clouds import Bedrock, Vertex
 from proxy.dialects.gemini import Gemini
 from proxy.dialects.messages import Messages
 from proxy.dialects.responses import Responses
 
-__all__ = ["CHAT", "GEMINI", "MESSAGES", "RESPONSES", "Dialect", "dialect_for"]
+__all__ = ["BEDROCK", "CHAT", "GEMINI", "MESSAGES", "RESPONSES", "VERTEX", "Dialect", "dialect_for"]
 
-MESSAGES, RESPONSES, CHAT, GEMINI = DIALECTS = (Messages(), Responses(), Chat(), Gemini())
+MESSAGES, RESPONSES, CHAT, GEMINI = Messages(), Responses(), Chat(), Gemini()
+BEDROCK, VERTEX = Bedrock(), Vertex()
+DIALECTS = (MESSAGES, RESPONSES, CHAT, GEMINI, BEDROCK, VERTEX)
 
 
 def dialect_for(path: str) -> Dialect | None:
-    """Gateways put anything in front of a route, so only its ending counts."""
     path = path.rstrip("/")
     if "/threads/" in path:  # the Assistants API has a /messages of its own
         return None
-    return next((d for d in DIALECTS if path.endswith(d.routes + d.counting_routes)), None)
+    return next((d for d in DIALECTS if d.serves(path)), None)

@@ -8,6 +8,7 @@ from typing import Any
 from killick_core.agents.speech import read_reply_text, read_system_text, read_user_text
 from killick_core.model.conversation import Json, Opaque, Part, Role, Text, flatten
 from killick_core.model.usage import Usage
+from proxy.http.sse import encode_events
 
 Fields = Callable[[str], Any]  # a request's top-level field, or None
 
@@ -79,7 +80,22 @@ class Dialect(ABC):
         """Whether Killick may add Anthropic's `cache_control` markers."""
         return self.provider == "anthropic"
 
+    def serves(self, path: str) -> bool:
+        """Gateways put anything in front of a route, so only its ending counts."""
+        return path.endswith(self.routes + self.counting_routes)
+
     # Reading a request
+
+    def unwrap(self, body: bytes, path: str) -> bytes:
+        """The request, where a route has it inside another body. Raises ValueError."""
+        return body
+
+    def wrap(self, request: bytes, path: str) -> bytes:
+        return request
+
+    def path_fields(self, path: str) -> Json:
+        """The fields that the path stands for, if the body lacks them."""
+        return {}
 
     @abstractmethod
     def read_head(self, fields: Fields) -> Head: ...
@@ -142,6 +158,10 @@ class Dialect(ABC):
     @abstractmethod
     def answer_events(self, text: str, model: str) -> Iterable[Json | str]:
         """The same, streamed."""
+
+    def encode_stream(self, events: Iterable[Json | str]) -> tuple[bytes, str]:
+        """The body, and its content type."""
+        return encode_events(events), "text/event-stream"
 
     @abstractmethod
     def error(self, status: int, message: str) -> Json: ...

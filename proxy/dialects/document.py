@@ -56,12 +56,13 @@ _HEADS = Memo[Head](1)
 
 
 class Document:
-    def __init__(self, dialect: Dialect, body: bytes) -> None:
+    def __init__(self, dialect: Dialect, body: bytes, path: str = "") -> None:
         self.dialect = dialect
+        self._path_fields = dialect.path_fields(path)
         _PARSED.age()
         _HEADS.age()
         try:
-            self.raw_fields, items = split_body(body, dialect.history_field)
+            self.raw_fields, items = split_body(dialect.unwrap(body, path), dialect.history_field)
             self.raw_items = self._lone_prompt() if items is None else items
             self._read_history()
             self.head = self._read_head()
@@ -75,7 +76,7 @@ class Document:
 
     def field(self, name: str) -> Any:
         raw = self.raw_fields.get(name)
-        return None if raw is None else jsonish.read(raw)
+        return self._path_fields.get(name) if raw is None else jsonish.read(raw)
 
     @property
     def is_partial(self) -> bool:

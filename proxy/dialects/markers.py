@@ -11,17 +11,25 @@ FIVE_MINUTES, ONE_HOUR = 300, 3600
 THINKING = ("thinking", "redacted_thinking")
 _UNMARKABLE = (*THINKING, "fallback", "mcp_tool_listing")
 _CLAUDE = re.compile(r"claude|opus|sonnet|haiku|fable|mythos", re.IGNORECASE)
+_OTHER_MAKERS = re.compile(
+    r"deepseek|kimi|moonshot|glm|qw[eq]|minimax|mimo|gpt|codex|gemini|gemma|llama|stral|grok"
+    r"|nemotron|doubao|ernie|hunyuan|longcat|\b(?:o\d|phi|nova|step-\d)",
+    re.IGNORECASE,
+)
 _BEFORE_BINDING = re.compile(r"claude-(3|4|\w+-4)")  # models that check no thinking's prefix
 _HOLD_BLOCKS = ("content", "source", "tool_references", "tool_changes")
 
 
-def is_claude(model: str) -> bool:
-    """Other makers serve Anthropic's API too, and refuse a tool round that lacks its thinking."""
-    return _CLAUDE.search(model) is not None
+def may_be_claude(model: str) -> bool:
+    """An ARN, a deployment's name or a gateway's alias may stand for any model.
+
+    Other makers serve Anthropic's API too, and refuse a tool round that lacks its thinking.
+    """
+    return bool(_CLAUDE.search(model) or (model and not _OTHER_MAKERS.search(model)))
 
 
 def signs_prefix(model: str) -> bool:
-    return is_claude(model) and not _BEFORE_BINDING.search(model)
+    return may_be_claude(model) and not _BEFORE_BINDING.search(model)
 
 
 def blocks_of(content: object) -> list[Any]:

@@ -9,7 +9,7 @@ from killick_core.model.conversation import Json, Part, Role, Text, Voice, flatt
 from killick_core.model.reported_usage import anthropic_usage
 from proxy.dialects.base import Dialect, Edit, Fields, Head, Item, Reply, unknown
 from proxy.dialects.blocks import is_paused, read_parts, takes_text, without_lost_citations
-from proxy.dialects.markers import THINKING, blocks_of, is_claude, marker_ttls, signs_prefix
+from proxy.dialects.markers import THINKING, blocks_of, marker_ttls, may_be_claude, signs_prefix
 
 _ROLES = {"assistant": Role.ASSISTANT, "system": Role.SYSTEM}
 _BILLING_BLOCK = "x-anthropic-billing-header"  # it changes by the request, and is not cached
@@ -18,10 +18,10 @@ _ERROR_TYPES = {403: "permission_error", 404: "not_found_error", 413: "request_t
 
 
 class Messages(Dialect):
-    routes = ("/messages",)
-    counting_routes = ("/messages/count_tokens",)
+    routes: tuple[str, ...] = ("/messages",)
+    counting_routes: tuple[str, ...] = ("/messages/count_tokens",)
     history_field = "messages"
-    head_fields = ("system", "tools")
+    head_fields: tuple[str, ...] = ("system", "tools")
     state_fields = ("thread",)
     takes_markers = True
 
@@ -59,7 +59,7 @@ class Messages(Dialect):
     def binds_thinking(self, fields: Fields) -> bool:
         # Older models check no prefix, and with a thinking budget they want a round's thinking.
         budgeted = table(fields("thinking")).get("type") == "enabled"
-        return (signs_prefix if budgeted else is_claude)(string(fields("model")))
+        return (signs_prefix if budgeted else may_be_claude)(string(fields("model")))
 
     def edit_item(self, item: Json, edit: Edit) -> Json | None:
         blocks, place = [], 0

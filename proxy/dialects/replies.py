@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from killick_core import jsonish
 from killick_core.model.conversation import Json, Message, Text, digest_of
 from proxy.dialects.base import Dialect, Reply
+from proxy.http.eventstream import chunk_data, is_event_stream
 from proxy.http.sse import event_data
 
 
@@ -13,7 +14,8 @@ def read_reply(dialect: Dialect, body: bytes) -> Reply:
     """The body itself says whether it is a stream: a header or the request might be wrong."""
     reply = Reply()
     is_json = body[:64].lstrip().startswith((b"{", b"["))
-    for event in _events([body] if is_json else event_data(body)):
+    split = chunk_data if is_event_stream(body) else event_data
+    for event in _events([body] if is_json else split(body)):
         dialect.read_event(event, reply)
     return reply
 

@@ -12,7 +12,7 @@ from yarl import URL
 from killick_core.model.call import Ending
 from proxy.http import encodings
 from proxy.http.routing import Arrival, NoUpstreamError
-from proxy.http.sse import encode_events
+from proxy.http.signing import SigningError, signed_again
 from proxy.http.upstream import HOP_BY_HOP, Upstream, is_loopback
 from proxy.pipeline import Pipeline
 from proxy.recorder import Received
@@ -85,20 +85,29 @@ class HttpCall:
 
     async def send(self, outgoing: Outgoing | None) -> Refusal | None:
         request, edited = self._request, outgoing.body if outgoing else None
-        body, self._held = edited or self._body, b""
+        arrival, self._held = self._arrival, b""
+        body = arrival.family.wrap(edited, arrival.path) if edited else self._body
         try:
+            headers = await signed_again(
+                arrival.launch.signer,
+                arrival.secret,
+                request.method,
+                self._url,
+                request.headers,
+                body,
+            )
             reply = self._reply = await self._relay.upstream.send(
-                request.method, self._url, request.headers, body, rewritten=edited is not None
+                request.method, self._url, headers, body, rewritten=edited is not None
             )
             if outgoing and reply.status in (400, 413) and outgoing.may_need_repair:
                 self._held = await reply.read()
                 encoding = reply.headers.get("content-encoding", "")
                 with suppress(encodings.UndecodableError, encodings.TooLargeError):
                     return read_refusal(encodings.decode(self._held, encoding, 1 << 20))
+        except SigningError as error:
+            self._fail(403, str(error))
         except UPSTREAM_ERRORS as error:
-            self.received.ending, self.received.status = Ending.FAILED, 502
-            self._response: web.StreamResponse = self._error(502, _unreachable(self._url, error))
-            self._reply = None
+            self._fail(502, _unreachable(self._url, error))
         return None
 
     async def stream(self) -> None:
@@ -108,7 +117,7 @@ class HttpCall:
         received.status, received.encoding = reply.status, reply.headers.get("content-encoding", "")
         headers = CIMultiDict(h for h in reply.headers.items() if h[0].lower() not in HOP_BY_HOP)
         response = web.StreamResponse(status=reply.status, reason=reply.reason, headers=headers)
-        self._response = response
+        self._response: web.StreamResponse = response
         # Closing the reply cancels an unfinished call. A reset means that the client left.
         with closing(reply), suppress(ConnectionResetError):
             await response.prepare(self._request)
@@ -124,6 +133,10 @@ class HttpCall:
                     received.ending, self._held = Ending.OK, chunk
                     return
                 await response.write(chunk)
+
+    def _fail(self, status: int, message: str) -> None:
+        self.received.ending, self.received.status = Ending.FAILED, status
+        self._response, self._reply = self._error(status, message), None
 
     async def _finish(self) -> web.StreamResponse:
         """The reply's end comes last, so a client that has it finds the call in the ledger."""
@@ -155,8 +168,8 @@ class HttpCall:
     def _answer(self, incoming: Incoming, text: str) -> web.Response:
         dialect, model = incoming.dialect, incoming.call.model.removesuffix("[1m]")
         if incoming.document and dialect.is_streamed(incoming.document.field, self._arrival.path):
-            events = encode_events(dialect.answer_events(text, model))
-            return web.Response(body=events, content_type="text/event-stream")
+            events, content_type = dialect.encode_stream(dialect.answer_events(text, model))
+            return web.Response(body=events, content_type=content_type)
         return web.json_response(dialect.answer(text, model))
 
     def _error(self, status: int, message: str) -> web.Response:

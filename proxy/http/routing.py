@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from urllib.parse import unquote
@@ -16,9 +16,11 @@ from killick_core.errors import KillickError
 from killick_core.local.launches import Launch, find_launch
 from killick_core.model.billing import ANTHROPIC, AUTOMATIC, Billing
 from killick_core.settings.server import UpstreamSettings
-from proxy.dialects import CHAT, GEMINI, MESSAGES, RESPONSES, Dialect, dialect_for
+from proxy.dialects import BEDROCK, CHAT, GEMINI, MESSAGES, RESPONSES, VERTEX, Dialect, dialect_for
+from proxy.http.clouds import cloud_base_url
+from proxy.http.signing import scope_of
 
-_LAUNCH_PREFIX = re.compile(r"/p/([^/?]+)")
+_LAUNCH_PREFIX = re.compile(r"/p/([^/?.]+)\.?([^/?]*)")
 _LAUNCH_ID = re.compile(r"[0-9a-f]{16}")
 _VERSION = re.compile(r"/v\d+(?:alpha|beta)?\d*(?=/|\?|$)")
 
@@ -36,6 +38,8 @@ SERVICES: dict[Dialect, Service] = {
     RESPONSES: Service("openai"),
     CHAT: Service("openai"),
     GEMINI: Service("gemini"),
+    BEDROCK: Service(billing=ANTHROPIC),
+    VERTEX: Service(billing=ANTHROPIC),
 }
 _BY_PROVIDER = {"anthropic": MESSAGES, "openai": CHAT, "google": GEMINI}
 
@@ -59,16 +63,18 @@ class Arrival:
     dialect: Dialect | None  # None unless it calls a model
     at: float
     launch_is_lost: bool = False  # the URL names a launch that this home has no record of
+    secret: str = field(default="", repr=False)  # from the URL, for the launch's signer
+    warms_up: bool = False  # on a WebSocket, it only prepares the next call
 
     @classmethod
     def of(cls, home: Path, method: str, target: str, headers: Mapping[str, str]) -> "Arrival":
-        launch, lost = Launch(), False
+        launch, lost, secret = Launch(), False, ""
         if prefix := _LAUNCH_PREFIX.match(target):
             found = find_launch(home, prefix[1])
             launch, lost = found or launch, not found and bool(_LAUNCH_ID.fullmatch(prefix[1]))
-            target = target[prefix.end() :]
+            target, secret = target[prefix.end() :], prefix[2]
         dialect = dialect_for(unquote(target.partition("?")[0])) if method == "POST" else None
-        return cls(target, headers, launch, dialect, _time_of(headers), lost)
+        return cls(target, headers, launch, dialect, time_of(headers), lost, secret)
 
     @property
     def path(self) -> str:
@@ -76,7 +82,13 @@ class Arrival:
 
     @property
     def counts_tokens(self) -> bool:
-        return self.dialect is not None and self.path.endswith(self.dialect.counting_routes)
+        return self.wants_no_reply
+
+    @property
+    def wants_no_reply(self) -> bool:
+        """Counting tokens and warming up follow the plan, but are not calls to record."""
+        counts = self.dialect is not None and self.path.endswith(self.dialect.counting_routes)
+        return counts or self.warms_up
 
     @property
     def is_off(self) -> bool:
@@ -110,8 +122,9 @@ class Arrival:
     def destination(self, upstreams: UpstreamSettings, override: str | None) -> URL:
         if self.launch_is_lost:
             raise NoUpstreamError("Killick's home has no such launch. Use `killick run` again.")
-        if self.launch.upstream:
-            return URL(self.launch.upstream.rstrip("/") + self.target, encoded=True)
+        if self.launch.upstream or self.launch.cloud:
+            base = self.launch.upstream or self._clouds_own_host()
+            return URL(base.rstrip("/") + self.target, encoded=True)
         name = service_of(self.family).upstream
         if name == "openai" and "chatgpt-account-id" in self.headers and not override:
             return URL(upstreams.chatgpt.rstrip("/") + _unversioned(self.target), encoded=True)
@@ -121,6 +134,12 @@ class Arrival:
                 "sent nothing. Name one with `killick serve --upstream URL`."
             )
         return URL(base + target_under(base, self.target), encoded=True)
+
+    def _clouds_own_host(self) -> str:
+        region = scope.region if (scope := scope_of(self.headers)) else self.launch.region
+        if base := cloud_base_url(self.launch.cloud, region, self.path):
+            return base
+        raise NoUpstreamError("Killick cannot tell which region this is for, so it sent nothing.")
 
     @property
     def _switches(self) -> list[str]:
@@ -136,7 +155,7 @@ def _unversioned(target: str) -> str:
     return target[version.end() :] if (version := _VERSION.match(target)) else target
 
 
-def _time_of(headers: Mapping[str, str]) -> float:
+def time_of(headers: Mapping[str, str]) -> float:
     try:
         return parsedate_to_datetime(headers["date"]).timestamp()
     except (KeyError, ValueError, OverflowError):

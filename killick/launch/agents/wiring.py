@@ -22,7 +22,7 @@ HOOK_SECONDS = 10
 
 _LOCAL = re.compile(
     r"http://(?:127\.0\.0\.1|localhost):(?P<port>\d{1,5})"
-    r"(?:/p/(?P<launch>[0-9a-f]{16})(?P<rest>/.*)?|/v1|/v1beta)?"
+    r"(?:/p/(?P<launch>[0-9a-f]{16})(?:\.\w+)?(?P<rest>/.*)?|/v1|/v1beta)?"
 )
 
 
@@ -32,10 +32,11 @@ class Wiring:
     port: int
     launch: Launch = Launch()  # noqa: RUF009 (it is frozen)
 
-    def base_url(self, own: object = None, version: str = "") -> str:
+    def base_url(self, own: object = None, version: str = "", secret: str = "") -> str:
         """The URL to give an agent in place of its `own`, which stays the upstream.
 
-        `version` is what this agent expects a base URL to end with, such as `/v1`.
+        `version` is what this agent expects a base URL to end with, such as `/v1`. `secret` is
+        for the launch's signer, and is in no record.
         """
         port, upstream = self.port, _checked(own) if own else None
         if upstream and (local := _LOCAL.fullmatch(upstream)):
@@ -61,7 +62,7 @@ class Wiring:
             version = ""
         launch = replace(self.launch, upstream=upstream and upstream.removesuffix(version))
         prefix = register_launch(self.home, launch) if launch != Launch() else ""
-        return f"http://127.0.0.1:{port}{prefix}{version}"
+        return f"http://127.0.0.1:{port}{prefix}{secret and '.'}{secret}{version}"
 
     def renewed(self, wanted: Sequence[Change], earlier: Sequence[Change]) -> list[Change]:
         """With what an earlier install took from variables that are not set now.
