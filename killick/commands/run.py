@@ -16,7 +16,7 @@ from click.shell_completion import CompletionItem
 
 from killick.launch.agents import LAUNCHERS
 from killick.launch.agents.launcher import Invocation
-from killick.launch.agents.sdk import sdk_variables
+from killick.launch.agents.sdk import launch_program
 from killick.launch.agents.wiring import Wiring, loopback_exemption
 from killick.launch.foreground import run_in_foreground
 from killick.launch.ports import Port
@@ -75,7 +75,7 @@ def run(private: bool, program: str, arguments: tuple[str, ...]) -> None:
         if agent:
             invocation = agent.launch(wiring, arguments, port.scratch(launch.run))
         else:
-            invocation = Invocation(list(arguments), sdk_variables(wiring))
+            invocation = launch_program(wiring, arguments)
         if private and invocation.direct and agent and agent.name in CAPTURED:
             raise KillickError(
                 f"{invocation.direct}. Killick cannot keep private a session that it does not "

@@ -5,13 +5,22 @@ import json
 import threading
 from collections import deque
 from dataclasses import dataclass, field
+from functools import partial
 
 from aiohttp import web
 
 from tests.support.apis import APIS, RejectedError
+from tests.support.clouds import (
+    EVENT_STREAM,
+    as_messages,
+    bad_signature,
+    event_stream,
+    signed_scope,
+)
+from tests.support.sockets import serve_responses
 
 ENDINGS = {
-    "messages": ("/messages",),
+    "messages": ("/messages", "/invoke", "/invoke-with-response-stream", "awPredict"),
     "responses": ("/responses",),
     "chat": ("/chat/completions",),
     "gemini": (":generateContent", ":streamGenerateContent"),
@@ -36,6 +45,7 @@ class Seen:
     headers: object
     raw: bytes  # decoded, by the headers that came with it
     rejected: str | None = None
+    scope: tuple | None = None  # the region and service of a valid AWS signature
     reply_items: list = field(default_factory=list)
 
     @property
@@ -69,6 +79,7 @@ class Provider:
 
     def __init__(self, loop):
         self.seen = []
+        self.frames = []  # that came over WebSockets; `seen` has the whole request that each means
         self.window = None  # in those tokens
         self._handlers = deque()
         self._replies = deque()
@@ -104,8 +115,13 @@ class Provider:
         self._loop.run(self._runner.cleanup())
 
     async def _handle(self, request):
+        if "upgrade" in request.headers and not self._handlers:
+            return await serve_responses(request, partial(self._events, request), self.frames)
         seen = Seen(request.method, request.raw_path, request.headers, await request.read())
         self.seen.append(seen)
+        seen.scope = signed_scope(request, seen.raw)
+        if request.headers.get("authorization", "").startswith("AWS4") and not seen.scope:
+            return bad_signature()
         if self._handlers:
             return await self._handlers.popleft()(request)
         api = next(
@@ -121,7 +137,23 @@ class Provider:
             return web.json_response({"type": "error", "error": detail}, status=400)
 
     def _answer(self, api, seen):
-        body, tokens, serial = seen.body, len(seen.raw) // 4, len(self.seen)
+        body, tokens = as_messages(seen.target, seen.body), len(seen.raw) // 4
+        self._reply(api, seen, body)
+        if not (body.get("stream") or ":stream" in seen.target):
+            return web.json_response(api.document(seen.reply_items, tokens))
+        events = api.events(seen.reply_items, tokens)
+        if seen.target.endswith("-stream"):
+            return web.Response(body=event_stream(events), content_type=EVENT_STREAM)
+        return web.Response(body=sse(events), content_type="text/event-stream")
+
+    def _events(self, request, body):
+        seen = Seen("WS", request.raw_path, request.headers, json.dumps(body).encode())
+        self.seen.append(seen)
+        self._reply(APIS["responses"], seen, body)
+        return APIS["responses"].events(seen.reply_items, len(seen.raw) // 4)
+
+    def _reply(self, api, seen, body):
+        tokens, serial = len(seen.raw) // 4, len(self.seen)
         if self.window and tokens > self.window:
             raise RejectedError(f"prompt is too long: {tokens} tokens > {self.window} maximum")
         api.check(body)
@@ -129,7 +161,3 @@ class Provider:
         for number, tool in enumerate(tools):
             tool.id = f"call_{serial}_{number}"
         seen.reply_items = api.reply(body, text, tools, serial)
-        if body.get("stream") or ":stream" in seen.target:
-            events = api.events(seen.reply_items, tokens)
-            return web.Response(body=sse(events), content_type="text/event-stream")
-        return web.json_response(api.document(seen.reply_items, tokens))

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from killick.launch.agents.clouds import GEMINI_ON_VERTEX, Client, cloud_route
 from killick.launch.agents.launcher import Invocation, Launcher, is_on
 from killick.launch.agents.variables import dotenv_variables
 from killick.launch.agents.wiring import HOOK_SECONDS, Wiring, loopback_exemption
@@ -12,7 +13,7 @@ from killick.launch.config_edits.formats import Table, lookup, read_settings
 from killick.launch.config_edits.journal import Change
 
 _BASE_URL = "GOOGLE_GEMINI_BASE_URL"
-_API_KEY = "gemini-api-key"
+_API_KEY, _VERTEX = "gemini-api-key", "vertex-ai"
 _CONTAINED = "a sandbox container cannot reach Killick, so Gemini CLI goes direct"
 _HOOKS = {"AfterAgent": "stop", "BeforeTool": "pre-tool-use", "AfterTool": "post-tool-use"}
 
@@ -26,11 +27,14 @@ class Gemini(Launcher):
         if _uses_container(arguments):
             return Invocation(list(arguments), direct=_CONTAINED)
         own = _variables(arguments)
+        if _sign_in() == _VERTEX:
+            route = cloud_route(wiring, [GEMINI_ON_VERTEX], Client(own))
+            return Invocation(list(arguments), loopback_exemption(own) | route.variables)
         variables = loopback_exemption(own) | {_BASE_URL: wiring.base_url(own.get(_BASE_URL))}
         if _needs_sign_in_named():
             variables["GEMINI_CLI_AUTH_OVERRIDE"] = _API_KEY
         direct = self.bypass()
-        if wiring.launch.private and not (direct or _chosen_sign_in() or _implied_sign_in()):
+        if wiring.launch.private and not (direct or _sign_in()):
             direct = "Gemini CLI will ask how to sign in, and on a Google login it goes direct"
         return Invocation(list(arguments), variables, direct)
 
@@ -55,9 +59,11 @@ class Gemini(Launcher):
     def bypass(self) -> str | None:
         if _uses_container():
             return _CONTAINED
-        if (_chosen_sign_in() or _implied_sign_in()) in (None, _API_KEY, "gateway"):
+        if _sign_in() in (None, _API_KEY, "gateway"):
             return None
-        return "on a Google or Vertex login Gemini CLI goes direct; Killick needs GEMINI_API_KEY"
+        if _sign_in() == _VERTEX:
+            return "on Vertex, Gemini CLI goes direct unless `killick run` starts it"
+        return "on a Google login Gemini CLI goes direct; Killick needs GEMINI_API_KEY"
 
 
 def _home() -> Path:
@@ -114,14 +120,20 @@ def _uses_container(arguments: Sequence[str] = ()) -> bool:
     return kind in ("docker", "podman", "runsc", "lxc")
 
 
+def _sign_in() -> object:
+    return _chosen_sign_in() or _implied_sign_in()
+
+
 def _chosen_sign_in() -> object:
     return _setting("security", "auth", "selectedType")
 
 
 def _implied_sign_in() -> str | None:
     variables = _dotenv() | os.environ
-    if any(is_on(variables.get(f"GOOGLE_GENAI_USE_{way}")) for way in ("GCA", "VERTEXAI")):
+    if is_on(variables.get("GOOGLE_GENAI_USE_GCA")):
         return "google"
+    if is_on(variables.get(GEMINI_ON_VERTEX.switch)):
+        return _VERTEX
     return _API_KEY if "GEMINI_API_KEY" in variables else None
 
 

@@ -213,8 +213,8 @@ def test_aider_is_redirected_past_its_own_files(launch, beyond, write_user_file,
 @pytest.mark.parametrize(
     ("agent", "arguments", "variable"),
     [
-        ("claude", [], "CLAUDE_CODE_USE_BEDROCK"),
-        ("gemini", [], "GOOGLE_GENAI_USE_VERTEXAI"),
+        ("claude", [], "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD"),
+        ("gemini", [], "GOOGLE_GENAI_USE_GCA"),
         ("gemini", [], "GEMINI_SANDBOX"),
         ("codex", ["--oss"], "UNUSED"),
         ("opencode", ["-m", "github-copilot/gpt-5"], "UNUSED"),
