@@ -46,6 +46,14 @@ class Agent(NamedTuple):
     mcp_listing: str = ""  # lists Killick's server, if it offers MCP tools only on demand
     mcp_tool: str = ""  # the name of such a tool, with {} for Killick's name for it
 
+    # Its standing context. Killick trims it only for an agent that has an `mcp_name`.
+    mcp_name: str = ""  # matches an MCP tool's name, with the server and the tool in two groups
+    library_user_agent: str = ""  # matches when it runs inside someone's program
+    tool_search: str = ""  # the tool that loads a deferred one by its name
+    listings: Mapping[str, str] = {}  # by `PieceKind`, patterns with the group `entries`
+    instruction_file: str = ""  # a pattern with the groups `path` and `text`
+    switches: Mapping[str, str] = {}  # how to shed a {name} or a {server}, by `PieceKind`
+
     # Its hooks and transcripts.
     tool_events: tuple[str, str] = ("PreToolUse", "PostToolUse")
     refuses_by_decision: bool = False  # a hook says `decision`, not `permissionDecision`

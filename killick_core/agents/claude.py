@@ -1,6 +1,7 @@
 from killick_core.agents.agent import Agent
 
 _CLASS = "x-claude-code-request-class"
+_ENTRIES = r"(?P<entries>- .+(?:\n(?!</system-reminder>).+)*)"
 
 AGENT = Agent(
     "claude",
@@ -57,6 +58,23 @@ AGENT = Agent(
     restated_context=r"<system-reminder>\n# Environment\n",
     directory_lead=r"Primary working directory: ",
     exit_status=r"^Exit code (-?\d+)\s*$",
+    mcp_name=r"mcp__(.+?)__(.+)",
+    library_user_agent=r"\bsdk-(?:ts|py)\b",
+    tool_search="ToolSearch",
+    listings={
+        "skill": r"skills are available for use with the Skill tool:\n\n" + _ENTRIES,
+        "subagent": r"Available agent types[^\n]{0,80}:\n" + _ENTRIES,  # OpenCode's too
+    },
+    instruction_file=r"(?ms)^Contents of (?P<path>[^\n]+?\.md)(?: \([^\n]*\))?:\n\n(?P<text>.*?)"
+    r"(?=^Contents of [^\n]+\.md[^\n]*:$|^# (?:currentDate|userEmail|gitStatus)$"
+    r"|^ +IMPORTANT: this context|^</system-reminder>|\Z)",
+    switches={
+        "server": "claude mcp remove {server}",
+        "tool": 'add "{name}" to permissions.deny',
+        "mcp_tool": 'add "{name}" to permissions.deny',
+        "skill": 'set skillOverrides.{name} to "off"',
+        "subagent": 'add "Agent({name})" to permissions.deny',
+    },
     transcript_glob="*",
     notes_usage=True,
     shell_variables=("CLAUDECODE",),

@@ -43,6 +43,15 @@ AGENT = Agent(
     r'|[{,]\s*"exit_code":\s*(-?\d+)',
     mcp_listing=r"^- mcp__killick\b(?!_)",
     mcp_tool="mcp__killick__{}",
+    mcp_name=r"mcp__(.+?)__(.+)",
+    listings={"skill": r"### Available skills\n(?P<entries>- .+(?:\n- .+)*)"},
+    instruction_file=r"(?s)\A# AGENTS\.md instructions(?: for )?(?P<path>[^\n]*)\n\n"
+    r"<INSTRUCTIONS>\n(?P<text>.*?)(?:\n## Skills\nA skill is |\n</INSTRUCTIONS>)",
+    switches={
+        "server": "codex mcp remove {server}",
+        "mcp_tool": 'add "{tool}" to mcp_servers.{server}.disabled_tools',
+        "skill": "disable it under [[skills.config]]",
+    },
     blind_shell_tool="Bash",
     transcript_glob="rollout-*",
     notes_usage=True,

@@ -37,6 +37,20 @@ AGENT = Agent(
     instructions_endings=("--- End Project Context ---",),
     directory_lead=r"Workspace Directories:\*\*\s+- ",
     exit_status=r"^Exit Code: (-?\d+)\s*$",
+    mcp_name=r"mcp_([^_]+)_(.+)",
+    listings={
+        "skill": r"(?s)<available_skills>\n(?P<entries>.*?)</available_skills>",  # OpenCode's too
+        "subagent": r"(?s)<available_subagents>\n(?P<entries>.*?)</available_subagents>",
+    },
+    instruction_file=r"(?ms)^--- Context from: (?P<path>[^\n]+) ---\n(?P<text>.*?)"
+    r"\n--- End of Context from: (?P=path) ---",
+    switches={
+        "server": "gemini mcp remove {server}",
+        "tool": 'add "{name}" to tools.exclude',
+        "mcp_tool": 'add "{tool}" to mcpServers.{server}.excludeTools',
+        "skill": "gemini skills disable {name}",
+        "subagent": "set agents.overrides.{name}.enabled to false",
+    },
     tool_events=("BeforeTool", "AfterTool"),
     refuses_by_decision=True,
     context_after_call=True,

@@ -24,5 +24,15 @@ AGENT = Agent(
     skill_result=r"<skill_content ",
     objection=r"(?:Error: )?The user rejected permission[^\n]{0,250}?following feedback:",
     directory_lead=r"[Ww]orking (?:in the )?directory: ",
+    mcp_name=r"(?!apply_patch$|plan_e|lsp_|(?:list|read)_mcp_)([^_]+)_(.+)",
+    instruction_file=r"(?ms)^Instructions from: (?P<path>[^\n]+)\n(?P<text>.*?)"
+    r"(?=^Instructions from: |^Skills provide specialized |^<(?:available_skills|mcp_\w+)>|\Z)",
+    switches={
+        "server": "set mcp.{server}.enabled to false",
+        "tool": "set tools.{name} to false",
+        "mcp_tool": "set tools.{name} to false",
+        "skill": 'set permission.skill.{name} to "deny"',
+        "subagent": "set agent.{name}.disable to true",
+    },
     shell_variables=("OPENCODE",),
 )

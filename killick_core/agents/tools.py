@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from killick_core.agents import AGENTS, shell
+from killick_core.agents import AGENTS, Agent, shell
 from killick_core.memo import per_object
 from killick_core.model.conversation import Json, ToolCall
 
@@ -85,6 +85,17 @@ def actions(call: ToolCall) -> tuple[Action, ...]:
     else:
         found = _of_arguments(call.name, call.arguments)
     return tuple(dict.fromkeys(found)) or (Action(Verb.OTHER, detail=call.name),)
+
+
+def verb_of(tool: str) -> Verb | None:
+    """What a tool does, if its name alone says so."""
+    return _TOOLS.get(_plain(tool))
+
+
+def split_name(agent: Agent, tool: str) -> tuple[str, str]:
+    """A tool's MCP server, if it has one, and its own name."""
+    found = re.fullmatch(agent.mcp_name or r"mcp__(.+?)__(.+)", tool)
+    return (found[1], found[2]) if found else ("", tool)
 
 
 def same_file(one: str, other: str) -> bool:

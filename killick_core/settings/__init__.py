@@ -10,6 +10,7 @@ from killick_core.settings.memory import EmbeddingSettings, MemorySettings, Retr
 from killick_core.settings.model import ModelSettings
 from killick_core.settings.receipts import ReceiptSettings
 from killick_core.settings.server import RetentionSettings, ServerSettings, UpstreamSettings
+from killick_core.settings.standing import StandingSettings
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Settings:
     server: ServerSettings = field(default_factory=ServerSettings)
     upstreams: UpstreamSettings = field(default_factory=UpstreamSettings)
     compaction: CompactionSettings = field(default_factory=CompactionSettings)
+    standing: StandingSettings = field(default_factory=StandingSettings)
     memory: MemorySettings = field(default_factory=MemorySettings)
     retrieval: RetrievalSettings = field(default_factory=RetrievalSettings)
     embeddings: EmbeddingSettings = field(default_factory=EmbeddingSettings)
