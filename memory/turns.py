@@ -9,23 +9,21 @@ from killick_core.errors import KillickError
 from killick_core.language.sentences import sentences
 from killick_core.language.words import terms, words
 from killick_core.model.call import Call
-from killick_core.model.conversation import Role, Text
+from killick_core.model.conversation import Text
 from killick_core.model.lifecycle import touches
 from killick_core.model.plan import Injection, Plan
 from killick_core.model.usage import Usage
-from killick_core.model.view import pieces
-from killick_core.redact import REDACTED
 from memory.learn import model_extraction
 from memory.learn.extraction import Utterance, extract
 from memory.learn.learning import learn
 from memory.recall import banners, cards
 from memory.recall.prompts import is_lookup
 from memory.recall.ranking import Searcher
+from memory.recall.shown import RECALL, is_in_view, was_shown
 from memory.store import aging
 from memory.store.heard import Pending
-from memory.store.records import Memory, Origin
+from memory.store.records import Memory
 
-KIND = "recall"
 RELATED = 12  # the memories that a prompt may touch
 WARMED = 3  # projects
 LOCAL_LOAD_SECONDS = 3
@@ -67,10 +65,12 @@ class Turns:
             call.prompt,
             settings,
             session=call.session,
-            known=lambda memory: _was_shown(memory, plan) or _is_in_view(memory, call, plan),
+            known=lambda memory: (
+                was_shown(memory, plan) or is_in_view(memory, call.conversation, plan)
+            ),
         )
         mandatory = self._store.mandatory(project)
-        seen = {memory.id for memory in mandatory if _was_shown(memory, plan)}
+        seen = {memory.id for memory in mandatory if was_shown(memory, plan)}
         rules = [hit for hit in ranking.hits if hit.memory.rule]
         others = [hit for hit in ranking.hits if not hit.memory.rule]
         standing = cards.mandatory_section(mandatory, seen, settings.mandatory_tokens, call.at)
@@ -82,7 +82,13 @@ class Turns:
         sections = (standing, *recalled)
         text = "\n".join(filter(None, (*(section.text for section in sections), banner)))
         ids = tuple(id for section in sections for id in section.ids)
-        return [Injection(at, KIND, text, ids)] if text else []
+        return [Injection(at, RECALL, text, ids)] if text else []
+
+    def holds_nothing(self, call: Call) -> bool:
+        """False if it cannot yet tell."""
+        settings = call.settings.retrieval
+        ranking = self.searcher.search(_project(call), call.prompt, settings, session=call.session)
+        return ranking.complete and not ranking.hits
 
     def take_in(self, call: Call) -> None:
         """Age memory by one turn, revive what the prompt is about, and learn from it."""
@@ -166,25 +172,3 @@ def _touched(related: list[Memory], call: Call) -> list[Memory]:
         return any(touches(w, its_words, rules) or touches(t, its_terms, rules) for w, t in said)
 
     return list(filter(is_touched, related))
-
-
-def _was_shown(memory: Memory, plan: Plan) -> bool:
-    """In this epoch, and in its present wording."""
-    if memory.id not in plan.shown:
-        return False
-    gist = cards.gist(memory)
-    showings = (injection for injection in plan.injections if memory.id in injection.items)
-    return any(showing.kind != KIND or gist in showing.text for showing in showings)
-
-
-def _is_in_view(memory: Memory, call: Call, plan: Plan) -> bool:
-    """Whether the model can still read the words from which a memory was learned."""
-    if memory.origin not in (Origin.STATED, Origin.ACCEPTED):
-        return False
-    role = Role.USER if memory.origin is Origin.STATED else Role.ASSISTANT
-    quote = max((memory.quote or memory.text).split(REDACTED), key=len)
-    return any(
-        piece.role is role and isinstance(piece.part, Text) and quote in piece.part.text
-        for piece in pieces(call.conversation, plan)
-        if piece.section != KIND
-    )

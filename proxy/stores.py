@@ -7,6 +7,7 @@ from pathlib import Path
 from killick_core.errors import KillickError
 from killick_core.local.database import empty_journal
 from killick_core.settings import Settings
+from memory.brief.store import BriefStore
 from memory.capture.store import CaptureStore
 from memory.knowledge.store import KnowledgeStore
 from memory.store.memories import MemoryStore
@@ -19,7 +20,9 @@ PATIENT_SECONDS = 10
 # How long the proxy waits for the lock of a store that it writes to while the agent waits.
 HURRIED_SECONDS = {"plans": 2, "knowledge": 1, "compaction": 0.5}
 
-Store = MemoryStore | PlanStore | CompactionStore | KnowledgeStore | Ledger | CaptureStore
+Store = (
+    MemoryStore | PlanStore | CompactionStore | KnowledgeStore | Ledger | CaptureStore | BriefStore
+)
 
 
 class Stores:
@@ -33,6 +36,7 @@ class Stores:
         self.knowledge = KnowledgeStore(home, wait_seconds=wait["knowledge"])
         self.memories = MemoryStore(home)
         self.capture = CaptureStore(home)
+        self.briefs = BriefStore(self.capture)
         self.ledger = Ledger(home)
 
     def forget(self, kind: str, ids: Sequence[str]) -> list[str]:
@@ -44,6 +48,7 @@ class Stores:
             "documents and links": self.knowledge,
             "receipts": self.ledger,
             "captured messages": self.capture,
+            "hand-offs and pitfalls": self.briefs,
         }
         held, failures = [], []
         for content, store in stores.items():

@@ -18,7 +18,7 @@ from killick_core.agents.tools import Action, Verb, actions
 from killick_core.errors import KillickError
 from killick_core.local.project import project_at
 from killick_core.model.conversation import ToolCall, ToolResult, flatten
-from killick_core.model.tool_status import ToolStatus, status_of
+from killick_core.model.tool_status import ToolStatus
 from memory.capture.refusals import is_refused
 from memory.guards import failures
 from memory.guards.activity import Activity, Thread, companions_id, digest
@@ -26,7 +26,7 @@ from memory.knowledge.paths import in_project
 from memory.knowledge.store import KnowledgeStore
 
 if TYPE_CHECKING:
-    from killick_core.settings.knowledge import KnowledgeSettings
+    from killick_core.settings import Settings
     from memory.store.memories import MemoryStore
 
 Event = dict[str, Any]
@@ -40,15 +40,16 @@ def before_tool(home: Path, event: Event) -> Event | None:
         return None
     hook = _Hook(home, event)
     agent, name = hook.agent, hook.agent.tool_events[0]
-    if reason := hook.refusal() or hook.redirect():
+    advice = hook.advice()
+    if reason := (advice if advice and hook.refuses_repeats else hook.redirect()):
         if agent.refuses_by_decision:
             return {"decision": "deny", "reason": reason}
         return _output(name, permissionDecision="deny", permissionDecisionReason=reason)
     hook.count_rereads()
     if agent.context_after_call:
         return None
-    briefing = hook.briefing(Verb.EDIT, Verb.WRITE, Verb.DELETE)
-    return _output(name, additionalContext=briefing) if briefing else None
+    told = (advice, hook.rules(), hook.briefing(Verb.EDIT, Verb.WRITE, Verb.DELETE))
+    return _output(name, additionalContext="\n".join(filter(None, told))) if any(told) else None
 
 
 def after_tool(home: Path, event: Event) -> Event | None:
@@ -83,10 +84,10 @@ class _Hook:
             self._activity = self._thread.read()
 
     @cached_property
-    def _settings(self) -> "KnowledgeSettings":
+    def _settings(self) -> "Settings":
         from killick_core.settings.load import load_settings
 
-        return load_settings(self._home, self._project).knowledge
+        return load_settings(self._home, self._project)
 
     @cached_property
     def _memories(self) -> "MemoryStore":
@@ -94,7 +95,12 @@ class _Hook:
 
         return MemoryStore(self._home, wait_seconds=LOCK_SECONDS)
 
-    def refusal(self) -> str:
+    @property
+    def refuses_repeats(self) -> bool:
+        return self._settings.knowledge.refuse_repeats
+
+    def advice(self) -> str:
+        """For a call that has spent its failure budget."""
         streaks = self._activity.live_streaks(self._turn)
         transcript = self._event.get("transcript_path")
         # The transcript lags behind the other hook, and does not hold a sub-agent's calls.
@@ -104,21 +110,37 @@ class _Hook:
 
             streaks = streaks_in_transcript(Path(transcript))
         count = failures.failures_of(self._call, streaks)
-        is_spent = count and 0 < self._settings.failure_budget <= count
+        is_spent = count and 0 < self._settings.knowledge.failure_budget <= count
         return failures.guidance(self._call, count) if is_spent else ""
 
     def note(self) -> None:
-        status = _status(self._call, self._event)
-        if status is ToolStatus.FAILED or self._activity.streaks:
+        attempt = _attempt(self._call, self._event)
+        if attempt.status is ToolStatus.FAILED or self._activity.streaks:
             with _failing_open(), self._thread.changing() as activity:
-                activity.note([failures.Attempt(self._call, status)], self._turn)
+                activity.note([attempt], self._turn)
+
+    def rules(self) -> str:
+        """The standing rules about a command, once until the next compaction."""
+        lines = [action.detail for action in self._actions if action.verb is Verb.RUN]
+        if not lines or not (self._home / "memory.db").exists():
+            return ""
+        from memory.brief.rules import rules_about, rules_text
+
+        with _failing_open():
+            about = rules_about("\n".join(lines), self._memories, self._project.id)
+            new = {f"rule:{r.id}": r for r in about if f"rule:{r.id}" not in self._activity.shown}
+            if new and self._settings.retrieval.enabled and self._settings.retrieval.brief_tokens:
+                with self._thread.changing() as activity:
+                    activity.show(new)
+                return rules_text(new.values())
+        return ""
 
     def redirect(self) -> str:
         """Once for each file, so that an agent that does need all of it can ask again."""
         read = self._actions[0]
         if read.verb is not Verb.READ or read.partial:
             return ""
-        if not (limit := self._settings.redirect_read_bytes):
+        if not (limit := self._settings.knowledge.redirect_read_bytes):
             return ""
         file, item = self._file(read), f"redirect:{digest(read.path)}"
         size = found.st_size if (found := _stat(file)) else 0
@@ -150,7 +172,7 @@ class _Hook:
                 activity.hooked = True
         named = (self._path(action) for action in self._actions if action.verb in verbs)
         paths = [path for path in dict.fromkeys(named) if path and self._may_have_news(path)]
-        if not paths or not self._settings.briefing_seconds:
+        if not paths or not self._settings.knowledge.briefing_seconds:
             return ""
         from memory.guards.briefing import Briefer, render
         from memory.knowledge.companions import CommitLog
@@ -162,7 +184,7 @@ class _Hook:
             lambda path, seconds: CommitLog.of_file(self._project.root, path, seconds),
             {*self._activity.shown, *self._activity.injected},
             self._activity.injected,
-        ).items(paths, self._settings.briefing_seconds)
+        ).items(paths, self._settings.knowledge.briefing_seconds)
         with _failing_open(), self._thread.changing() as activity:
             items = [item for item in items if item.id not in activity.shown]
             activity.show([*render(items)[1], *map(companions_id, paths)])  # git is asked once
@@ -213,16 +235,20 @@ def _call(event: Event) -> ToolCall:
     return ToolCall("", name, given if isinstance(given, dict | str) else {})
 
 
-def _status(call: ToolCall, event: Event) -> ToolStatus:
+def _attempt(call: ToolCall, event: Event) -> failures.Attempt:
     response = event.get("tool_response")
     fields = response if isinstance(response, dict) else {"llmContent": response}
     if event.get("is_interrupt") or fields.get("interrupted"):
-        return ToolStatus.INTERRUPTED
+        return failures.Attempt(call, ToolResult("", ""), ToolStatus.INTERRUPTED)
     error = event.get("error") or fields.get("error")
     failed = event.get("hook_event_name") == "PostToolUseFailure" or any(
         (error, fields.get("is_error"), fields.get("isError"), fields.get("exit_code"))
     )
-    return status_of(call, ToolResult("", flatten(error or fields.get("llmContent")), failed))
+    printed = (error, *map(fields.get, ("llmContent", "stdout", "stderr", "output")))
+    said = printed if failed else printed[:2]
+    return failures.Attempt.of(
+        call, ToolResult("", flatten([text for text in said if text]), failed)
+    )
 
 
 def _output(event_name: str, **fields: str) -> Event:

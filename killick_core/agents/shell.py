@@ -21,11 +21,17 @@ _QUOTED = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*+)"|\\(.)""", re.DOTALL)
 _ESCAPE_IN_QUOTES = re.compile(r'\\(["\\$`])')
 _ASSIGNMENT = re.compile(r"\w+=")
 _PREFIXES = frozenset({"sudo", "env", "time", "nice", "command", "then", "do", "else", "{", "!"})
+# These print or filter what they are given, or only prepare for the command that matters.
+INCIDENTAL = frozenset(
+    "cd pushd popd pwd echo printf export set true sleep cat head tail less nl wc sort uniq cut tr "
+    "tee sed awk grep egrep rg find ls tree jq xargs which test [ for done if fi mkdir".split()
+)
 
 
 @dataclass
 class Command:
     words: list[str] = field(default_factory=list)  # the program, then its arguments, unquoted
+    variables: list[str] = field(default_factory=list)  # set for it, as NAME=VALUE
     writes: list[str] = field(default_factory=list)  # targets of `>`
     appends: list[str] = field(default_factory=list)  # targets of `>>`
     piped: bool = False  # its output goes to the next command
@@ -76,7 +82,9 @@ def without_heredocs(line: str) -> str:
 
 def _add(command: Command, word: str, redirect: str) -> None:
     if not redirect:
-        if command.words or not (word in _PREFIXES or _ASSIGNMENT.match(word)):
+        if not command.words and _ASSIGNMENT.match(word):
+            command.variables.append(word)
+        elif command.words or word not in _PREFIXES:
             command.words.append(word)
     elif redirect in (">", "1>") and not word.startswith("/dev/"):
         command.writes.append(word)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from killick_core.settings.fields import project_setting
+from killick_core.settings.fields import project_setting, setting
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,9 @@ class KnowledgeSettings:
         1.0, "How long the lookups before a write may take together. 0 turns them off.", ge=0, le=10
     )
     failure_budget: int = project_setting(
-        3, "How often the same tool call may fail before it is refused. 0 never refuses.", ge=0
+        3, "How often a tool call may fail alike before the agent is told. 0 never tells.", ge=0
     )
+    refuse_repeats: bool = setting(False, "Refuse a call that has spent its failure budget.")
     redirect_read_bytes: int = project_setting(
         0,
         "Ask the agent to read a larger file in ranges. 0 never asks; 20000 is a fair start.",

@@ -49,6 +49,9 @@ class RetrievalSettings:
         5, "The most memories and rules recalled for one prompt.", ge=1, le=50
     )
     min_cosine: float = project_setting(0.31, "Abstain when no memory is this close.", ge=0, le=1)
+    brief_tokens: int = project_setting(
+        600, "The budget for the brief that opens a conversation. 0 turns it off.", ge=0
+    )
     memory_tokens: int = project_setting(500, "The budget for memories in one prompt.", ge=0)
     rule_tokens: int = project_setting(2300, "The budget for ranked rules in one prompt.", ge=0)
     mandatory_tokens: int = project_setting(2000, "The budget for mandatory rules.", ge=0)

@@ -11,12 +11,14 @@ import unicodedata
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
+from killick_core.fence import clip
 from killick_core.language.sentences import segments
 from killick_core.language.statements import Strength, statements
 from killick_core.language.words import terms, words
 from memory.capture import search
 from memory.capture.spacing import unspaced
-from memory.capture.store import CaptureStore, Said
+from memory.capture.store import CaptureStore
+from memory.recall.earlier_work import mentions_earlier_work
 from memory.recall.routine import ROUTINE
 
 MIN_COVERAGE = 0.7  # of the prompt's distinctive words, weighted by their rarity
@@ -25,15 +27,11 @@ MAX_WORDS = 32  # a longer prompt is about more than one exchange can be
 RECENT_TEXTS = 12
 SEARCHED_WORDS = 6
 CANDIDATES = 8
-QUESTION_CHARACTERS, ANSWER_CHARACTERS, SHORTEST_ANSWER = 300, 700, 40
+QUESTION_CHARACTERS, REPLY_CHARACTERS, SHORTEST_REPLY = 300, 700, 40
 READ_CHARACTERS = 6000  # of one message
 COMMON = 2000  # a word's messages are counted no further
 BACKGROUND = 200  # added to the number of messages, or no word in a small store would be rare
 
-_LOOKS_BACK = re.compile(
-    r"(?i)\b(?:yesterday|last (?:time|week|month)|(?:days?|weeks?) ago|the other day|remind me"
-    r"|(?:earlier|previous|last|another|other) (?:session|chat|conversation))\b"
-)
 _POINTS_AT_CONTEXT = re.compile(r"(?i)\b(?:it|its|this|that|these|those|them|they|also|again)\b")
 
 
@@ -43,9 +41,9 @@ class Citation:
     session: str
     agent: str
     at: float
-    question: str
-    answer: str
     coverage: float
+    # A question, its reply, the user's answer to that, which may overrule it, and the next reply.
+    turns: tuple[str, ...]
 
 
 def relevant_exchange(
@@ -57,7 +55,7 @@ def relevant_exchange(
         return None
     if not (size := search.messages_in_all(store, project_id)):
         return None
-    if said and not _LOOKS_BACK.search(prompt) and _follows_up(prompt, spellings, said):
+    if said and not mentions_earlier_work(prompt) and _follows_up(prompt, spellings, said):
         return None
     counts = {term: search.messages_with(store, word, COMMON) for term, word in spellings.items()}
     weights = {term: math.log((size + BACKGROUND) / (count + 2)) for term, count in counts.items()}
@@ -66,7 +64,7 @@ def relevant_exchange(
     if not rare or not _covers(set(present), weights):
         return None
     candidates = search.answered_elsewhere(store, rare, project_id, session_id, CANDIDATES)
-    found = filter(None, (_citation(*candidate, weights) for candidate in candidates))
+    found = filter(None, (_citation(candidate, weights) for candidate in candidates))
     return max(found, key=lambda citation: (round(citation.coverage, 1), citation.at), default=None)
 
 
@@ -84,18 +82,20 @@ def _follows_up(prompt: str, spellings: Mapping[str, str], said: Sequence[str]) 
     return familiar / len(spellings) > MAX_FAMILIAR
 
 
-def _citation(
-    session: str, agent: str, asked: Said, reply: str, weights: Mapping[str, float]
-) -> Citation | None:
+def _citation(exchange: search.Exchange, weights: Mapping[str, float]) -> Citation | None:
+    asked, reply = exchange.asked, exchange.reply
     if not _may_cover(f"{asked.text[:READ_CHARACTERS]} {reply[:READ_CHARACTERS]}", weights):
         return None
     question, in_question = _excerpt(asked.text, weights, QUESTION_CHARACTERS, set())
-    answer, matched = _excerpt(reply, weights, ANSWER_CHARACTERS, in_question)
-    is_clear = len(answer) >= SHORTEST_ANSWER and _covers(matched, weights)
-    if not is_clear or _states_a_rule(asked.text, matched):
+    excerpt, matched = _excerpt(reply, weights, REPLY_CHARACTERS, in_question)
+    is_clear = len(excerpt) >= SHORTEST_REPLY and _covers(matched, weights)
+    if not is_clear or any(_states_a_rule(text, matched) for text in (asked.text, exchange.answer)):
         return None
+    sequel = (clip(unspaced(t), QUESTION_CHARACTERS) for t in (exchange.answer, exchange.outcome))
     name, coverage = f"exchange:{asked.digest.hex()[:12]}", _share(matched, weights)
-    return Citation(name, session, agent, asked.at, question, answer, coverage)
+    return Citation(
+        name, exchange.session, exchange.agent, asked.at, coverage, (question, excerpt, *sequel)
+    )
 
 
 def _states_a_rule(question: str, matched: Set[str]) -> bool:

@@ -17,6 +17,8 @@ from killick_core.model.conversation import Role, digest_of
 from killick_core.redact import redact
 from killick_core.settings import Settings
 from killick_core.settings.capture import AGENTS
+from memory.brief.learning import learn_from_transcript
+from memory.brief.store import BriefStore
 from memory.capture import inbox
 from memory.capture.lessons import learn_from_prompts
 from memory.capture.selection import is_excluded, project_of, said_in, title_of
@@ -176,6 +178,8 @@ class _Pass:
         if session:
             report.problems += [f"{describe(source)}, {problem}" for problem in transcript.problems]
             report.messages += self._save(session, transcript)
+            if self._settings.memory.learn and session.project:
+                learn_from_transcript(BriefStore(self._store), session, transcript)
             report.read += 1
         else:
             report.skipped += 1

@@ -53,4 +53,20 @@ MIGRATIONS = [
         PRIMARY KEY (project, item, origin)
     );
     """,
+    """
+    -- For briefs. A session here is a `wire_id`, and need not have been captured.
+    CREATE TABLE handoffs (
+        session TEXT PRIMARY KEY, project TEXT NOT NULL, agent TEXT NOT NULL, branch TEXT NOT NULL,
+        at REAL NOT NULL, is_chat INTEGER NOT NULL,
+        prompts TEXT NOT NULL, reply TEXT NOT NULL, files TEXT NOT NULL, todos TEXT NOT NULL
+    );
+    CREATE INDEX handoffs_by_project ON handoffs (project, at);
+    CREATE TABLE failures (
+        session TEXT NOT NULL, project TEXT NOT NULL, at REAL NOT NULL, reason TEXT NOT NULL,
+        cause TEXT NOT NULL, command TEXT NOT NULL, error TEXT NOT NULL,
+        instead TEXT NOT NULL, first TEXT NOT NULL, PRIMARY KEY (session, cause)
+    );
+    CREATE INDEX failures_by_project ON failures (project, at);
+    UPDATE sources SET stamp = '';  -- so that the next ingest finds them in old transcripts too
+    """,
 ]

@@ -1,8 +1,10 @@
 """Full-text search of captured sessions."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
+from typing import Any
 
 from killick_core.errors import KillickError
 from killick_core.local.files import valid_text
@@ -33,7 +35,7 @@ _QUESTION = """
 """
 _LATER = """
     SELECT id, role FROM messages WHERE session = ? AND (at, position) > (?, ?)
-    ORDER BY at, position LIMIT 200
+    ORDER BY at, position LIMIT 1000
 """
 
 
@@ -58,6 +60,16 @@ class MessageHit:
     excerpt: str
     highlights: tuple[tuple[int, int], ...]  # where each match starts and ends in the excerpt
     score: float
+
+
+@dataclass(frozen=True)
+class Exchange:
+    session: str
+    agent: str
+    asked: Said
+    reply: str
+    answer: str = ""  # the user's, to that reply
+    outcome: str = ""  # the reply to that in turn
 
 
 def search(store: CaptureStore, query: str, within: Filter) -> list[MessageHit]:
@@ -89,23 +101,31 @@ def messages_with(store: CaptureStore, word: str, limit: int) -> int:
 
 def answered_elsewhere(
     store: CaptureStore, any_of: Iterable[str], project_id: str, session_id: str, limit: int
-) -> Iterator[tuple[str, str, Said, str]]:
-    """The session, agent, question and final reply around each best match in other sessions."""
+) -> Iterator[Exchange]:
+    """The exchange around each best match in other sessions."""
     values = (" OR ".join(map(literal, any_of)), project_id, session_id, limit)
     for session, at, position, agent in store.database.query(_ELSEWHERE, values):
         if row := store.database.first(_QUESTION, (session, at, position)):
             asked = Said(*row)
-            yield session, agent, asked, _final_reply(store, session, asked.at, asked.position)
+            later = store.database.query(_LATER, (session, asked.at, asked.position))
+            texts = (_text(store, row_id) for row_id in islice(_turns(later), 3))
+            yield Exchange(session, agent, asked, *texts)
 
 
-def _final_reply(store: CaptureStore, session: str, at: float, position: int) -> str:
-    """The last before the next prompt: earlier ones are narration between tool calls."""
-    last = None
-    for row_id, role in store.database.query(_LATER, (session, at, position)):
+def _turns(rows: Iterable[Sequence[Any]]) -> Iterator[int | None]:
+    """Final replies and prompts by turns. Earlier replies are narration between tool calls."""
+    reply = None
+    for row_id, role in rows:
         if role == "user":
-            break
-        last = row_id if role == "assistant" else last
-    row = store.database.first("SELECT text FROM messages WHERE id = ?", (last,))
+            yield from (reply, row_id)
+            reply = None
+        elif role == "assistant":
+            reply = row_id
+    yield reply
+
+
+def _text(store: CaptureStore, row_id: int | None) -> str:
+    row = store.database.first("SELECT text FROM messages WHERE id = ?", (row_id,))
     return row[0] if row else ""
 
 

@@ -60,6 +60,7 @@ class Transcript:
     session: str = ""  # the agent's own id; a sub-agent carries its parent's
     thread: str = ""  # names the sub-agent, if it is one
     directory: str = ""
+    branch: str = ""  # the last that the agent noted
     title: str = ""
     started: float = 0.0
     turns: list[Record] = field(default_factory=list)

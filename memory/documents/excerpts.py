@@ -9,7 +9,6 @@ from pathlib import Path
 from killick_core.fence import fence, one_line, room, sanitise
 from memory.documents.search import PassageHit
 from memory.documents.sources import Refused, read_document
-from memory.index.hybrid import cosine_label
 from memory.knowledge.documents import DocumentPassage
 
 LABEL = "DOCUMENTS"
@@ -38,9 +37,9 @@ def render(
             chosen[passage] = mark
         return fits
 
-    taken = [hit for hit in hits if take(hit.passage, cosine_label(hit.cosine), budget_tokens)]
+    taken = [hit for hit in hits if take(hit.passage, "", budget_tokens)]
     for passage in _context(taken):
-        take(passage, "context", budget_tokens - spent_tokens)
+        take(passage, " (context)", budget_tokens - spent_tokens)
     text = fence(LABEL, _body(chosen, titles), DETAIL) if chosen else ""
     return text, tuple(map(_id, chosen))
 
@@ -62,9 +61,7 @@ def _body(chosen: Mapping[DocumentPassage, str], titles: Mapping[str, str]) -> s
     pieces = []
     for path, passages in groupby(reading, lambda passage: passage.path):
         pieces.append(titles[path])
-        pieces += (
-            f"[{one_line(p.breadcrumb)}] ({chosen[p]})\n{sanitise(p.text)}" for p in passages
-        )
+        pieces += (f"[{one_line(p.breadcrumb)}]{chosen[p]}\n{sanitise(p.text)}" for p in passages)
     return "\n\n".join(pieces)
 
 

@@ -9,7 +9,6 @@ from typing import Any
 
 from killick_core.agents.tools import actions
 from killick_core.model.conversation import ToolCall, ToolResult, flatten
-from killick_core.model.tool_status import ToolStatus, status_of
 from memory.guards.failures import Attempt, Streaks, after
 
 TAIL_BYTES = 512 * 1024
@@ -31,13 +30,13 @@ def streaks_in_transcript(path: Path) -> Streaks:
             case {"type": "tool_result", "tool_use_id": str(call_id)} if call_id in calls:
                 call, failed = calls.pop(call_id), bool(block.get("is_error"))
                 text = flatten(block.get("content")) if failed else ""
-                attempts.append(Attempt(call, status_of(call, ToolResult(call_id, text, failed))))
+                attempts.append(Attempt.of(call, ToolResult(call_id, text, failed)))
             case {"type": "text"} if role == "user":
                 attempts.clear()
                 calls.clear()
     # An edit whose result is not written yet may be what mends the failure.
     edits = (call for call in calls.values() if actions(call)[0].verb.changes)
-    return after({}, [*attempts, *(Attempt(call, ToolStatus.SUCCEEDED) for call in edits)])
+    return after({}, [*attempts, *(Attempt.of(call, ToolResult("", "")) for call in edits)])
 
 
 def _tail(path: Path) -> bytes:

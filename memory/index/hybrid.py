@@ -56,10 +56,6 @@ class Match:
     names_file: bool  # it names a file of the same name as one that the query does
 
 
-def cosine_label(cosine: float | None) -> str:
-    return "cosine n/a" if cosine is None else f"cosine {cosine:.2f}"
-
-
 def embed(entry: Entry, model: Model) -> bytes:
     """A vector as it is stored: the model's fingerprint, then a byte for each dimension."""
     vector = model.embed(entry.meaning)

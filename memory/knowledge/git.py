@@ -26,3 +26,16 @@ def git(root: Path, *arguments: str, seconds: float = 10) -> str:
     except (OSError, ValueError):  # no git, or a NUL in a path
         return ""
     return "" if done.returncode else done.stdout.decode(errors="replace")
+
+
+def current_branch(root: Path) -> str:
+    """Read from `HEAD`, without the cost of running git. Empty if there is none."""
+    folder = root / ".git"
+    try:
+        if folder.is_file():  # a worktree's or a submodule's
+            folder = root / os.fsdecode(folder.read_bytes()).removeprefix("gitdir:").strip()
+        head = (folder / "HEAD").read_text("utf-8", "replace").strip()
+    except (OSError, ValueError):
+        return ""
+    branch = head.partition("ref: refs/heads/")[2]
+    return "" if branch == ".invalid" else branch  # as a repository with a reftable has it

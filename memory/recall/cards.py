@@ -6,11 +6,9 @@ from datetime import UTC, datetime
 from enum import IntEnum
 
 from killick_core.fence import fence, fitting, one_line, room
-from memory.index.hybrid import cosine_label
 from memory.recall.ranking import Hit
+from memory.recall.shown import SHORTEST_CLIP
 from memory.store.records import SEVERITIES, Memory, Origin, Rule
-
-SHORTEST_CLIP = 300  # characters of a memory that are shown, however many share the budget
 
 _ORIGINS = {
     Origin.ADDED: "user-stated",
@@ -36,7 +34,7 @@ def memory_section(hits: Sequence[Hit], budget_tokens: int, now: float) -> Secti
     space = room(label, detail, budget_tokens)
     lines = []
     for hit in hits:
-        header = f"- {_header(hit.memory, now, cosine_label(hit.cosine))} "
+        header = f"- {_header(hit.memory, now)} "
         share = max(SHORTEST_CLIP, space // len(hits) - len(header) - 1)
         lines.append(header + one_line(hit.memory.text, share))
     return _section(label, detail, fitting(lines, space), [hit.memory for hit in hits])
@@ -44,10 +42,7 @@ def memory_section(hits: Sequence[Hit], budget_tokens: int, now: float) -> Secti
 
 def rule_section(hits: Sequence[Hit], budget_tokens: int, now: float) -> Section:
     label, detail = "rules", "recalled for this prompt"
-    headed = [
-        (hit.memory, _header(hit.memory, now, f"score {hit.score:.2f}", cosine_label(hit.cosine)))
-        for hit in hits
-    ]
+    headed = [(hit.memory, _header(hit.memory, now)) for hit in hits]
     cards = _shed(headed, [], room(label, detail, budget_tokens))
     return _section(label, detail, cards, [hit.memory for hit in hits])
 
@@ -69,11 +64,6 @@ def mandatory_section(
     return _section(label, detail, cards, new)
 
 
-def gist(memory: Memory) -> str:
-    """Words that every rendering of this version of a memory holds."""
-    return one_line(memory.rule.statement if memory.rule else memory.text)[: SHORTEST_CLIP - 2]
-
-
 def _shed(headed: list[tuple[Memory, str]], pointers: list[str], space: int) -> list[str]:
     """To fit, examples go first, then rationales, then the last rules."""
     for detail in reversed(Detail):
@@ -93,7 +83,7 @@ def _rule_card(rule: Rule, header: str, detail: Detail) -> str:
     return "\n".join(lines)
 
 
-def _header(memory: Memory, now: float, *figures: str) -> str:
+def _header(memory: Memory, now: float) -> str:
     if memory.rule:
         facts = [memory.rule.severity]
     else:
@@ -103,7 +93,7 @@ def _header(memory: Memory, now: float, *figures: str) -> str:
         facts.append("user-wide")
     if memory.author:
         facts.append(f"by {one_line(memory.author, 40)}")
-    return one_line(f"[{memory.id}] ({', '.join([*facts, *memory.flags(now), *figures])})")
+    return one_line(f"[{memory.id}] ({', '.join([*facts, *memory.flags(now)])})")
 
 
 def _rule(memory: Memory) -> Rule:

@@ -21,11 +21,8 @@ from memory.store.memories import MemoryStore
 from memory.store.records import SEVERITIES, Memory
 
 OPEN_INDEXES = 8  # projects
-JUDGED = 10  # the gate looks at this many hits, however few are asked for
-# The shares of `min_cosine` that the lesser hits need, with and without a keyword match.
-WITH_KEYWORDS = 0.3
-ALONGSIDE = 0.7
-OF_THE_BEST = 0.5  # beside a very close hit, a distant one is only noise
+JUDGED = 20  # the gate looks at this many hits, however few are asked for
+KEYWORD_CREDIT = 0.02  # of cosine, for each point of BM25 that two or more shared words earn
 
 
 @dataclass(frozen=True)
@@ -76,8 +73,9 @@ class Searcher:
         query = abridged(query)
         results = self.index(project).search(query, max(CANDIDATES, settings.limit))
         gate = _Gate(settings.min_cosine, keyword_floor(results.size), _is_latin(query))
-        matches = gate.admitted(results.matches)
-        ranked = self._ranked(matches, query, session, max(JUDGED, 2 * settings.limit))
+        matches = list(filter(gate.may_clear, results.matches))
+        found = self._ranked(matches, query, session, max(JUDGED, 4 * settings.limit))
+        ranked = list(filter(gate.clears, found))
         if not gate.opens(ranked):
             return Ranking(complete=results.complete)
         best = ranked[: settings.limit]
@@ -130,22 +128,23 @@ class _Gate:
     keyword_floor: float
     trusts_cosine: bool
 
-    def admitted(self, matches: list[Match]) -> list[Match]:
-        """Those that may come along with one that opens the gate."""
-        best = max((match.cosine or 0 for match in matches), default=0)
-        least = min(self.min_cosine, max(self.min_cosine * ALONGSIDE, best * OF_THE_BEST))
-        return [match for match in matches if self._admits(match, least)]
+    def may_clear(self, match: Match) -> bool:
+        """Spares reading the others from the store."""
+        return match.names_file or match.keyword >= self.keyword_floor or self._is_close(match)
 
-    def _admits(self, match: Match, least_cosine: float) -> bool:
-        if match.names_file:
-            return True
-        has_keywords = match.keyword >= self.keyword_floor
-        if match.cosine is None or not self.trusts_cosine:
-            return has_keywords
-        return match.cosine >= (self.min_cosine * WITH_KEYWORDS if has_keywords else least_cosine)
+    def clears(self, hit: Hit) -> bool:
+        """On its own evidence: no hit comes along for the sake of a better one."""
+        return self._is_close(hit.match) or self._is_relevant(hit)
 
     def opens(self, hits: list[Hit]) -> bool:
+        """Hits that all needed the credit for keywords are most often a coincidence."""
         return any(map(self._is_relevant, hits))
+
+    def _is_close(self, match: Match) -> bool:
+        has_keywords = match.matched >= 2 and match.keyword >= self.keyword_floor
+        if match.cosine is None or not self.trusts_cosine:
+            return has_keywords
+        return match.cosine + KEYWORD_CREDIT * match.keyword * has_keywords >= self.min_cosine
 
     def _is_relevant(self, hit: Hit) -> bool:
         match = hit.match

@@ -7,6 +7,8 @@ from killick_core.model.plan import Injection, Plan
 from killick_core.model.usage import Usage
 from killick_core.settings import Settings
 from killick_core.settings.live import LiveSettings
+from memory.recall.banners import SAY_NOTHING, may_say_nothing
+from memory.recall.shown import RECALL
 from proxy.features import Feature
 from proxy.features.lazy_search import LazySearch
 from proxy.stores import Stores
@@ -39,6 +41,9 @@ class Recall(Feature):
             return self._turns.get().recall(call, plan)
         return []
 
+    def holds_nothing(self, call: Call) -> bool:
+        return self._turns.get().holds_nothing(call)
+
     def record(self, outcome: Outcome) -> None:
         if outcome.call.speaker is Speaker.HUMAN and not outcome.call.private:
             self._turns.get().take_in(outcome.call)
@@ -56,3 +61,16 @@ class Recall(Feature):
     def _note_model_call(self, call: Call, usage: Usage) -> None:
         ledger = self._stores.ledger
         ledger.note_side_model(call.settings, "memory", usage, call.session, call.project_id)
+
+
+class EmptyBanner(Feature):
+    """It comes last, because it must know that no other feature brought anything back."""
+
+    def __init__(self, recall: Recall) -> None:
+        self._recall = recall
+
+    def inject(self, call: Call, plan: Plan) -> list[Injection]:
+        at = call.conversation.latest_prompt
+        if at is None or not may_say_nothing(call, plan) or not self._recall.holds_nothing(call):
+            return []
+        return [Injection(at, RECALL, SAY_NOTHING)]

@@ -6,7 +6,7 @@ from killick_core.agents import agent_named
 from killick_core.agents.tools import Verb, actions
 from killick_core.local.project import Project
 from killick_core.model.call import Call
-from killick_core.model.conversation import ToolCall
+from killick_core.model.conversation import ToolCall, ToolUse
 from killick_core.model.plan import Injection, Plan
 from killick_core.model.tool_status import ToolStatus, status_of
 from memory.guards import briefing, failures
@@ -60,23 +60,25 @@ class ToolRounds:
         item = f"guidance:{conversation.latest_prompt}:{failures.input_of(use.call)}"
         if count < budget or item in plan.shown:
             return
-        if not self._hook_will_refuse(call, use.call, budget):
+        if not (
+            call.settings.knowledge.refuse_repeats and self._hook_will_refuse(call, use, budget)
+        ):
             yield Injection(
                 _last_result(call), "guidance", failures.guidance(use.call, count), (item,)
             )
 
-    def _hook_will_refuse(self, call: Call, failing: ToolCall, count: int) -> bool:
+    def _hook_will_refuse(self, call: Call, failing: ToolUse, count: int) -> bool:
         activity = Thread.of(self._store, call).read()
         if any(times >= count for _, times in activity.live_streaks().values()):
             return True
-        commands = [action.detail for action in actions(failing) if action.verb is Verb.RUN]
+        commands = [action.detail for action in actions(failing.call) if action.verb is Verb.RUN]
         shell = agent_named(call.agent).blind_shell_tool
         if not shell or not activity.hooked or len(commands) != 1:
             return False
         # Its hooks get no exit status, so note the failures under the call that they will see.
         as_hooked = ToolCall("", shell, {"command": commands[0]})
         with Thread.of(self._store, call).changing() as activity:
-            activity.note([failures.Attempt(as_hooked, ToolStatus.FAILED)] * count)
+            activity.note([failures.Attempt(as_hooked, failing.result, ToolStatus.FAILED)] * count)
         return True
 
 

@@ -2,10 +2,12 @@
 
 import click
 
-from killick.commands.memory import browse, change, search, transfer
+from killick.commands.memory import brief, browse, change, search, transfer
 
 
-@click.group(commands=[*change.COMMANDS, *browse.COMMANDS, *search.COMMANDS, *transfer.COMMANDS])
+@click.group(
+    commands=[c for each in (change, browse, brief, search, transfer) for c in each.COMMANDS]
+)
 def memory() -> None:
     """Add, list, search and edit memories.
 

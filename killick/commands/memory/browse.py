@@ -31,7 +31,7 @@ def list_memories(everything: bool, as_json: bool) -> None:
         return
     if not memories:
         click.echo("No memories yet. Tell an agent a decision, or use `killick memory add TEXT`.")
-    shown = [memory for memory in standing if everything or memory.state is not State.ARCHIVED]
+    shown = [m for m in standing if everything or m.state is not State.ARCHIVED or m.is_standing]
     width = min(max((len(memory.id) for memory in shown), default=0), 24)
     for memory in shown:
         click.echo(_row(memory, width))
@@ -66,6 +66,8 @@ def show(id: str, as_json: bool) -> None:
 
 def _row(memory: Memory, id_width: int) -> str:
     badge = "superseded" if memory.superseded_by else memory.state.value
+    if memory.is_standing and memory.state in (State.DORMANT, State.ARCHIVED):
+        badge = "standing"  # it is in force, however long since it came up
     filled = round(memory.relevance * BAR)
     marks = {"pinned": memory.pinned, "user-wide": not memory.project}
     notes = [*(name for name, applies in marks.items() if applies), *memory.flags(time.time())]

@@ -69,6 +69,7 @@ class _Reading:
                 transcript.disown_turns()
             transcript.session = session
         transcript.directory = transcript.directory or string(record.get("cwd"))
+        transcript.branch = string(record.get("gitBranch")) or transcript.branch
         return True
 
     def _user(self, record: Json, at: float) -> None:

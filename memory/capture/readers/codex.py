@@ -82,6 +82,7 @@ class _Reading:
         if meta.get("thread_source") in ("subagent", "thread_title"):
             transcript.thread = thread
         transcript.directory = string(meta.get("cwd"))
+        transcript.branch = string((meta.get("git") or {}).get("branch"))
         transcript.started = moment(meta.get("timestamp"))
 
     def _item(self, item: Json, at: float) -> None:

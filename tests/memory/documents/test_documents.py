@@ -49,7 +49,7 @@ def test_a_prompt_recalls_its_passage_with_neighbours_and_parent(agent, write, i
         "Document: Operations (docs/ops.md)",
         "[Operations] (context)",
         "[Operations > Backups] (context)",
-        "[Operations > Deploying] (cosine n/a)",
+        "[Operations > Deploying]",
         "[Operations > Monitoring] (context)",
     ]
     assert "Deploy to staging with the heron script." in lines
@@ -68,7 +68,7 @@ def test_release_notes_give_way_to_the_guide(agent, write, ingest, path):
     write(path, "".join(f"# 1.{n}\n\nDeploy to staging.\n" for n in range(3)))
     write("docs/ops.md", GUIDE)
     ingest()
-    assert "[Operations > Deploying] (cosine" in documents_in(agent().say(ASK))
+    assert "[Operations > Deploying]\n" in documents_in(agent().say(ASK))
 
 
 def test_a_long_session_gets_less_and_less_of_the_documents(proxy, agent, write, ingest):

@@ -21,12 +21,42 @@ def is_refused(answer):
     return answer.get("hookSpecificOutput", {}).get("permissionDecision") == "deny"
 
 
+def is_advised(answer):
+    return GUIDANCE in answer.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+@pytest.fixture
+def refusing(configure):
+    configure("[knowledge]\nrefuse_repeats = true")
+
+
 def failing(times, **result):
     result = result or {"result": "Exit code 2", "is_error": True}
     return [Tool("Bash", MAKE, **result) for _ in range(times)]
 
 
-def test_the_fourth_identical_failing_call_is_refused(hook, fail):
+def test_a_true_repeat_is_advised_against_and_not_refused(hook):
+    for seconds in ("0.31", "0.4", "1.02"):
+        hook("Bash", MAKE, "PostToolUseFailure", error=f"Exit code 1\n1 failed in {seconds}s")
+    answer = hook("Bash", MAKE)
+    assert is_advised(answer) and not is_refused(answer)
+
+
+@pytest.mark.parametrize(
+    ("command", "outputs"),
+    [
+        ("./scripts/import-status", ["2 of 9 done", "5 of 9 done", "8 of 9 done"]),
+        ("glab ci status", ["deploy: pending"] * 3),
+        ("sleep 5 && curl -f localhost:8000/health", ["Connection refused"] * 3),
+    ],
+)
+def test_polling_is_neither_refused_nor_advised_against(hook, refusing, command, outputs):
+    for output in outputs:
+        hook("Bash", {"command": command}, "PostToolUseFailure", error=f"Exit code 1\n{output}")
+    assert hook("Bash", {"command": command}) == {}
+
+
+def test_the_fourth_identical_failing_call_is_refused_if_the_user_says_so(hook, fail, refusing):
     fail(2)
     assert hook("Bash", MAKE) == {}
     fail(1, MAKE | {"description": "Once more"})
@@ -37,7 +67,7 @@ def test_the_fourth_identical_failing_call_is_refused(hook, fail):
 
 
 @pytest.mark.parametrize(
-    ("tool", "given", "event", "refused"),
+    ("tool", "given", "event", "advised"),
     [
         ("Edit", {"file_path": "a.py"}, "PostToolUse", False),
         ("Edit", {"file_path": "a.py"}, "PostToolUseFailure", True),
@@ -46,10 +76,10 @@ def test_the_fourth_identical_failing_call_is_refused(hook, fail):
         ("Bash", {"command": "make lint"}, "PostToolUseFailure", False),
     ],
 )
-def test_what_resets_the_count(hook, fail, tool, given, event, refused):
+def test_what_resets_the_count(hook, fail, tool, given, event, advised):
     fail()
     hook(tool, given, event)
-    assert is_refused(hook("Bash", MAKE)) is refused
+    assert is_advised(hook("Bash", MAKE)) is advised
 
 
 def test_interruptions_do_not_count(hook, fail):
@@ -64,7 +94,7 @@ def test_the_users_next_prompt_resets_the_count(hook, fail, proxy, agent):
     assert hook("Bash", MAKE) == {}
 
 
-def test_gemini_is_refused_in_its_own_format(hook):
+def test_gemini_is_refused_in_its_own_format(hook, refusing):
     response = {"llmContent": "Output: no\nExit Code: 2\nProcess Group PGID: 7"}
     for _ in range(3):
         hook("run_shell_command", MAKE, "AfterTool", tool_response=response)
@@ -80,7 +110,7 @@ def test_the_first_hook_alone_counts_from_the_transcript(hook, write):
         + record("user", [{"type": "tool_result", "tool_use_id": n, "is_error": True}])
         for n in "abc"
     )
-    assert is_refused(hook("Bash", MAKE, transcript_path=str(write("t.jsonl", lines))))
+    assert is_advised(hook("Bash", MAKE, transcript_path=str(write("t.jsonl", lines))))
     lines += record("user", "Try again")
     assert hook("Bash", MAKE, transcript_path=str(write("t.jsonl", lines))) == {}
 
@@ -100,11 +130,11 @@ def test_an_edit_resets_the_proxys_count(proxy, agent):
 
 def test_a_new_turn_resets_the_count_without_the_proxy(hook, fail):
     fail(prompt_id="p1")
-    assert is_refused(hook("Bash", MAKE, prompt_id="p1"))
+    assert is_advised(hook("Bash", MAKE, prompt_id="p1"))
     assert hook("Bash", MAKE, prompt_id="p2") == {}
 
 
-def test_codex_is_refused_on_the_failures_that_the_proxy_saw(hook, proxy, agent):
+def test_codex_is_refused_on_the_failures_that_the_proxy_saw(hook, proxy, agent, refusing):
     hook("Bash", MAKE)
     codex = agent("responses", headers={"user-agent": "codex_exec/1", "originator": "codex_exec"})
     codex.say("Hello")

@@ -47,7 +47,7 @@ def test_a_header_shows_what_a_reader_should_know():
     memory = Memory("Retry twice.", "/p", "decision", id="r", created_at=0, **doubts)
     hit = Hit(memory, 1, Match(1, 1, 0.615, 1, 1, 1, False), False)
     assert memory_section([hit], 500, STALE_SECONDS).text.split("\n")[1] == (
-        "- [r] (decision, user-stated, 1970-01-01, by dev, STALE, DELIBERATE, UNREVIEWED, "
-        "cosine 0.61) Retry twice."
+        "- [r] (decision, user-stated, 1970-01-01, by dev, STALE, DELIBERATE, UNREVIEWED) "
+        "Retry twice."
     )
     assert "STALE" not in memory_section([hit], 500, STALE_SECONDS - 1).text

@@ -25,8 +25,8 @@ def test_a_decision_told_to_one_agent_is_cited_to_another(agent, proxy, listed):
     [memory] = listed()
     assert (memory["text"], memory["kind"], memory["session"]) == (DECISION, "decision", "monday")
     seen = agent("messages", session="friday").say(QUESTION).text
-    assert f"[{memory['id']}] (decision, user-stated, " in seen
-    assert DECISION in seen and OPENER in seen and NOTHING not in seen
+    assert f"[{memory['id']}]" in seen
+    assert seen.count(DECISION) == 1 and OPENER in seen and NOTHING not in seen
 
 
 @pytest.mark.parametrize("api", ["messages", "responses", "chat", "gemini"])
@@ -61,7 +61,7 @@ def test_a_memory_comes_again_after_a_compaction(agent, proxy, load):
 
 def test_another_process_adds_edits_and_forgets_with_effect_at_once(agent, cli_process):
     talk = agent()
-    assert NOTHING in talk.say(QUESTION).text
+    assert "Killick" not in talk.say(QUESTION).text
     id = json.loads(cli_process("memory", "add", "--json", DECISION).stdout)["id"]
     assert DECISION in talk.say(QUESTION).text
     cli_process("memory", "edit", id, "The orders service uses MySQL.")
@@ -78,7 +78,7 @@ def test_memory_stays_in_its_project(agent, proxy, cli, tmp_path, store):
     for session, cwd in enumerate((tmp_path / "b" / "app", None)):
         seen = agent(cwd=cwd, session=f"s{session + 2}").say(QUESTION).text
         assert "PostgreSQL" not in seen and "Kafka" not in seen
-        assert "short names" in seen and "user-wide" in seen
+        assert "short names" in seen
 
 
 def test_a_worktree_shares_its_repository_s_memory(agent, proxy, project_dir, tmp_path):
@@ -158,7 +158,7 @@ def test_memory_ages_by_human_turns_not_by_tool_rounds_or_retries(agent, proxy, 
     [
         ("auto", QUESTION, OPENER),
         ("auto", "Add an index to the orders service database.", OPENER),
-        ("auto", "What is the capital of Peru?", NOTHING),
+        ("auto", "What is the capital of Peru?", None),
         ("auto", "Rename the logging helper.", None),
         ("auto", "Could you dockerize the frontend?", None),
         ("auto", "why is that?", None),
@@ -183,7 +183,7 @@ def test_banners(agent, proxy, load, mode, prompt, expected):
     [
         ("What did you change?", False),
         ("Why is this test slower?", False),
-        ("Which queue does this project use?", True),
+        ("Which queue does this project use?", False),
     ],
 )
 def test_a_question_about_the_work_in_hand_is_not_one_for_memory(agent, prompt, is_announced):

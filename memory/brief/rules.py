@@ -1,0 +1,78 @@
+"""Standing rules: the memories that apply whatever the task."""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+
+from killick_core.agents import shell
+from killick_core.fence import fence, one_line
+from memory.store.memories import MemoryStore
+from memory.store.records import Memory
+
+CONSIDERED = 200  # the newest
+LONGEST = 400  # characters. A longer one is left to recall
+MOST_FOR_A_COMMAND = 4
+LABEL, DETAIL = "standing rules", "the user's, from earlier sessions; what they say now comes first"
+
+_WORD = re.compile(r"[\w-]*\w")
+_ENDINGS = ("", "s", "es", "ing", "ting")
+# A subcommand's other names in a rule.
+_ALSO_CALLED = {
+    "pr": ("pull request",),
+    "mr": ("merge request",),
+    "add": ("dep", "dependency", "dependencies", "package"),
+    "install": ("dep", "dependency", "dependencies", "package"),
+    "checkout": ("branch",),
+    "switch": ("branch",),
+}
+# As prose, these say nothing about a command.
+_EVERYDAY = frozenset(
+    "add run create get set list show view check diff log status make go exec new do in use".split()
+)
+
+
+def standing_rules(store: MemoryStore, project: str | None) -> list[Memory]:
+    """The weightiest first. Ranked recall serves those that a brief has no room for."""
+    found = store.memories(project, kinds=Memory.STANDING_KINDS, limit=CONSIDERED)
+    rules = [memory for memory in found if memory.is_standing and len(memory.text) <= LONGEST]
+    return sorted(
+        rules,
+        key=lambda m: (not m.pinned, m.unhelpful - m.helpful, m.kind == "decision", -m.touches),
+    )
+
+
+def rule_line(rule: Memory) -> str:
+    return f"- [{one_line(rule.id)}] {one_line(rule.text)}"
+
+
+def rules_text(rules: Iterable[Memory]) -> str:
+    lines = "\n".join(map(rule_line, rules))
+    return lines and fence(LABEL, lines, DETAIL)
+
+
+def rules_about(line: str, store: MemoryStore, project: str) -> list[Memory]:
+    """Those that name a command of this line, or a word as exact as a flag that is in it."""
+    commands = [c for c in shell.commands(line) if c.words and c.program not in shell.INCIDENTAL]
+    names = {f"{name}{end}" for command in commands for name in _names(command) for end in _ENDINGS}
+    in_line = set(_WORD.findall(line.lower()))
+
+    def is_about(rule: Memory) -> bool:
+        said = _WORD.findall(rule.text.lower())
+        exact = {word for word in said if len(word) > 5 and ("-" in word or "_" in word)}
+        return bool(exact & in_line or names & {*said, *map(" ".join, pairwise(said))})
+
+    return (
+        list(filter(is_about, standing_rules(store, project)))[:MOST_FOR_A_COMMAND]
+        if commands
+        else []
+    )
+
+
+def _names(command: shell.Command) -> set[str]:
+    """A rule about one of git's or gh's subcommands is not about them all."""
+    subcommands = [word for word in command.operands()[:2] if word.isalpha()]
+    if command.program == "git":
+        named = set(subcommands[:1]) - {"add"}
+    else:
+        named = {command.program, *subcommands} - {"gh"}
+    return (named | {name for word in named for name in _ALSO_CALLED.get(word, ())}) - _EVERYDAY
