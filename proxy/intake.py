@@ -1,9 +1,12 @@
 """Reading a request, and finding its place in a conversation that Killick has seen."""
 
 import secrets
+import threading
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
+
+from cachetools import LRUCache
 
 from killick_core.agents import agent_named
 from killick_core.background import fail_open
@@ -20,15 +23,17 @@ from proxy.store.requests import Lookup, State, find_parent
 
 RETRY_SECONDS = 900
 MOST_STRAYS = 2  # requests in a row that continue no earlier one
+MOST_CLIENTS = 1024
 
 
 class Intake:
     def __init__(self, store: PlanStore, settings: LiveSettings) -> None:
         self._store = store
         self._settings = settings
-        self._last_sessions: dict[tuple[str, str], str] = {}
-        self._strays: dict[tuple[str, str, str], int] = {}
+        self._last_sessions = LRUCache[tuple[str, str], str](MOST_CLIENTS)
+        self._strays = LRUCache[tuple[str, str, str], int](MOST_CLIENTS)
         self._continued = deque[str](maxlen=512)  # the ids of recent parents
+        self._lock = threading.Lock()  # for those three
 
     def parse(self, dialect: Dialect, arrival: Arrival, body: bytes | None) -> Incoming:
         """A request that cannot be read is known by its headers, and is forwarded as it came."""
@@ -51,7 +56,7 @@ class Intake:
         editable, incidents = None, list[Incident]()
         with fail_open("reading", incidents), suppress(UnreadableError):
             if body is not None:
-                document = Document(dialect, body)
+                document = Document(dialect, body, arrival.path)
                 model, sender = _model(arrival, document), identify(arrival.headers, document)
                 session = sender.session or ""
                 call = replace(call, model=model, session=session, thread=sender.thread)
@@ -68,8 +73,13 @@ class Intake:
         """Find the request's parent, its plan and its session."""
         if incoming.document and not incoming.call.partial:
             incoming = self._placed(incoming)
-        call = replace(incoming.call, session=self._session(incoming))
-        position = replace(incoming.position, may_be_continued=self._may_be_continued(incoming))
+        with self._lock:
+            call = replace(incoming.call, session=self._session(incoming))
+            continues = self._may_be_continued(incoming)
+        window = None
+        with fail_open("plan store"):
+            window = self._store.windows.of(call)
+        position = replace(incoming.position, may_be_continued=continues, window=window)
         return replace(incoming, call=call, position=position)
 
     def _placed(self, incoming: Incoming) -> Incoming:
@@ -126,11 +136,12 @@ class Intake:
 
 def _model(arrival: Arrival, document: Document) -> str:
     model = document.dialect.model(document.field, arrival.path)
-    return model + "[1m]" * ("context-1m" in arrival.headers.get("anthropic-beta", ""))
+    betas = f"{arrival.headers.get('anthropic-beta')} {document.field('anthropic_beta')}"
+    return model + "[1m]" * ("context-1m" in betas)
 
 
 def _with_history(call: Call, arrival: Arrival, document: Document, speaker: Speaker) -> Call:
-    if arrival.counts_tokens:
+    if arrival.wants_no_reply:
         speaker = Speaker.SIDE
     elif arrival.path.endswith("/compact"):
         speaker = Speaker.SELF_COMPACTION

@@ -132,7 +132,7 @@ def _outcome(outgoing: Outgoing, received: Received, reply: Reply) -> Outcome:
         outgoing.plan,
         incoming.position.before.plan,
         outgoing.observed,
-        outgoing.body is not None and incoming.needs_markers,
+        outgoing.body is not None and outgoing.adds_markers,
         tuple(incoming.incidents),
         "".join(reply.texts),
         outgoing.planning_seconds,

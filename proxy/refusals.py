@@ -1,31 +1,64 @@
-"""The two refusals that an edit of ours can cause, and that Killick can repair."""
+"""Reading a provider's refusal: whether another request could fare better, and why."""
 
 import re
 from dataclasses import dataclass
+from enum import Enum, auto
 
-_TOO_LONG = re.compile(
-    r"prompt is too long|exceeds the context window|maximum context length|context_length_exceeded"
-    r"|exceeds the maximum number of tokens|exceed context limit|input is too long"
-    r"|exceeds the available context size|maximum prompt length is|exceeded model token limit"
-    r"|context window exceeds limit|reduce the length of the messages",
+REFUSING_STATUSES = (400, 413, 422)  # the others are about credentials, quota or the provider
+TOO_LARGE = 413
+
+# Some providers answer 400 to faults of the account, too.
+_ACCOUNT = re.compile(
+    r"api.?key|credential|authenticat|unauthori[sz]ed|credit balance|billing (?:account|details)"
+    r"|quota|(?:usage|spend|rate).limit|budget.{0,12}exceeded|overloaded|location is not supported"
+    r"|organi[sz]ation has been disabled",
     re.IGNORECASE,
 )
-_WINDOW = re.compile(r"(?:> |\\u003e |maximum \w+ length is |tokens allowed \()(\d{3,9})")
+_SUBJECT = r"(?:prompt|context|input|request|payload|body|conversation|messages\b(?![.\[])|tokens?)"
+_EXCESS = r"(?:too (?:long|large|big|many)|exceed|overflow|(?:longer|larger|greater) than|not fit)"
+_SIZE = re.compile(
+    rf"\b{_SUBJECT}[^\"]{{0,60}}{_EXCESS}|{_EXCESS}[^\"]{{0,40}}\b(?:context|tokens?)"
+    r"|maximum (?:context|prompt|input) length|reduce the length of the messages",
+    re.IGNORECASE,
+)
 _SIGNATURE = re.compile(
-    r"invalid `?signature`? in `?(?:redacted_)?thinking|thinking.{0,120}cannot be modified",
-    re.IGNORECASE,
+    r"signature.{0,120}thinking|thinking.{0,120}(?:signature|cannot be modified)", re.IGNORECASE
 )
+_NUMBER = r"(\d{1,3}(?:,\d{3})+|\d{4,9})"
+_WINDOWS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf'"n_ctx": ?{_NUMBER}',
+        rf"(?:>|\\u003e) {_NUMBER}",
+        rf"(?:context (?:size|length|window)|prompt length|limit|maximum|allowed|at most)"
+        rf"(?: is| of|:)? \(?{_NUMBER}",
+    )
+]
+
+
+class Cause(Enum):
+    SIZE = auto()
+    SIGNATURE = auto()  # thinking that was signed against another history
+    UNKNOWN = auto()
 
 
 @dataclass(frozen=True)
 class Refusal:
-    too_long: bool  # otherwise a thinking signature
-    window: int | None = None
+    cause: Cause
+    window: int | None = None  # in the provider's tokens, if it stated one
 
 
-def read_refusal(body: bytes) -> Refusal | None:
+def read_refusal(status: int, body: bytes) -> Refusal | None:
+    """None if no change to the request could help."""
     text = body[:8000].decode(errors="replace")
-    if _TOO_LONG.search(text):
-        window = _WINDOW.search(text)
-        return Refusal(too_long=True, window=int(window[1]) if window else None)
-    return Refusal(too_long=False) if _SIGNATURE.search(text) else None
+    if status not in REFUSING_STATUSES or (status != TOO_LARGE and _ACCOUNT.search(text)):
+        return None
+    if status == TOO_LARGE or _SIZE.search(text):
+        return Refusal(Cause.SIZE, _window(text))
+    return Refusal(Cause.SIGNATURE if _SIGNATURE.search(text) else Cause.UNKNOWN)
+
+
+def _window(text: str) -> int | None:
+    is_about_window = re.search("token|context", text, re.IGNORECASE) and "per min" not in text
+    stated = next(filter(None, (pattern.search(text) for pattern in _WINDOWS)), None)
+    return int(stated[1].replace(",", "")) if stated and is_about_window else None

@@ -1,14 +1,15 @@
 """The values that the pipeline passes on: what arrived, where it stands, and what is sent."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from compaction.planner import Planned
 from killick_core.model.call import Call, Incident
-from killick_core.model.plan import Plan
+from killick_core.model.plan import MARKERS, Plan
 from proxy.dialects import Dialect
 from proxy.dialects.document import Document
-from proxy.dialects.render import lacks_markers
+from proxy.dialects.render import lacks_markers, render
+from proxy.features import Situation
 from proxy.store.plans import StoredPlan
 from proxy.store.requests import StoredRequest
 
@@ -25,6 +26,7 @@ class Position:
     follows_parent: bool = False
     may_be_continued: bool = False  # so caching it is worth the price
     store_failed: bool = False
+    window: int | None = None  # the model's, if a refusal has stated it
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,16 @@ class Incoming:
         is_active = self.call.settings.compaction.mode not in ("off", "observe")
         wanted = is_active and self.position.may_be_continued
         return wanted and self.document is not None and lacks_markers(self.document)
+
+    @property
+    def situation(self) -> Situation:
+        position = self.position
+        situation = Situation(window=position.window, one_off=not position.may_be_continued)
+        if not (parent := position.parent):
+            return situation
+        # If another request came after the parent, it warmed the cache at an unknown time.
+        idle = max(0.0, self.call.at - parent.at) if position.follows_parent else None
+        return replace(situation, idle_seconds=idle, carried=parent.carried)
 
     @property
     def may_have_lost_plan(self) -> bool:
@@ -86,6 +98,17 @@ class Outgoing:
         return self.planned.plan
 
     @property
-    def may_need_repair(self) -> bool:
-        """Whether an edit of ours, or the loss of one, could be the cause of a refusal."""
-        return not self.plan.is_empty or self.incoming.may_have_lost_plan
+    def adds_markers(self) -> bool:
+        return self.incoming.needs_markers and self.plan.allows(MARKERS)
+
+    def allows(self, kind: str) -> bool:
+        """Whether this conversation may have new edits of a kind: a field of `Plan`."""
+        return self.committed.plan.allows(kind)
+
+    def rendered(self) -> "Outgoing":
+        document = self.incoming.document
+        if document is None or self.incoming.call.partial:
+            return self
+        if self.plan.is_empty and not self.adds_markers:
+            return replace(self, body=None)
+        return replace(self, body=render(document, self.plan, add_markers=self.adds_markers))

@@ -10,6 +10,8 @@ from killick_core.model.plan import Plan
 from killick_core.model.usage import Usage
 from killick_core.settings import Settings
 
+EDIT_STOPPED = "stopped in this conversation, because the provider refused it"  # opens a detail
+
 
 class Speaker(StrEnum):
     HUMAN = "human"

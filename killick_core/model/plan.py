@@ -6,8 +6,12 @@ never renamed or removed.
 """
 
 import hashlib
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+
+MARKERS = "markers"  # the one kind of edit that is no field of a plan: added cache markers
+_LABELS = {"epoch": "compaction", "injections": "added memory", MARKERS: "cache markers"}
 
 
 @dataclass(frozen=True)
@@ -60,13 +64,16 @@ class Injection:
 
 @dataclass(frozen=True)
 class Plan:
+    """Each field but `thinking_from` and `stopped` is a kind of edit, known by the field's name."""
+
     epoch: Epoch | None = None
     injections: tuple[Injection, ...] = ()  # one on a message that is left out is not sent
     thinking_from: int = 0  # earlier messages lose their thinking, after a provider refused it
+    stopped: tuple[str, ...] = ()  # the kinds of edit that a provider refused: no more are made
 
     @property
     def is_empty(self) -> bool:
-        return self.epoch is None and not self.injections and not self.thinking_from
+        return not self.thinking_from and not any(getattr(self, kind) for kind in _KINDS)
 
     @property
     def covers(self) -> int:
@@ -79,6 +86,33 @@ class Plan:
 
     def injecting(self, *injections: Injection) -> "Plan":
         return replace(self, injections=self.injections + injections) if injections else self
+
+    def allows(self, kind: str) -> bool:
+        return kind not in self.stopped
+
+    def stopping(self, kinds: Iterable[str]) -> "Plan":
+        return replace(self, stopped=(*self.stopped, *filter(self.allows, kinds)))
+
+    def edits_since(self, before: "Plan") -> list[str]:
+        """The kinds in which the two differ, compaction last."""
+        return [kind for kind in _KINDS if getattr(self, kind) != getattr(before, kind)]
+
+    def reverting(self, kinds: Iterable[str], before: "Plan") -> "Plan":
+        return replace(self, **{kind: getattr(before, kind) for kind in kinds if kind in _KINDS})
+
+    def heeding(self, before: "Plan") -> "Plan":
+        """With every kind of edit that `before` had stopped left as it was there."""
+        if not before.stopped:
+            return self
+        return self.reverting(before.stopped, before).stopping(before.stopped)
+
+
+_KINDS = [f.name for f in reversed(fields(Plan)) if f.name not in ("thinking_from", "stopped")]
+
+
+def edit_label(kind: str) -> str:
+    """What a kind of edit is called, for people."""
+    return _LABELS.get(kind, kind)
 
 
 def reference(original: str) -> str:

@@ -16,7 +16,7 @@ from proxy.http.signing import SigningError, signed_again
 from proxy.http.upstream import HOP_BY_HOP, Upstream, is_loopback
 from proxy.pipeline import Pipeline
 from proxy.recorder import Received
-from proxy.refusals import Refusal, read_refusal
+from proxy.refusals import REFUSING_STATUSES, Refusal, read_refusal
 from proxy.request import Incoming, Outgoing
 
 UPSTREAM_ERRORS = (aiohttp.ClientError, OSError, TimeoutError)
@@ -99,11 +99,13 @@ class HttpCall:
             reply = self._reply = await self._relay.upstream.send(
                 request.method, self._url, headers, body, rewritten=edited is not None
             )
-            if outgoing and reply.status in (400, 413) and outgoing.may_need_repair:
+            if outgoing and reply.status in REFUSING_STATUSES:
                 self._held = await reply.read()
                 encoding = reply.headers.get("content-encoding", "")
                 with suppress(encodings.UndecodableError, encodings.TooLargeError):
-                    return read_refusal(encodings.decode(self._held, encoding, 1 << 20))
+                    return read_refusal(
+                        reply.status, encodings.decode(self._held, encoding, 1 << 20)
+                    )
         except SigningError as error:
             self._fail(403, str(error))
         except UPSTREAM_ERRORS as error:

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from dataclasses import fields
 from typing import Any
 
 from killick_core.model.conversation import Json
@@ -17,9 +18,7 @@ def unpack(body: bytes) -> Any:
 
 
 def pack_plan(plan: Plan) -> bytes:
-    return pack(
-        {"epoch": plan.epoch, "injections": plan.injections, "thinking_from": plan.thinking_from}
-    )
+    return pack({field.name: getattr(plan, field.name) for field in fields(plan)})
 
 
 def unpack_plan(body: bytes) -> Plan:
@@ -29,6 +28,7 @@ def unpack_plan(body: bytes) -> Plan:
         epoch and Epoch(epoch["covers"], tuple(map(_slot, epoch["layout"])), epoch["reason"]),
         tuple(Injection(**_frozen(injection)) for injection in stored["injections"]),
         stored["thinking_from"],
+        stopped=tuple(stored.get("stopped", ())),
     )
 
 

@@ -12,6 +12,7 @@ from killick_core.local.project import Project, project_at
 from proxy.store.plans import Plans
 from proxy.store.requests import Requests
 from proxy.store.schema import open_database
+from proxy.store.windows import Windows
 from receipts.ledger import DAY
 
 PRIVATE_DAYS = 1
@@ -41,6 +42,7 @@ class PlanStore:
         self.database = open_database(home, wait_seconds)
         self.requests = Requests(self.database)
         self.plans = Plans(self.database)
+        self.windows = Windows(self.database)
         self.project_of = ttl_cache(256, ttl=60)(self._project_of)
 
     def forget_session(self, session_id: str) -> int:

@@ -4,7 +4,7 @@ import secrets
 import threading
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from cachetools import LRUCache
 
@@ -29,17 +29,26 @@ class StoredPlan:
     plan: Plan = Plan()  # noqa: RUF009 (it is frozen)
 
 
+@dataclass(frozen=True)
+class HeldPlan(StoredPlan):
+    """One that is only in memory, with what it takes to store it once the disk allows."""
+
+    base: str | None = None  # the last plan before it that is on disk
+    originals: Mapping[str, str] = field(default_factory=dict)
+
+
 class Plans:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._recent = LRUCache[str, StoredPlan](64)
+        self._held = LRUCache[str, StoredPlan](64)
         self._lock = threading.Lock()
 
     def load(self, plan_id: str | None) -> StoredPlan:
         if plan_id is None:
             return StoredPlan()
         with self._lock:
-            known = self._recent.get(plan_id)
+            known = self._recent.get(plan_id) or self._held.get(plan_id)
         if known:
             return known
         edits = [
@@ -52,18 +61,17 @@ class Plans:
 
     def save(self, plan: Plan, before: StoredPlan, originals: Mapping[str, str]) -> StoredPlan:
         old = before.plan
-        extends = (
-            plan.epoch is old.epoch
-            and plan.thinking_from == old.thinking_from
-            and plan.injections[: len(old.injections)] == old.injections
-        )
+        if isinstance(before, HeldPlan):
+            parent, originals, extends = before.base, {**before.originals, **originals}, False
+        else:
+            parent, extends = before.id, _only_adds_injections(plan, old)
         if extends and len(plan.injections) == len(old.injections):
             return before
-        extends = extends and before.id is not None
+        extends = extends and parent is not None
         edit = Plan(injections=plan.injections[len(old.injections) :]) if extends else plan
         plan_id = secrets.token_hex(8)
         with self._database.transaction() as connection:
-            row = (plan_id, before.id, extends, pack_plan(edit))
+            row = (plan_id, parent, extends, pack_plan(edit))
             connection.execute("INSERT INTO edits VALUES (?, ?, ?, ?)", row)
             for reference, text in originals.items():
                 connection.execute("INSERT INTO mentions VALUES (?, ?)", (plan_id, reference))
@@ -72,7 +80,20 @@ class Plans:
                     connection.execute("INSERT INTO originals VALUES (?, ?)", (reference, content))
         return self._remember(StoredPlan(plan_id, plan))
 
+    def hold(self, plan: Plan, before: StoredPlan, originals: Mapping[str, str]) -> StoredPlan:
+        plan_id, base = secrets.token_hex(8), before.id
+        if isinstance(before, HeldPlan):
+            base, originals = before.base, {**before.originals, **originals}
+        with self._lock:
+            held = self._held[plan_id] = HeldPlan(plan_id, plan, base, originals)
+        return held
+
     def _remember(self, stored: StoredPlan) -> StoredPlan:
         with self._lock:
             self._recent[stored.id or ""] = stored
         return stored
+
+
+def _only_adds_injections(plan: Plan, old: Plan) -> bool:
+    is_same = plan.epoch is old.epoch and replace(plan, injections=old.injections) == old
+    return is_same and plan.injections[: len(old.injections)] == old.injections

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from enum import StrEnum
 
+from cachetools import LRUCache
+
 from killick_core.local.database import Database
 from killick_core.model.conversation import Conversation, Role
 from proxy.dialects.replies import marks_of_message
@@ -53,13 +55,17 @@ class Requests:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._recent = deque[StoredRequest](maxlen=512)  # for when the database cannot be read
+        self._held = LRUCache[str, StoredRequest](64)  # repairs that could not be written
         self._lock = threading.Lock()
 
     def stored(self, histories: Sequence[bytes]) -> list[StoredRequest]:
         """The requests that had one of these histories, newest first."""
         places = ", ".join("?" * len(histories))
         sql = f"SELECT {_COLUMNS} FROM steps WHERE history IN ({places}) ORDER BY rowid DESC"
-        return [StoredRequest(*row) for row in self._database.query(sql, histories)]
+        found = [StoredRequest(*row) for row in self._database.query(sql, histories)]
+        with self._lock:
+            held = [request for request in self._held.values() if request.history in histories]
+            return held + [request for request in found if request.id not in self._held]
 
     def has_session(self, session: str) -> bool:
         return self._database.first("SELECT 1 FROM steps WHERE session = ?", [session]) is not None
@@ -72,12 +78,21 @@ class Requests:
         row = (*vars(request).values(), time.time())
         places = ", ".join("?" * len(row))
         self._database.query(f"REPLACE INTO steps ({_COLUMNS}, stored_at) VALUES ({places})", row)
+        with self._lock:
+            self._held.pop(request.id, None)
+
+    def hold(self, request: StoredRequest) -> None:
+        with self._lock:
+            self._held[request.id] = request
 
     def finish(self, request: StoredRequest) -> None:
         with self._lock:
             self._recent.append(request)
-        sql = "UPDATE steps SET state = ?, marks = ?, token_scale = ? WHERE id = ?"
-        self._database.query(sql, (request.state, request.marks, request.token_scale, request.id))
+            if request.id in self._held:
+                self._held[request.id] = request
+                return
+        changes = "state = :state, marks = :marks, token_scale = :token_scale, plan = :plan"
+        self._database.query(f"UPDATE steps SET {changes} WHERE id = :id", vars(request))
 
 
 def find_parent(

@@ -45,7 +45,8 @@ MIGRATIONS = [
         body BLOB NOT NULL
     );
     CREATE TABLE places (directory TEXT PRIMARY KEY, project TEXT NOT NULL, root TEXT NOT NULL);
-    """
+    """,
+    "CREATE TABLE windows (model TEXT PRIMARY KEY, tokens INTEGER NOT NULL, at REAL NOT NULL);",
 ]
 
 

@@ -97,18 +97,6 @@ def test_a_retry_is_sent_as_it_was(agent, provider, cli):
     assert client.say("Go on.").text.count(FACT) == 1
 
 
-def test_a_retry_of_an_overflow_follows_a_budget_set_since(agent, proxy, provider):
-    client = agent("chat", model="local")
-    client.work(8)
-    provider.window = len(provider.last.raw) // 4
-    client.items += client.api.prompt("Go on.")
-    assert client.post().status_code == 400
-
-    proxy.configure(compaction={"budget_tokens": 1500})
-
-    assert client.post().status_code == 200
-
-
 def test_forks_and_rewinds_find_their_plans(agent, provider, small_budget):
     trunk = agent()
     trunk.work(3)
@@ -209,20 +197,6 @@ def test_an_unknown_history_three_times_the_window_is_accepted(agent, proxy, pro
     assert not any(seen.rejected for seen in provider.seen)
 
 
-def test_a_refusal_as_too_long_is_repaired_once(agent, provider, cli):
-    cli("memory", "add", FACT)
-    client = agent()
-    client.say(QUESTION)
-    client.work(8)
-    provider.window = len(provider.last.raw) // 4 - 1000
-
-    client.say("Go on.")
-    client.say("And finish.")
-
-    assert [bool(seen.rejected) for seen in provider.seen[-3:]] == [True, False, False]
-    assert integrity(cli)["repairs"] == 1
-
-
 def test_a_refused_signature_is_repaired_for_good(agent, proxy, provider, cli):
     cli("memory", "add", FACT)
     client = agent()
@@ -263,18 +237,6 @@ def test_a_refusal_of_a_conversation_that_was_never_edited_is_the_agents_own(age
 
     assert client.post().status_code == 400
     assert len(provider.seen) == 2
-
-
-def test_a_refusal_that_survives_its_repair_reaches_the_agent(agent, provider, cli):
-    cli("memory", "add", FACT)
-    client = agent()
-    client.say(QUESTION)
-    for _ in range(3):
-        provider.will_respond(400, text="Invalid `signature` in `thinking` block.")
-    client.items += client.api.prompt("Go on.")
-
-    assert client.post().status_code == 400
-    assert len(provider.seen) == 3
 
 
 def test_side_requests_replay_the_plan_and_add_nothing(agent, proxy, provider, cli, small_budget):

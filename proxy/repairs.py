@@ -1,0 +1,127 @@
+"""What to send next when the provider refuses a request, whatever carries it.
+
+A refusal for size is met by compacting, and one for a signature by leaving out old thinking.
+Failing that, Killick takes its edits back one kind at a time, ending with the request as it
+arrived. The kind whose removal got it accepted is stopped for the rest of the conversation.
+If nothing is accepted, the fault was not Killick's, and the conversation stays as it was.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from compaction.planner import Planned
+from killick_core.background import fail_open
+from killick_core.model.call import EDIT_STOPPED, Incident
+from killick_core.model.plan import MARKERS, Plan, edit_label
+from killick_core.model.view import forwarded_tokens
+from proxy.commit import saved_or_held
+from proxy.features.compactor import Compactor
+from proxy.refusals import Cause, Refusal
+from proxy.request import Outgoing
+from proxy.store.plan_store import PlanStore
+from receipts.prices import terms_for
+
+MOST_RESENDS = 7
+LAST_RESORT = 4  # after so many resends the next is unedited, which may need repairs of its own
+MOST_SHRINKS = 2
+MAY_BE_TOO_LONG = 8000  # tokens of history; a refusal of less is not put down to size on a guess
+
+_REMARKS = {
+    Cause.SIZE: "the provider refused the request as too long",
+    Cause.SIGNATURE: "the provider refused the request for a thinking signature",
+    Cause.UNKNOWN: "the provider refused the request, and accepted a changed one",
+}
+
+
+class Repairs:
+    """The attempts at one call."""
+
+    def __init__(self, first: Outgoing, store: PlanStore, compactor: Compactor) -> None:
+        self._first = first
+        self._incoming = first.incoming
+        self._store = store
+        self._compactor = compactor
+        self._refused: list[bytes | None] = []
+        self._causes: list[Cause] = []
+        self._shrinks = 0
+        self._retreats = self._retreating()
+
+    def after(self, refused: Outgoing, refusal: Refusal) -> Outgoing | None:
+        """The next attempt, committed, or None if there is nothing new to send. It may block."""
+        incoming = self._incoming
+        self._refused.append(refused.body)
+        self._causes.append(refusal.cause)
+        if incoming.document is None or incoming.call.partial or len(self._refused) > MOST_RESENDS:
+            return None
+        for planned in self._candidates(refused, refusal):
+            with fail_open("repair", incoming.incidents):
+                attempt = replace(refused, planned=planned, observed=None).rendered()
+                if attempt.body not in self._refused:
+                    return saved_or_held(self._store, attempt) if incoming.is_planned else attempt
+        return None
+
+    def conclude(self, last: Outgoing, status: int) -> Outgoing:
+        """The attempt to put on record, given the status that the last one got."""
+        first = self._first
+        if last is first:
+            return first
+        if not 200 <= status < 300:
+            stored = last.stored and replace(last.stored, plan=first.committed.id)
+            return replace(first, stored=stored)
+        stopped = [kind for kind in last.plan.stopped if first.plan.allows(kind)]
+        remark = _REMARKS[self._causes[0]]
+        if stopped and self._incoming.is_planned:
+            remark = f"{EDIT_STOPPED}: {', '.join(map(edit_label, stopped))}"
+        self._incoming.incidents.append(Incident("repair", remark))
+        return last
+
+    def _candidates(self, refused: Outgoing, refusal: Refusal) -> Iterator[Planned]:
+        first, conversation = self._first, self._incoming.call.conversation
+        if len(self._refused) > LAST_RESORT and None not in self._refused:
+            self._retreats = iter(())
+            yield self._unedited()
+        if refusal.cause is Cause.SIZE:
+            yield from self._shrunk(refused.plan, refusal.window)
+        if refusal.cause is Cause.SIGNATURE and self._may_have_voided_thinking(refused):
+            plan = replace(refused.plan, thinking_from=len(conversation.messages))
+            yield replace(refused.planned, plan=plan)
+        for planned in self._retreats:  # noqa: UP028 (`yield from` would close it for good)
+            yield planned
+        history = forwarded_tokens(conversation, first.plan) - conversation.preamble.tokens
+        if self._causes[0] is Cause.UNKNOWN and history >= MAY_BE_TOO_LONG:
+            yield from self._shrunk(first.plan, None)
+
+    def _shrunk(self, plan: Plan, window: int | None) -> Iterator[Planned]:
+        call = self._incoming.call
+        only_observes = call.settings.compaction.mode == "observe" and plan.is_empty
+        if only_observes or self._shrinks == MOST_SHRINKS:
+            return
+        self._shrinks += 1
+        planned = Planned(plan)
+        with fail_open("repair", self._incoming.incidents):
+            if window and window < terms_for(call.billing, call.model, call.settings).window:
+                self._store.windows.learn(call, window)
+            situation = replace(self._incoming.situation, too_long=True)
+            situation = replace(situation, window=window or situation.window)
+            planned = self._compactor.compact(call, plan, situation)
+        if planned.plan.epoch is not plan.epoch:
+            yield replace(planned, plan=replace(planned.plan, stopped=plan.stopped))
+
+    def _may_have_voided_thinking(self, refused: Outgoing) -> bool:
+        edited = not (self._first.plan.is_empty and refused.plan.is_empty)
+        signed = any(message.signatures for message in self._incoming.call.conversation.messages)
+        return signed and (edited or self._incoming.may_have_lost_plan)
+
+    def _retreating(self) -> Iterator[Planned]:
+        """What is new in this call goes first, as the provider has accepted all the rest."""
+        first, accepted = self._first, self._incoming.position.before.plan
+        plan = first.plan
+        for kind in plan.edits_since(accepted) + [MARKERS] * first.adds_markers:
+            plan = plan.reverting([kind], accepted)
+            yield replace(first.planned, plan=plan.stopping([kind]))
+        yield self._unedited()
+
+    def _unedited(self) -> Planned:
+        first = self._first
+        kinds = first.plan.edits_since(Plan()) + [MARKERS] * first.adds_markers
+        return Planned(Plan(stopped=first.plan.stopped).stopping(kinds))
