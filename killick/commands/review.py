@@ -12,6 +12,7 @@ from killick_core.fence import one_line
 from killick_core.local.home import find_home
 from killick_core.local.project import Project, current_project
 from memory.knowledge.trust import Act, Record, TrustLog
+from memory.learn.learning import accept
 from memory.store.memories import MemoryStore, check_succession
 
 
@@ -37,7 +38,8 @@ def review(
 ) -> None:
     """Approve, dispute, verify or supersede a memory. That needs your approval, at a terminal.
 
-    With no action, show a memory's past reviews, or with no ID, what is UNREVIEWED or STALE.
+    With no action, show a memory's past reviews, or with no ID, what is UNREVIEWED or STALE,
+    or DOUBTED by an agent that asked to forget it.
     """
     project = current_project()
     chosen = [name for name, given in (flags | {"supersede": bool(supersede)}).items() if given]
@@ -62,7 +64,7 @@ def _act(project: Project, act: Act, approving: dict[str, Any]) -> None:
 
     def apply(record: Record) -> str:
         if act.action == "approve":
-            store.update(memory, reviewed=True)
+            accept(store, memory)
         elif act.action == "verify":
             store.update(memory, verified_at=record.at)
         elif act.action in ("supersede", "restore"):
@@ -78,8 +80,10 @@ def _act(project: Project, act: Act, approving: dict[str, Any]) -> None:
 
 def _list_waiting(project: Project, as_json: bool) -> None:
     now = time.time()
-    flagged = ((m, m.flags(now)) for m in MemoryStore(find_home()).memories(project.id))
+    store = MemoryStore(find_home())
+    flagged = ((m, m.flags(now)) for m in store.memories(project.id))
     waiting = [(m, flags) for m, flags in flagged if {"STALE", "UNREVIEWED"}.intersection(flags)]
+    waiting += [(memory, ("DOUBTED",)) for memory in store.doubted(project.id)]
     if as_json:
         print_json([{"id": m.id, "text": m.text, "flags": flags} for m, flags in waiting])
     else:

@@ -13,7 +13,7 @@ from receipts.wording import stop_message
 
 
 def on_stop(home: Path, event: dict[str, Any]) -> dict[str, Any] | None:
-    if not _shows_messages(event) or not (summary := summary_for(home, event)):
+    if not shows_messages(event) or not (summary := summary_for(home, event)):
         return None
     if is_on(home, "receipts.on_stop"):
         return {"systemMessage": stop_message(summary)}
@@ -31,7 +31,7 @@ def summary_for(home: Path, event: dict[str, Any]) -> Summary | None:
     return summarise(account) if account.figures.requests else None
 
 
-def _shows_messages(event: dict[str, Any]) -> bool:
+def shows_messages(event: dict[str, Any]) -> bool:
     """With some agents, output from this hook would start another turn."""
     name = event.get("hook_event_name") or event.get("hookEventName") or "Stop"
     return name == "Stop" and not event.keys() & all_agents(lambda agent: agent.quiet_stop_keys)

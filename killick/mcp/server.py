@@ -17,9 +17,11 @@ from killick.mcp.tools import Tools
 from killick_core.errors import KillickError
 from killick_core.local.files import valid_text
 
+_WRITERS = ("remember", "forget")
+
 
 def build_server(tools: Tools) -> Server[Any]:
-    methods: tuple[Any, ...] = (tools.expand, tools.recall, tools.remember, tools.receipt)
+    methods: list[Any] = [tools.expand, tools.recall, tools.remember, tools.forget, tools.receipt]
     # An adapter for a function describes its arguments, and calls it once they are valid.
     adapters: dict[str, TypeAdapter[str]] = {m.__name__: TypeAdapter(m) for m in methods}
     listed = [_describe(m.__name__, m.__doc__, adapters[m.__name__]) for m in methods]
@@ -56,7 +58,7 @@ def _describe(name: str, description: str | None, adapter: TypeAdapter[str]) -> 
     for argument in schema["properties"].values():
         del argument["title"]  # it repeats the name, in every request
     hints = types.ToolAnnotations(
-        read_only_hint=name != "remember", destructive_hint=False, open_world_hint=False
+        read_only_hint=name not in _WRITERS, destructive_hint=False, open_world_hint=False
     )
     return types.Tool(name=name, description=description, input_schema=schema, annotations=hints)
 

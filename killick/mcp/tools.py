@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 MODEL_SECONDS = 3  # how long the first recall waits for the embedding model
 LONGEST_MEMORY = 2000
 
+Quote = Annotated[str, Field(description="The user's exact words")]
+
 
 @dataclass
 class Tools:
@@ -73,18 +75,23 @@ class Tools:
         self,
         text: Annotated[str, Field(max_length=LONGEST_MEMORY)],
         kind: Literal["note", "fact", "decision", "preference"] = "note",
+        quote: Quote = "",
     ) -> str:
-        """Save one self-contained statement for later sessions in this project."""
-        from memory.learn.learning import remember
+        """Save a lasting rule or fact as one self-contained sentence, close to the user's words."""
+        from memory.learn.agent_requests import remember_for_agent
 
-        session = self._session()
-        if self.private or is_refused(self.home, session):
-            raise KillickError("this session is private or forgotten, so nothing is remembered")
         memory = Memory(text, self.project.id, kind, origin=Origin.DERIVED, lasting=kind != "fact")
-        memory = replace(memory, session=session)
+        memory = replace(memory, session=self._remembered_session())
         with closing(MemoryStore(self.home)) as store:
-            result = remember(store, memory, self._settings().memory)
-        return f"{'Already known' if result.merged else 'Remembered'} as {result.memory.id}."
+            return remember_for_agent(store, memory, quote, self._settings().memory)
+
+    def forget(self, id: str, quote: Quote = "") -> str:
+        """Withdraw a memory that the user takes back."""
+        from memory.learn.agent_requests import forget_for_agent
+
+        session = self._remembered_session()
+        with closing(MemoryStore(self.home)) as store:
+            return forget_for_agent(store, self.project.id, id, quote, session)
 
     def receipt(self) -> str:
         """What this session has cost so far, against the same session without Killick."""
@@ -96,6 +103,12 @@ class Tools:
         scope = Scope(run=self.run) if self.run else Scope(session=session)
         receipt = receipt_for(self.home, self._settings(), scope)
         return as_text(receipt) if receipt else "No model call has passed through Killick yet."
+
+    def _remembered_session(self) -> str:
+        session = self._session()
+        if self.private or is_refused(self.home, session):
+            raise KillickError("this session is private or forgotten, so nothing is remembered")
+        return session
 
     def _session(self) -> str:
         """MCP does not say who calls. In a launch, it is the session that was last answered."""

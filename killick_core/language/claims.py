@@ -6,9 +6,11 @@ names it as replaced, or has another value of the same type. In doubt both state
 because hiding a decision is the worse mistake.
 """
 
-from killick_core.language.reading import Claim, Words, read_claim
+from killick_core.language.reading import Claim, Words, claim_words, read_claim
 from killick_core.language.rivals import are_addresses, are_opposites, are_rivals
 from killick_core.language.words import jaccard, terms, words
+
+_PLACES = frozenset(claim_words("port host url address region server service environment"))
 
 
 def supersedes(newer: str, older: str) -> bool:
@@ -18,6 +20,8 @@ def supersedes(newer: str, older: str) -> bool:
         return False
     if new.negative != old.negative:
         return _reverses(new, old)
+    if new.is_relocation and not new.negative and _relocates(new, old):
+        return True
     if new.negative or not _have_one_verb(new, old):
         return False
     return _rejects(new, old) if new.rejected else _revalues(new, old)
@@ -66,6 +70,16 @@ def _revalues(new: Claim, old: Claim) -> bool:
     if are_addresses(*pair):  # and it uses many files, but lives in one
         return new.is_correction or (is_only_value and bool(new.verb))
     return (is_only_value or new.is_correction) and are_rivals(*pair, new.said)
+
+
+def _relocates(new: Claim, old: Claim) -> bool:
+    """As in "staging moved to 9443", after "the staging server listens on port 8443"."""
+    what, was = ({*claim.about, *claim.value[:-1]} - _PLACES for claim in (new, old))
+    there, here = new.value[-1], old.value[-1]
+    is_elsewhere = here != there and (
+        are_rivals(there, here, new.said) or are_addresses(there, here)
+    )
+    return bool(what) and what == was and is_elsewhere
 
 
 def _have_one_verb(new: Claim, old: Claim) -> bool:

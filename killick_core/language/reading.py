@@ -40,8 +40,9 @@ _REWORDINGS = [
         (rf"^{_MOVED} from (.+?) to (\S+)", r"use \2 instead of \1"),
         (rf"^{_MOVED} {_THING}from (.+?) to (.+)", r"use \3 instead of \2 for \1"),
         (rf"^{_MOVED} {_THING}to (.+)", r"use \2 for \1"),
-        (rf"\b(?:has )?{_MOVED} to\b", "use"),
+        (rf"\b(?:has )?{_MOVED} (?:from \S+ )?to\b", "use"),
         (r"^replaced (.+?) with (\S+)", r"use \2 instead of \1"),
+        (r"^(us(?:e|ing) \S+)(?: here)?,? not ", r"\1, not "),
         (r"^(prefer .+?) over ", r"\1 instead of "),
         (r"^(\w+) (?:now )?owns (.+)", r"\2 is owner=\1"),
         (r"^(?:hate|dislike|avoid(?: using)?|stop(?:ped)? using|no(?! longer)) ", "never use "),
@@ -86,6 +87,7 @@ _FILLERS = "a an the our my we always ever now just really please also must shou
 _IS_FILLER = frozenset(_FILLERS.split()).__contains__
 _CORRECTION = re.compile(rf"(?i)\b(?:{_CORRECTING}|instead(?! of))\b|改[为成用]")
 _MOVE = re.compile(rf"(?i)^(?:{_WE} )?(?:{_MOVED}|replaced) ")
+_HAS_MOVED = re.compile(r"(?i)\bmoved (?:from \S+ )?to\b|\bis now (?:on|at)\b")
 _WITHDRAWAL = re.compile(r"(?i)\b(?:no longer|anymore|stopped using)\b")
 _ADDITION = re.compile(r"(?i)\b(?:also|too|as well|another|additionally)\b")
 
@@ -102,6 +104,7 @@ class Claim:
     is_correction: bool  # it says that it takes the place of something
     is_withdrawal: bool  # it says that something is over
     is_addition: bool
+    is_relocation: bool  # it says that its subject is somewhere else now
 
     @property
     def gist(self) -> tuple[Words, str, Words]:
@@ -135,6 +138,7 @@ def read_claim(text: str) -> Claim:
         is_correction=is_move or bool(_CORRECTION.search(text)),
         is_withdrawal=is_move or bool((negative or rejected) and _WITHDRAWAL.search(bare)),
         is_addition=bool(_ADDITION.search(_REASON.sub("", text))),
+        is_relocation=bool(_HAS_MOVED.search(bare)),
     )
 
 

@@ -15,6 +15,7 @@ from killick_core.model.conversation import Role, digest_of
 from killick_core.redact import redact
 from memory.capture.store import Said, shown
 from memory.capture.transcript import Transcript
+from memory.learn.own_words import without_private
 
 TITLE_CHARACTERS = 100
 
@@ -25,7 +26,7 @@ def said_in(transcript: Transcript, with_thinking: bool) -> Iterator[Said]:
     for turn in transcript.turns:
         if not turn.copied and turn.role is not Role.SYSTEM:
             said.append(Said("thinking", turn.at, turn.thinking.strip() if with_thinking else ""))
-            said.append(Said(turn.role.value, turn.at, turn.words))
+            said.append(Said(turn.role.value, turn.at, without_private(turn.words).strip()))
     said = [item for item in said if item.text]
     if transcript.thread:
         said = [replace(s, role="sub-agent") for s in said if s.role == Role.ASSISTANT][-1:]
@@ -38,7 +39,7 @@ def said_in(transcript: Transcript, with_thinking: bool) -> Iterator[Said]:
 
 
 def title_of(text: str) -> str:
-    return " ".join(redact(text).split())[:TITLE_CHARACTERS].rstrip()
+    return " ".join(redact(without_private(text)).split())[:TITLE_CHARACTERS].rstrip()
 
 
 def project_of(directory: str) -> str:

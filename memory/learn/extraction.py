@@ -1,45 +1,37 @@
 """What is worth remembering of one utterance, decided without a model.
 
-Only typed words are read, and the assistant's only when the user has just agreed to them.
+Only the user's own words are read, and the assistant's only when the user has just agreed to them.
 """
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
-from killick_core.language.sentences import sentences
-from killick_core.language.statements import Kind, Statement, Strength, statements
+from killick_core.language.statements import Kind, Statement, Strength, classify, statements
+from memory.learn.own_words import own_words, plainly_meant
 from memory.learn.proposals import accepted
+from memory.learn.withdrawals import without_withdrawals
 from memory.store.records import FADING_KINDS, Memory, Origin
 
-# More prose than this is a brief or a pasted document, whose rules are for one task.
-LONGEST_TYPED = 6000
-LONGEST_WITH_LISTS = 1500
 MOST = 8  # memories from one utterance
 
-_LAYOUT = re.compile(r"(?m)^[ \t]*(?:#{1,6}|[-*•]|\d{1,2}[.)]) ")
-_EXPLICIT = re.compile(
-    r"(?i)\b(?:remember|from now on|going forward|for future reference|I (?:\w+ )?prefer"
-    r"|we(?:['’]ve| have)? (?:decided|agreed|chosen?|settled on))\b|记住|我们决定"
-)
 # A harness's complaint about the form of a reply arrives in the user's role too.
 _ABOUT_REPLY_FORMAT = re.compile(
     r"(?i)\b(?:triple backticks|tool calls?|your (?:last|previous) (?:response|reply|message))\b"
 )
-# Someone else's words: a text handed over to be worked on, or a paragraph that is reported.
-_PASTED = re.compile(
-    r"(?ims)^(?:please |can you |could you )*(?:translate|summari[sz]e|proofread|rephrase|reword"
-    r"|reply to|respond to)\b[^\n:]{0,80}:\s.*"
-    r"|(?<!\bI )(?<!\bwe )\b(?:says?|said|wrote|writes|reads):\s+.*?(?=\n\s*\n|\Z)"
+# It hangs on another sentence, or asks for one piece of work.
+_FRAGMENT = re.compile(
+    r"(?i)^(?:\(|//|(?:which|because|or|whereas|otherwise|unless)\b)|\bthe (?:one|ones|same) here\b"
+    r"|\band I(?: want|['’]d like) to\b"
+    r"|^\W*let['’]?s (?:drop|do|add|remove|change|fix|put) (?:the|an?) "
 )
-_OFF_THE_RECORD = re.compile(
-    r"(?im)(?<!\bI )(?<!\bwe )(?<!\byou )\b(?:don['’]?t|do not|no need to|never) "
-    r"(?:(?:remember|memori[sz]e)\b|(?:save|store|record|note) (?:any of )?(?:this|that|it)"
-    r"(?: (?:to|in) (?:your )?memory| down)?(?:,? please)? *(?:[:;,.!—–]|- |$))"
-    r"|\boff the record\b"
-)
+# A "fact" that tells what happened, describes a line of code or argues for a change.
+_REPORT = re.compile(r"(?i)\b(?:was|were|should|anyways?)\b|\w\(\)")
+_ORDER = re.compile(r"(?i)\b(?:you (?:need to|have to|must|should)|must)\b|^to use\b")
 _FENCE_LINE = re.compile(r"(?m)^[ \t]*(?:```|~~~)\w*[ \t]*$\n?")
-_REQUEST_TO_REMEMBER = re.compile(
-    r"(?i)^(?:(?:ok(?:ay)?|oh|and|also|so|btw|by the way|please|pls|one more thing|fyi)[ ,:]+)*"
+_PREFACE = re.compile(
+    r"(?i)^(?:(?:ok(?:ay)?|oh|and|also|so|btw|by the way|please|pls|one more thing|fyi)[ ,:]+"
+    r"|(?:no|ugh|again|I(?:['’]ve)?(?: already)? told you(?: already| before)?)[,:!]+ )*"
     r"(?:(?:remember|note|(?:keep|bear) in mind|don'?t forget)"
     r"(?: that| this:|:|,|(?= (?:the|my|our) .* (?:is|are)\b))\s+)?"
 )
@@ -47,16 +39,20 @@ _REQUEST_TO_REMEMBER = re.compile(
 
 @dataclass(frozen=True)
 class Utterance:
-    typed: str  # the user's own words
+    typed: str
     project: str | None
     session: str
     agent: str
     at: float
-    before: str = ""  # the assistant's text that they answer
+    before: str = ""  # the assistant's text that it answers
+
+    @cached_property
+    def own(self) -> str:
+        return own_words(self.typed)
 
     @property
     def is_off_the_record(self) -> bool:
-        return any(map(_OFF_THE_RECORD.search, sentences(self.typed)))
+        return not self.own
 
     def memory(self, text: str, kind: str, origin: Origin, quote: str = "") -> Memory:
         return Memory(
@@ -74,40 +70,47 @@ class Utterance:
 
 
 def extract(utterance: Utterance) -> list[Memory]:
+    said = statements(plainly_meant(without_withdrawals(utterance.own)))
     found = [
-        utterance.memory(_wording(statement.text), statement.kind, Origin.STATED, statement.text)
-        for statement in _worth_keeping(utterance.typed)[:MOST]
-    ]
-    if proposal := accepted(utterance.typed, utterance.before):
+        utterance.memory(wording(statement.text), _kind(statement), Origin.STATED, statement.text)
+        for statement in filter(_is_worth_keeping, said)
+    ][:MOST]
+    if proposal := accepted(utterance.own, utterance.before):
         text = proposal.replace("**", "")
         found.append(utterance.memory(text, Kind.DECISION, Origin.ACCEPTED, proposal))
-    return [] if found and utterance.is_off_the_record else found
+    return found
 
 
 def is_reworded(memory: Memory) -> bool:
-    """Whether its text is the model endpoint's account of what was said."""
-    quote = memory.quote
-    return bool(quote) and memory.text not in (quote, _wording(quote), quote.replace("**", ""))
+    """Whether its text is a model's account of what was said."""
+    return bool(memory.quote) and _bare(memory.text) not in _bare(memory.quote)
 
 
-def own_words(typed: str) -> str:
-    """What may be learned from: not a pasted text, and of a brief only its explicit wording."""
-    typed = _PASTED.sub(":", typed)
-    said = sentences(typed)
-    has_lists = len(_LAYOUT.findall(typed)) >= 3
-    if sum(map(len, said)) > (LONGEST_WITH_LISTS if has_lists else LONGEST_TYPED):
-        return "\n\n".join(filter(_EXPLICIT.search, said))
-    return typed
-
-
-def _worth_keeping(typed: str) -> list[Statement]:
-    strong = (s for s in statements(own_words(typed)) if s.strength is Strength.STRONG)
-    return [statement for statement in strong if not _ABOUT_REPLY_FORMAT.search(statement.text)]
-
-
-def _wording(said: str) -> str:
+def wording(said: str) -> str:
     """On one line, unless it introduces lines of its own, such as commands."""
-    text = _REQUEST_TO_REMEMBER.sub("", said.removeprefix("#").lstrip())
+    text = _PREFACE.sub("", said.removeprefix("#").lstrip())
     if re.search(r":[ \t\r]*\n", said):
         return _FENCE_LINE.sub("", text).strip() or said
     return " ".join(text.split()) or said
+
+
+def _bare(text: str) -> str:
+    return " ".join(_FENCE_LINE.sub("", text).replace("**", "").split())
+
+
+def _is_worth_keeping(statement: Statement) -> bool:
+    text = statement.text
+    if statement.strength is not Strength.STRONG or _ABOUT_REPLY_FORMAT.search(text):
+        return False
+    return not _FRAGMENT.search(text) and not (statement.kind is Kind.FACT and _REPORT.search(text))
+
+
+def _kind(statement: Statement) -> Kind:
+    """A note that is really a rule, as "remember that we never squash" is, must reach the brief."""
+    if statement.kind is not Kind.NOTE:
+        return statement.kind
+    text = wording(statement.text)
+    inner = classify(text)
+    if inner and inner.strength is Strength.STRONG and inner.kind in Memory.STANDING_KINDS:
+        return inner.kind
+    return Kind.INSTRUCTION if _ORDER.search(text.lower().removeprefix("remember ")) else Kind.NOTE

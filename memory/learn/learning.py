@@ -1,21 +1,25 @@
 """Taking in a new memory: merged if it is known, superseding what it contradicts."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from killick_core.language.claims import restates, supersedes
-from killick_core.language.statements import is_outright
+from killick_core.language.statements import Kind, is_outright
 from killick_core.language.words import STOPWORDS, words
 from killick_core.settings.memory import MemorySettings
+from memory.learn import habits
 from memory.learn.extraction import Utterance, extract, is_reworded
-from memory.store import aging, restatements
-from memory.store.heard import hear
+from memory.learn.withdrawals import withdrawn
+from memory.store import aging, notices, restatements
+from memory.store.heard import hear, sessions_that_heard
 from memory.store.memories import MemoryStore, clean
+from memory.store.notices import Change
 from memory.store.records import Memory, Origin
 
 COMPARED = 40  # the stored memories that share most words with a new one
 LONGEST_CLAIM = 600  # a longer text says many things, and one of them cannot retire it
+FOR_EVERY_PROJECT = "for every project"  # the tag of a proposal, which stays in one until accepted
 
 _DEFAULTS = MemorySettings()
 
@@ -45,17 +49,34 @@ def remember(
                 restatements.note(connection, known, memory)
             return Remembered(_merge(store, known, memory), merged=True)
         [stored] = store.put([memory])
-        replaced = []
-        for other in others:
-            older, newer = sorted((other, stored), key=lambda m: (m.created_at or 0, m.key))
-            if _may_supersede(newer, older) and supersedes(newer.text, older.text):
-                if older.lasting and not newer.lasting:
-                    store.update(newer, lasting=True)  # a decision's correction must not fade
-                store.supersede(older, newer)
-                if older is stored:
-                    break
-                replaced.append(older)
-        return Remembered(store.get(stored.project, stored.id), superseded=tuple(replaced))
+        return _settle(store, stored, others)
+
+
+def accept(store: MemoryStore, memory: Memory) -> Memory:
+    """Give it the standing of the user's own words, once they have read and approved it."""
+    with store.database.transaction():
+        accepted = store.update(memory, reviewed=True, unvetted=False)
+        if accepted.origin is not Origin.DERIVED:
+            return accepted
+        if FOR_EVERY_PROJECT in accepted.tags:
+            store.forget(accepted)
+            [accepted] = store.put([replace(accepted, project=None, id="", tags=())])
+        return _settle(store, accepted, _comparable(store, accepted)).memory
+
+
+def _settle(store: MemoryStore, stored: Memory, others: Sequence[Memory]) -> Remembered:
+    """Of two memories that contradict each other, let the newer stand."""
+    replaced = []
+    for other in others:
+        older, newer = sorted((other, stored), key=lambda m: (m.created_at or 0, m.key))
+        if _may_supersede(newer, older) and supersedes(newer.text, older.text):
+            if older.lasting and not newer.lasting:
+                store.update(newer, lasting=True)  # a decision's correction must not fade
+            store.supersede(older, newer)
+            if older is stored:
+                break
+            replaced.append(older)
+    return Remembered(store.get(stored.project, stored.id), superseded=tuple(replaced))
 
 
 def learn(
@@ -64,25 +85,102 @@ def learn(
     settings: MemorySettings = _DEFAULTS,
     *,
     live: bool = False,
+    previous: str = "",
     found: Sequence[Memory] | None = None,
 ) -> list[Remembered]:
-    """Remember what a prompt states or accepts, or else what was `found` in it.
+    """Withdraw what a prompt takes back, and remember what it states or accepts.
 
     Words heard before are skipped unless they are `live` (just typed), so reading a transcript
-    again cannot bring back a memory that was forgotten since.
+    again cannot bring back a memory that was forgotten since. `previous` is the prompt before.
     """
     if not utterance.project or not settings.learn:
         return []
-    candidates = extract(utterance) if found is None else found
-    if not candidates:
+    occasion = (utterance.project, utterance.session, utterance.at)
+    if taken_back := withdrawn(store, utterance.own, *occasion, previous):
+        with store.database.transaction():
+            if hear(store, f"withdrew: {utterance.own}", *occasion) or live:
+                for memory in taken_back:
+                    withdraw(store, memory, utterance.session)
+    found = (
+        found
+        if found is not None
+        else extract(utterance) or list(_new_habits(store, utterance, utterance.project))
+    )
+    return take(store, utterance, found, settings, live=live)
+
+
+def take(
+    store: MemoryStore,
+    utterance: Utterance,
+    found: Sequence[Memory],
+    settings: MemorySettings,
+    *,
+    live: bool,
+) -> list[Remembered]:
+    """Remember what was found in a prompt."""
+    if not found or not utterance.project:
         return []
+    occasion = (utterance.project, utterance.session, utterance.at)
+    learned = []
     with store.database.transaction():
-        occasion = (utterance.project, utterance.session, utterance.at)
-        news = [m for m in candidates if hear(store, m.quote or m.text, *occasion) or live]
-        learned = [remember(store, memory, settings) for memory in news]
+        this_session = store.memories(utterance.project, session=utterance.session)
+        quoted = {m.quote for m in this_session if m.origin is Origin.DERIVED and m.reviewed}
+        for memory in found:
+            is_new = hear(store, memory.source, *occasion) or live
+            if is_new and clean(memory.source) not in quoted:  # the agent may have been quicker
+                learned.append(lesson := remember(store, memory, settings))
+                if (
+                    not lesson.merged
+                    and not memory.session_only
+                    and not lesson.memory.superseded_by
+                ):
+                    announce(store, lesson.memory, utterance.session, Change.REMEMBERED)
+            elif not is_new:
+                _vet(store, memory)
         if learned:
             aging.evict(store, utterance.project, utterance.session, settings)
     return learned
+
+
+def withdraw(store: MemoryStore, memory: Memory, session: str) -> None:
+    store.withdraw(memory)
+    announce(store, memory, session, Change.WITHDRAWN)
+
+
+def announce(store: MemoryStore, memory: Memory, session: str, change: Change) -> None:
+    notices.post(store.database, session, memory.project, memory.id, change)
+
+
+def unlearn(
+    store: MemoryStore,
+    project: str,
+    session: str,
+    rewound: Sequence[tuple[float, str]],
+    standing: Sequence[str],
+) -> None:
+    """Undo what came of the prompts typed at these times, unless a `standing` one says it too."""
+    times, texts = zip(*rewound, strict=True)
+    gone, kept = clean("\n\n".join(texts)), clean("\n\n".join(standing))
+    for memory in store.memories(project, session=session, superseded=True):
+        was_accepted = memory.origin is Origin.ACCEPTED and memory.created_at in times
+        if was_accepted or (memory.source in gone and memory.source not in kept):
+            store.unsay(memory)
+
+
+def _new_habits(store: MemoryStore, utterance: Utterance, project: str) -> Iterator[Memory]:
+    """An opening prompt is left out, since it may be one task that was begun again."""
+    for request in habits.requests_in(utterance.own) if utterance.before else ():
+        asked = f"asked: {request.particulars}"
+        is_new = hear(store, asked, project, utterance.session, utterance.at)
+        if is_new and sessions_that_heard(store, asked, project) == habits.SESSIONS:
+            yield utterance.memory(request.as_habit, Kind.PREFERENCE, Origin.STATED, request.text)
+
+
+def _vet(store: MemoryStore, memory: Memory) -> None:
+    """What an earlier release learned counts in full once today's rules find it too."""
+    for known in store.with_text(memory.project, clean(memory.text)):
+        if known.unvetted:
+            store.update(known, unvetted=False, kind=memory.kind)
 
 
 def _comparable(store: MemoryStore, memory: Memory) -> list[Memory]:
@@ -101,6 +199,8 @@ def _merge(store: MemoryStore, known: Memory, new: Memory) -> Memory:
         ]
         if raised:
             store.update(known, **dict.fromkeys(raised, True))
+        if new.is_standing and not known.is_standing:
+            store.update(known, unvetted=False, kind=new.kind)
     if known.session_only and not new.session_only:
         store.put([replace(store.get(known.project, known.id), session_only=False, kind=new.kind)])
     store.touch([store.get(known.project, known.id)], "merged")
@@ -120,14 +220,16 @@ def _may_supersede(newer: Memory, older: Memory) -> bool:
         return False
     if not _is_trusted(older):
         return True
-    return _is_trusted(newer) and (is_reworded(older) or not is_reworded(newer))
+    is_checked = newer.origin is Origin.DERIVED  # against its quotation, or by the user
+    return _is_trusted(newer) and (is_checked or is_reworded(older) or not is_reworded(newer))
 
 
 def _is_meant(memory: Memory) -> bool:
     if memory.origin is Origin.STATED:
-        return is_outright(memory.quote or memory.text)
+        return is_outright(memory.source)
     return memory.origin is Origin.ADDED
 
 
 def _is_trusted(memory: Memory) -> bool:
-    return memory.reviewed and memory.origin is not Origin.DERIVED
+    """A model's words are trusted only with a quotation of the user's."""
+    return memory.reviewed and (memory.origin is not Origin.DERIVED or bool(memory.quote))

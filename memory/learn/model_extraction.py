@@ -13,7 +13,8 @@ from killick_core.language.sentences import sentences
 from killick_core.language.statements import Kind
 from killick_core.language.words import containment, terms
 from killick_core.redact import redact
-from memory.learn.extraction import MOST, Utterance, own_words
+from memory.learn.extraction import MOST, Utterance
+from memory.learn.own_words import plainly_meant
 from memory.learn.proposals import agrees
 from memory.store.records import Memory, Origin
 
@@ -42,7 +43,7 @@ class Findings:
 
 def question(utterance: Utterance, known: Sequence[Memory]) -> str:
     notes = "\n".join(f"[{memory.id}] {one_line(memory.text, 300)}" for memory in known)
-    said = "\n".join(sentences(redact(utterance.typed)))
+    said = "\n".join(sentences(redact(utterance.own)))
     return "\n".join(
         (
             fence("known memories", notes),
@@ -70,8 +71,8 @@ def read_answer(answer: str, utterance: Utterance, known: Sequence[Memory]) -> F
 def _source(fact: str, utterance: Utterance) -> tuple[Origin, str] | None:
     """Whose words the fact is, and the sentence that is nearest to it."""
     wanted = set(terms(fact))
-    texts = {Origin.STATED: own_words(utterance.typed)}
-    if agrees(utterance.typed):
+    texts = {Origin.STATED: plainly_meant(utterance.own)}
+    if agrees(utterance.own):
         texts[Origin.ACCEPTED] = utterance.before
     for origin, text in texts.items():
         said = {sentence: set(terms(sentence)) for sentence in sentences(text)}

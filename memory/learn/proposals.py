@@ -24,7 +24,7 @@ _RESERVATION = re.compile(
     r"(?i)\b(?:but|instead|rather|however|except|no|not|later|actually|wait|hold|maybe|think"
     r"|alternatives?|others?|options|compare)\b|n['’]t|[?？]"
 )
-_CHOOSING = r"(?:us(?:e|ing)|adopt|switch|go(?:ing)? with|standardi[sz]|stor(?:e|ing)|keep|stick)"
+_CHOOSING = r"(?:us(?:e|ing)\b|adopt|switch|go(?:ing)? with|standardi[sz]|stor(?:e|ing)|keep|stick)"
 _CHOICE = re.compile(rf"(?i)\b(?:{_CHOOSING}|pick|prefer|try|make it|option)")
 _PROPOSAL = re.compile(
     r"(?i)\b(?:I(?:['’]d| would)? (?:\w+ly )?(?:recommend|suggest|propose)|(?:I think )?we should"
@@ -40,6 +40,8 @@ _PROPOSAL = re.compile(
 _UNSETTLED = re.compile(
     r"(?i)\b(?:option|approach|above|below|this|these|those|either|or|if)\b|#\d"
 )
+# Without one of these it is a label, such as "Signed cookies", with no meaning outside its list.
+_SAYS_WHAT_FOR = re.compile(r"(?i) (?:for|in|as|on|to|over|instead of|since|because) ")
 _ABOUT_IT = re.compile(r"(?i)\b(?:it|that|this|proceed|go ahead|sounds?|agree|ok(?:ay)?|think)\b")
 _PICK = re.compile(
     r"(?i)\W*(?:(?:yes|yeah|ok(?:ay)?|so|please|i think|let'?s|we'll|i'll)\W+){0,3}"
@@ -76,6 +78,7 @@ def accepted(typed: str, before: str) -> str | None:
         return None
     proposal = found[0].strip()
     stands_alone = len(terms(proposal)) >= 3 and not _UNSETTLED.search(proposal)
+    stands_alone &= bool(_SAYS_WHAT_FOR.search(proposal))
     return proposal if stands_alone and len(proposal) <= LONGEST and proposal[-1] != ":" else None
 
 

@@ -13,11 +13,19 @@ _INSERT = "INSERT OR IGNORE INTO heard VALUES (?, ?, ?, ?)"
 
 def hear(store: MemoryStore, words: str, project: str, session: str, at: float) -> bool:
     """Record that these words were said. False if they were recorded before."""
-    row = (project, hashlib.sha256(clean(words).encode()).digest()[:12], session, at)
+    row = (project, _digest(words), session, at)
     sql = f"SELECT 1 FROM {_ROW} AND (session = ? OR abs(at - ?) < {SAME_TURN_SECONDS})"
     before = store.database.first(sql, row)
     store.database.query(_INSERT, row)
     return before is None
+
+
+def sessions_that_heard(store: MemoryStore, words: str, project: str) -> int:
+    return len(store.database.query(f"SELECT session FROM {_ROW}", (project, _digest(words))))
+
+
+def _digest(words: str) -> bytes:
+    return hashlib.sha256(clean(words).encode()).digest()[:12]
 
 
 class Pending:

@@ -21,7 +21,7 @@ from killick_core.local.files import valid_text
 from killick_core.model.lifecycle import State
 from killick_core.redact import redact
 from memory.store import restatements, tables
-from memory.store.records import Event, Memory
+from memory.store.records import WITHDRAWN, Event, Memory
 from memory.store.tables import MIGRATIONS, SELECT
 
 _IN_SCOPE = "memories.scope IN (?, '')"
@@ -185,6 +185,26 @@ class MemoryStore:
             tables.log(connection, old, *(("superseded", new.id) if new else ("restored",)))
             tables.revise(connection, old.project)
 
+    def withdraw(self, memory: Memory) -> None:
+        """Supersede it with nothing, so that it can be put back."""
+        with self.database.transaction() as connection:
+            sql = "UPDATE memories SET superseded_by = ? WHERE scope = ? AND id = ?"
+            connection.execute(sql, (WITHDRAWN, memory.project or "", memory.id))
+            tables.log(connection, memory, WITHDRAWN)
+            tables.revise(connection, memory.project)
+
+    def doubt(self, memory: Memory) -> None:
+        """Note that an agent asked to forget it."""
+        with self.database.transaction() as connection:
+            tables.log(connection, memory, "doubted")
+
+    def doubted(self, project: str) -> list[Memory]:
+        """Those that an agent asked to forget, and that the user has not dealt with since."""
+        latest = """SELECT what FROM events WHERE events.scope = memories.scope AND memory = id
+            AND what IN ('doubted', 'changed', 'edited', 'restored') ORDER BY rowid DESC LIMIT 1"""
+        where = f"{_IN_SCOPE} AND superseded_by IS NULL AND ({latest}) = 'doubted'"
+        return self.select(where, project)
+
     def touch(self, memories: Iterable[Memory], what: str = "touched") -> None:
         """Restore full relevance. This revives any state, but never makes a memory fresh."""
         with self.database.transaction() as connection:
@@ -223,25 +243,27 @@ class MemoryStore:
                 tables.revise(connection, project)
         return [] if current.superseded_by else replaced
 
-    def forget_session(self, session_id: str) -> int:
-        """Erase what a session said, and return how many memories and restatements that was.
+    def unsay(self, memory: Memory) -> None:
+        """As if its session had not said it. It stays if it is pinned, or was said elsewhere."""
+        with self.database.transaction() as connection:
+            current = self.get(memory.project, memory.id)  # forgetting changes links
+            if left := restatements.without_its_session(connection, current):
+                self.put([left])
+            else:
+                self.forget(current)
 
-        A memory stays if the user has pinned it, or said it elsewhere too.
-        """
+    def forget_session(self, session_id: str) -> int:
+        """Erase what a session said, and return how many memories and restatements that was."""
         if not session_id:
             return 0
         with self.database.transaction() as connection:
             learned = self.select("memories.session = ?", session_id)
             for memory in learned:
-                current = self.get(memory.project, memory.id)  # forgetting changes links
-                if left := restatements.without_its_session(connection, current):
-                    self.put([left])
-                else:
-                    self.forget(current)
+                self.unsay(memory)
             sql = "DELETE FROM tellings WHERE session = ?"
             restated = connection.execute(sql, (session_id,)).rowcount
-            connection.execute("DELETE FROM clocks WHERE session = ?", (session_id,))
-            connection.execute("DELETE FROM heard WHERE session = ?", (session_id,))
+            for table in ("clocks", "heard", "prompts", "notices"):
+                connection.execute(f"DELETE FROM {table} WHERE session = ?", (session_id,))
         return len(learned) + restated
 
     def forget_project(self, project_id: str) -> int:
@@ -250,7 +272,7 @@ class MemoryStore:
         with self.database.transaction() as connection:
             erased = [
                 connection.execute(f"DELETE FROM {table} WHERE scope = ?", (project_id,)).rowcount
-                for table in ("memories", "clocks", "events", "heard", "tellings")
+                for table in tables.SCOPED
             ]
         return erased[0]
 

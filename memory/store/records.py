@@ -11,6 +11,7 @@ SEVERITIES = ("low", "medium", "high", "critical")
 # Kinds that fade away. Every other kind lasts: decay lowers its rank and never hides it.
 FADING_KINDS = ("fact", "context")
 KINDS = ("decision", "preference", "instruction", "note", *FADING_KINDS, "rule")
+WITHDRAWN = "withdrawn"  # what supersedes a memory that the user took back
 
 
 class Origin(StrEnum):
@@ -79,11 +80,16 @@ class Memory:
         return tuple(name for name, applies in marks.items() if applies)
 
     @property
+    def source(self) -> str:
+        """The words that it was learned from."""
+        return self.quote or self.text
+
+    @property
     def is_standing(self) -> bool:
         """Whether it is a rule of the user's for any task, which belongs in a brief."""
         if self.kind not in self.STANDING_KINDS or self.superseded_by or self.session_only:
             return False
-        is_own = self.kind != "decision" or self.origin in (Origin.STATED, Origin.ADDED)
+        is_own = self.kind != "decision" or self.origin not in (Origin.ACCEPTED, Origin.IMPORTED)
         return self.reviewed and (self.pinned or (is_own and not self.unvetted))
 
     def is_recallable(self, session: str = "") -> bool:

@@ -104,8 +104,28 @@ MIGRATIONS = [
     UPDATE memories SET unvetted = 1
     WHERE origin IN ('stated', 'accepted', 'derived') AND NOT deliberate AND verified_at IS NULL;
     """,
+    """
+    CREATE TABLE prompts (
+        scope TEXT NOT NULL,
+        session TEXT NOT NULL,
+        agent TEXT NOT NULL,
+        at REAL NOT NULL,
+        place BLOB NOT NULL,
+        text TEXT NOT NULL
+    );
+    CREATE INDEX prompts_by_session ON prompts (scope, session);
+    CREATE INDEX prompts_by_age ON prompts (at);
+    CREATE TABLE notices (
+        scope TEXT NOT NULL,
+        id TEXT NOT NULL,
+        session TEXT NOT NULL,
+        change TEXT NOT NULL,
+        PRIMARY KEY (session, scope, id)
+    );
+    """,
 ]
 
+SCOPED = ("memories", "clocks", "events", "heard", "tellings", "prompts", "notices")
 SELECT = "SELECT memories.*, fade FROM memories JOIN clocks USING (clock)"
 _SAME = [field.name for field in fields(Memory) if field.name not in ("project", "relevance")]
 _FLAGS = ("lasting", "session_only", "reviewed", "unvetted", "deliberate", "pinned")

@@ -17,8 +17,8 @@ from killick_core.local.project import project_at
 
 _BASE_URL = "ANTHROPIC_BASE_URL"
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
-# These only read. `remember` writes, so the user is asked.
-_ALLOWED = ("mcp__killick__expand", "mcp__killick__recall", "mcp__killick__receipt")
+# What `remember` and `forget` cannot show the user to have said waits for their review.
+_ALLOWED = [f"mcp__killick__{name}" for name in "expand recall remember forget receipt".split()]
 _HOOKS = {
     "Stop": "stop",
     "PreToolUse": "pre-tool-use",

@@ -6,7 +6,8 @@ SECOND_THOUGHTS = (
 _LEAD_IN = (
     r"(?:(?:ok(?:ay)?|oh|ah|so|and|but|also|btw|by the way|please|pls|just|now|actually|well|hey"
     r"|yes|yeah|yep|no|nah|right|then|again|one more thing|important|ps|fyi|fwiw|hm+|ugh|omf?g"
-    r"|dude|seriously|honestly|alright|anyway|basically|for context"
+    r"|(?:i(?:'ve)?(?: already)? told you|(?:like|as) i said)(?: already| before)?"
+    r"|for the last time|dude|seriously|honestly|alright|anyway|basically|for context"
     rf"|personally|wait|{SECOND_THOUGHTS})\b[\s,.!:-]{{0,4}}){{0,5}}"
 )
 OPENING = rf"^\W{{0,8}}{_LEAD_IN}"
@@ -55,8 +56,8 @@ _NOT_A_VALUE = (
 NOTE = (
     rf"{_CLAUSE}(?:remember(?! (?:when|how|what|why)\b|,? you)|memori[sz]e|(?:keep|bear) in mind"
     rf"|{_NOT} forget(?! to)|make a (?:mental )?note|note (?:for later|to self))\b",
-    r"\bfor (?:the record|future (?:reference|sessions)|next time|(?:later|the future)(?=[:,]))",
-    r"\b(?:to|can you) remember(?: that|:)|\bworth (?:remembering|noting)\b",
+    r"\bfor (?:the record|future reference|next time|(?:later|the future|future sessions)(?=[:,]))",
+    r"\b(?:to|can you) remember(?: that|:)|\bworth (?:remembering|noting)(?: that|:)",
     r"\b(?:save|add|commit|store|put) (?:this |that |it )?(?:to|in) (?:your )?memory:",
 )
 DECISION = (
@@ -116,10 +117,25 @@ IMPLIED_DECISION = (
     r"(?!\w+ing the\b|.{0,30} to \w+\W*$)\w",
     rf"{OPENING}let'?s (?:switch|migrate) (?:from \S+ )?to {_BARE}(?!\w*[/-])(?!main|master)",
     rf"{OPENING}let'?s (?:(?:keep|store|put) (?:all |{_PLURAL} )|(?:call|name) the )",
-    rf"{OPENING}(?:the plan is to (?:use|move|migrate|keep|store)|[\w.-]+ it is\b)",
+    rf"{OPENING}(?:the plan is to (?:use|move|migrate|keep|store)|[\w.-]+ it is(?: for |[,.!]|$))",
     r"\bno need (?:for|to keep) backwards?[ -]compat",
 )
 IMPLIED_INSTRUCTION = (
+    rf"{OPENING}we(?:'re| are)? us(?:e|ing) {_BARE}(?:\S+ ){{1,2}}(?:here\b|(?:here )?not {_BARE})"
+    rf"|{OPENING}(?:we )?use {_BARE}\S+(?: \S+)?,? (?:and )?not {_BARE}\S+(?: \S+)?$",
+    rf"{_CLAUSE}we (?:only (?:do|use|ship|allow|support|deploy|release|merge|write)|{_NOT} (?:do"
+    rf"|write|commit|mock|squash|rebase|ship)) {_BARE}(?!now|yet|once)\w",
+    rf"\b(?:i(?:'ve)?(?: already)? told you|how many times|for the last time|again(?=[,:]))"
+    rf".{{0,30}}?\b(?:no {_PLURAL}|(?:not to|{_NOT}|to stop) \w+ {_BARE}\w"
+    r"|to (?:always|never|use))",
+    rf"\b(?:is|are|go(?:es)?) (?:always|never) .{{1,80}}{_HERE}",
+    rf"{OPENING}{_HERE},? .{{1,40}} always\b",
+    r"\b(?:we|you)(?:'re| are| should(?: be)?) us(?:e|ing) .{1,80}"
+    r"\b(?:everywhere|wher?ever (?:we can|possible))",
+    rf"{OPENING}you (?:can|need to|have to|should)(?: \w+ly| just)? (?:(?:check|test|build|lint"
+    r"|verify|run) (?:everything|(?:all )?(?:the )?tests) (?:with|via|using)|run) `\w[^`]*`"
+    r" (?:to|which|before|for|instead)\b",
+    rf"{OPENING}no (?:more )?{_PLURAL} in {_PLURAL}\W*$|{OPENING}no more {_PLURAL}\W*$",
     rf"{OPENING}{_OF_CRAFT}(?:(?:all|every|each|any|no) {_WORDS}|{_PLURAL} ){_SHOULD}",
     rf"{OPENING}{_BARE}{_WORDS}must (?!have\b|be (?:an?|\w+ing)\b)",
     rf"{OPENING}the {_WORDS}must (?:not|stay|remain)\b",
@@ -175,14 +191,16 @@ FACT = (
     r"|maintained|generated) (?:on|in|at|to|by|with|from|via)\b)",
     rf"{OPENING}(?:[\w-]+ ){{0,4}}{_SETTING} (?:(?:is|(?:has )?(?:changed|moved) to) "
     rf"(?:now |actually )?(?:at |on )?(?:port )?{_VALUE}|is (?:called|named) )",
+    rf"{OPENING}(?!(?:i|we|it|you)\b)(?:[\w-]+ ){{1,3}}(?:(?:has )?moved (?:from \S+ )?to"
+    rf"|is now (?:on|at)) (?:port )?{_VALUE}",
     r"^[a-z][\w -]{2,30} (?:==|means) (?:[a-z]+ ){4}|^by \S+(?: \S+)? (?:we|i) mean\b",
 )
 # Signs that a sentence is about the moment: it points at something, reports, or complains.
 SITUATED = (
-    r"\b(?:this|these|those)\b(?! (?:project|repo|codebase|team))|\b(?:in there|today|again"
+    r"\b(?:this|these|those)\b(?! (?:project|repo|codebase|team))|\b(?:in there|today|again(?![,:])"
     r"|still|but first)\b",
     # In "we use pnpm here" it means the project, and after a comma it belongs to a reason.
-    rf"^(?!{OPENING}we(?:'re| are)? us\w+ \S+ here(?:, not |\W*$)){OPENING}[^,]*\bhere\b",
+    rf"^(?!{OPENING}we(?:'re| are)? us\w+ \S+ here(?:,? not |\W*$)){OPENING}[^,]*\bhere\b",
     r"^(?:\S+ ){0,3}it\b(?! is\b)|\b(?:for|in|of|as|with|to|on) (?:it|that)\b|#\d|\bline \d",
     r"\bi(?:'ve| have)? (?:just|think|ran|(?!picked|adopted|need|changed my)\w+ed)\b|\bwhy\b",
     r"\b(?:fail(?:s|ed|ing)|crash(?:es|ed|ing)|broken?|wrong|seems?|looks|the (?:bug|error|problem"

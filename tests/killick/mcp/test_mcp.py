@@ -42,7 +42,7 @@ async def test_a_real_client_gets_an_original_back(home, project_dir, tmp_path, 
     async with Client(StdioServerParameters(**server, cwd=tmp_path)) as client:
         assert client.server_capabilities.resources is None
         names = [tool.name for tool in (await client.list_tools()).tools]
-        assert names == ["expand", "recall", "remember", "receipt"]
+        assert names == ["expand", "recall", "remember", "forget", "receipt"]
         line = await said(client, "expand", ref=index, grep="turn 1:")
         ref = re.search(r"\b[0-9a-f]{12}\b", line)[0]
         ref = re.search(r"\b[0-9a-f]{12}\b", await said(client, "expand", ref=ref))[0]

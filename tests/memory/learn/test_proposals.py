@@ -17,7 +17,7 @@ OPTIONS = "**Option 1:** Store sessions in Redis\nFast.\n\n## Option 2 — Signe
         (LABELLED, "agreed", LABELLED),
         ("I recommend restarting because the cache is stale.", "ok", None),
         (ADVICE, "好的", ADVICE),
-        (OPTIONS, "let's go with option 2", "Signed session cookies"),
+        (OPTIONS, "let's go with option 2", None),
         (OPTIONS, "Option 1 please", "Store sessions in Redis"),
         (OPTIONS, "option 3", None),
         (OPTIONS, "why option 1?", None),
