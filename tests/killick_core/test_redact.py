@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from killick_core.redact import redact
+from killick_core.redact import redact, redact_json, secrets_in, without
 
 BODY = "a1B2c3D4e5F6g7H8i9J0k1L2"
+PASSWORD, HEX = "Tr0ub4dor3x", "9f8e7d6c5b4a3928" * 2
 
 
 @pytest.mark.parametrize(
@@ -70,6 +71,112 @@ def test_a_secret_is_removed_and_its_sentence_kept(template, secret):
 
 
 @pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("DB_PASSWORD_PROD={}", PASSWORD),
+        ('password: str = "{}"', PASSWORD),
+        ('val dbPassword: String = "{}"', PASSWORD),
+        ('char password[] = "{}";', PASSWORD),
+        ('os.getenv("DB_PASSWORD", "{}")', PASSWORD),
+        ("define('DB_PASSWORD', '{}');", PASSWORD),
+        ('props.setProperty("password", "{}");', PASSWORD),
+        ('const pw = process.env.DB_PASSWORD || "{}";', PASSWORD),
+        ("POSTGRES_PASSWORD: ${{DB_PASSWORD:-{}}}", PASSWORD),
+        ('dataSource.setPassword("{}");', PASSWORD),
+        ('password <- "{}"', PASSWORD),
+        ('{{\\"user\\":\\"app\\",\\"password\\":\\"{}\\"}}', PASSWORD),
+        ("- name: DB_PASSWORD\n  value: {}", PASSWORD),
+        ('{{"name": "DB_PASSWORD", "value": "{}"}}', PASSWORD),
+        ('<add key="SmtpPassword" value="{}" />', PASSWORD),
+        ('<property name="hibernate.connection.password">{}</property>', PASSWORD),
+        ('variable "db_password" {{\n  type = string\n  default = "{}"\n}}', PASSWORD),
+        ("ParameterKey=DBPassword,ParameterValue={}", PASSWORD),
+        ("CREATE USER app IDENTIFIED BY '{}';", PASSWORD),
+        ("ALTER ROLE app WITH PASSWORD '{}';", PASSWORD),
+        ("redis-cli -h cache -a {} ping", PASSWORD),
+        ("mongosh -u root -p {}", PASSWORD),
+        ("sqlcmd -S db -U sa -P '{}'", PASSWORD),
+        ("influx --password {} --host x", PASSWORD),
+        ("keytool -list -storepass {}", PASSWORD),
+        ("openssl pkcs12 -in a.p12 -passin pass:{}", PASSWORD),
+        ("echo '{}' | sudo -S apt update", PASSWORD),
+        ('echo "root:{}" | chpasswd', PASSWORD),
+        ("htpasswd -bc .htpasswd admin {}", PASSWORD),
+        ("sqlplus scott/{}@orcl", PASSWORD),
+        ("ENV DB_PASSWORD {}", PASSWORD),
+        ("requirepass {}", PASSWORD),
+        ("machine api.internal login deploy password {}", PASSWORD),
+        ("db.internal:5432:shop:app:{}", PASSWORD),
+        ("app:{}@tcp(db:3306)/shop", PASSWORD),
+        ('requests.get(url, auth=("admin", "{}"))', PASSWORD),
+        ('smtp.login("ops@shop.test", "{}")', PASSWORD),
+        ('ConvertTo-SecureString "{}" -AsPlainText', PASSWORD),
+        ("| Service | User | Password |\n|---|---|---|\n| Grafana | admin | {} |", PASSWORD),
+        ("| Password | `{}` |", PASSWORD),
+        ("user,password,role\nadmin,{},owner", PASSWORD),
+        ("the credentials are admin / {}", PASSWORD),
+        ("Login: ops@shop.test / {}", PASSWORD),
+        ("log in as admin with password {} and open the settings", PASSWORD),
+        ("use {} as the password", PASSWORD),
+        ("the database password has been changed to {}", PASSWORD),
+        ("Password (staging): {}", PASSWORD),
+        ("Server=db;User Id=sa;Password={};Encrypt=true", PASSWORD),
+        ('psk="{}"', PASSWORD),
+        ('dbPass = "{}"', PASSWORD),
+        ("das Passwort ist {}", PASSWORD),
+        ("senha: {}", PASSWORD),
+        ('api_key: str = "{}"', BODY),
+        ('const API_KEY: &str = "{}";', BODY),
+        ('os.environ["API_TOKEN"] = "{}"', BODY),
+        ("STRIPE_KEY_LIVE={}", BODY),
+        ('token = os.environ.get("TOKEN") or "{}"', BODY),
+        ('headers.set("x-api-key", "{}")', BODY),
+        ("<apiKey>{}</apiKey>", BODY),
+        ("<key>APIKey</key>\n<string>{}</string>", BODY),
+        ('{{"auths": {{"registry.internal": {{"auth": "{}"}}}}}}', BODY),
+        ("Authorization: Token {}", BODY),
+        ('{{"Authorization": "{}"}}', BODY),
+        ("aws configure set aws_secret_access_key {}", BODY),
+        ('gh secret set DEPLOY --body "{}"', BODY),
+        ("echo {} | docker login -u ci --password-stdin", BODY),
+        ("deploy --token {}", BODY),
+        ("here is the key you asked for, it expires on Friday {}", BODY),
+        ("Ocp-Apim-Subscription-Key: {}", BODY),
+        ("api_key: >-\n  {}", BODY),
+        ("export VAULT_ADDR=x; use hvs.{}", BODY),
+        ("sb_secret_{}", BODY),
+        ("dckr_pat_{}", BODY),
+        ("GOCSPX-{}", BODY),
+        ("dp.st.prod.{}", BODY),
+        ("https://api.telegram.org/bot7301948265:AA{}k3Vd9Qx2a/sendMessage", BODY),
+        ("sbp_{}", HEX + HEX[:8]),
+        ("Datadog key {}", HEX),
+    ],
+)
+def test_an_everyday_form_loses_its_secret(template, secret):
+    redacted = redact(f"Before\n{template.format(secret)}\nAfter")
+
+    assert secret not in redacted
+    assert redacted.startswith("Before\n") and redacted.endswith("\nAfter")
+    assert redacted.count("[REDACTED]") == 1
+
+
+def test_a_secret_is_hidden_in_an_excerpt_that_lost_its_label():
+    original = f"- name: DB_PASSWORD\n  value: '{PASSWORD}'\n- name: REGION\n  value: eu-west-1"
+    excerpt = f"  value: '{PASSWORD}'\n  value: eu-west-1"
+
+    assert without(secrets_in(original), excerpt) == "  value: '[REDACTED]'\n  value: eu-west-1"
+
+
+def test_json_stays_valid():
+    document = json.dumps({"notes": [f'api_key: str = "{BODY}"', "plain"], "count": 2})
+
+    cleaned = json.loads(redact_json(document))
+
+    assert cleaned == {"notes": ["api_key: str = [REDACTED]", "plain"], "count": 2}
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "The password is stored in the vault.",
@@ -102,6 +209,17 @@ def test_a_secret_is_removed_and_its_sentence_kept(template, secret):
         "--- PASS: TestRetry/after_2 (0.00s)",
         "The cache key is user_id2.",
         "See commit 9fbd47ba1c2d3e4f5a6b7c8d9e0f1a2b3c4d5e6f on http://localhost:8000/a@b",
+        "PASSWORD_MIN_LENGTH=12 TOKEN_URL=https://id.internal/oauth2 API_KEY_ID=key2024prod",
+        'secret_name = "prod-db-v2", token_type: "bearer2"',
+        'os.getenv("DB_PASSWORD", "") or fields("password", "email")',
+        "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      name: db-2024",
+        "- name: LOG_LEVEL\n  value: debug123",
+        "| Setting | Meaning |\n|---|---|\n| `password` | Required, from the vault |",
+        "| Test | Pass |\n|---|---|\n| login | yes |",
+        "redis-cli -a $REDIS_PASSWORD ping, or docker login --password-stdin",
+        "Users are identified by email, and the login is at /auth/v2/login.",
+        "Fixed the token refresh in commit 9fbd47ba1c2d3e4f5a6b7c8d9e0f1a2b3c4d5e6f",
+        "TestTokenUsage_CountsCachedInput2 passes, as does api_v2_list_all_open_orders",
         "Use the task-runner-with-a-long-name package.",
     ],
 )
