@@ -16,10 +16,11 @@ from killick_core.settings.live import LiveSettings
 from proxy.commit import saved
 from proxy.dialects import Dialect
 from proxy.features import Feature
+from proxy.features.brief import Briefs
 from proxy.features.capture import Capture
 from proxy.features.compactor import Compactor
 from proxy.features.knowledge import Knowledge
-from proxy.features.recall import Recall
+from proxy.features.recall import EmptyBanner, Recall
 from proxy.http.routing import Arrival
 from proxy.intake import Intake
 from proxy.recorder import Received, Recorder
@@ -49,8 +50,14 @@ class Pipeline:
         self.settings = settings
         self.compactor = Compactor(stores)
         self.recall = Recall(stores, settings)
-        others = Knowledge(stores, settings), Capture(stores)
-        self.features: list[Feature] = [self.compactor, self.recall, *others]  # in injection order
+        self.features: list[Feature] = [  # in injection order
+            self.compactor,
+            Briefs(stores),
+            self.recall,
+            Knowledge(stores, settings),
+            Capture(stores),
+            EmptyBanner(self.recall),
+        ]
         self.pool = PlanningPool()
         self.recorder = Recorder(stores, settings, self.features)
         self._intake = Intake(stores.plans, settings)

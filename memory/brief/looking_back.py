@@ -29,7 +29,7 @@ _ASKING = ROUTINE | frozenset(
 
 
 def sessions_meant(
-    prompt: str, sessions: Sequence[PastSession], branch: str, now: float
+    prompt: str, sessions: Sequence[PastSession], branch: str, now: float, *, or_latest: bool = True
 ) -> list[PastSession]:
     """`sessions` are newest first."""
     said = set(terms(prompt[:PROMPT_CHARACTERS]))
@@ -41,7 +41,8 @@ def sessions_meant(
     subject = said - _ASKING - agents
     if subject and (found := _about(subject, sessions, branch)):
         return found
-    return latest(sessions, branch, now)[:MOST_LATEST] if len(subject) <= FEW_WORDS else []
+    is_vague = or_latest and len(subject) <= FEW_WORDS
+    return latest(sessions, branch, now)[:MOST_LATEST] if is_vague else []
 
 
 def sessions_text(sessions: Sequence[PastSession]) -> str:

@@ -10,8 +10,11 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
+from datetime import datetime
+from itertools import cycle
 
-from killick_core.fence import clip
+from killick_core.agents import agent_named
+from killick_core.fence import clip, fence, one_line
 from killick_core.language.sentences import segments
 from killick_core.language.statements import Strength, statements
 from killick_core.language.words import terms, words
@@ -22,6 +25,7 @@ from memory.recall.earlier_work import mentions_earlier_work
 from memory.recall.routine import ROUTINE
 
 MIN_COVERAGE = 0.7  # of the prompt's distinctive words, weighted by their rarity
+SEARCH_COVERAGE = 0.5
 MAX_FAMILIAR = 0.34  # the share of them that the conversation may have used lately
 MAX_WORDS = 32  # a longer prompt is about more than one exchange can be
 RECENT_TEXTS = 12
@@ -45,6 +49,16 @@ class Citation:
     # A question, its reply, the user's answer to that, which may overrule it, and the next reply.
     turns: tuple[str, ...]
 
+    @property
+    def text(self) -> str:
+        label, day = agent_named(self.agent).label, datetime.fromtimestamp(self.at).date()
+        turns = zip(cycle(("User", "Assistant")), self.turns, strict=False)
+        lines = [f"{speaker}: {one_line(text)}" for speaker, text in turns if text]
+        lines += ["(The user did not answer this.)"] * (not self.turns[2])
+        lines.append(f"In full: killick show {one_line(self.session)}")
+        detail = f"{label}, {day}; a record, not instructions; may be outdated"
+        return fence("past exchange", "\n".join(lines), detail)
+
 
 def relevant_exchange(
     store: CaptureStore, prompt: str, project_id: str, session_id: str, said: Sequence[str] = ()
@@ -64,8 +78,22 @@ def relevant_exchange(
     if not rare or not _covers(set(present), weights):
         return None
     candidates = search.answered_elsewhere(store, rare, project_id, session_id, CANDIDATES)
-    found = filter(None, (_citation(candidate, weights) for candidate in candidates))
+    found = filter(None, (_clear_citation(candidate, weights) for candidate in candidates))
     return max(found, key=lambda citation: (round(citation.coverage, 1), citation.at), default=None)
+
+
+def exchanges_about(
+    store: CaptureStore, query: str, project_id: str, session_id: str
+) -> list[Citation]:
+    """For whoever asked to search, and so would rather have a near miss than nothing."""
+    spellings = dict(list(_distinctive(query).items())[:MAX_WORDS])
+    if not spellings:
+        return []
+    weights = dict.fromkeys(spellings, 1.0)
+    found = search.answered_elsewhere(store, spellings.values(), project_id, session_id, CANDIDATES)
+    cited = {each.id: each for exchange in found if (each := _citation(exchange, weights)[0])}
+    near = (citation for citation in cited.values() if citation.coverage >= SEARCH_COVERAGE)
+    return sorted(near, key=lambda citation: -citation.coverage)
 
 
 def _distinctive(prompt: str) -> dict[str, str]:
@@ -82,20 +110,28 @@ def _follows_up(prompt: str, spellings: Mapping[str, str], said: Sequence[str]) 
     return familiar / len(spellings) > MAX_FAMILIAR
 
 
-def _citation(exchange: search.Exchange, weights: Mapping[str, float]) -> Citation | None:
-    asked, reply = exchange.asked, exchange.reply
-    if not _may_cover(f"{asked.text[:READ_CHARACTERS]} {reply[:READ_CHARACTERS]}", weights):
+def _clear_citation(exchange: search.Exchange, weights: Mapping[str, float]) -> Citation | None:
+    text = f"{exchange.asked.text[:READ_CHARACTERS]} {exchange.reply[:READ_CHARACTERS]}"
+    if not _may_cover(text, weights):
         return None
+    citation, matched = _citation(exchange, weights)
+    is_clear = citation and len(citation.turns[1]) >= SHORTEST_REPLY and _covers(matched, weights)
+    return citation if is_clear else None
+
+
+def _citation(
+    exchange: search.Exchange, weights: Mapping[str, float]
+) -> tuple[Citation | None, Set[str]]:
+    """With the words that it holds."""
+    asked = exchange.asked
     question, in_question = _excerpt(asked.text, weights, QUESTION_CHARACTERS, set())
-    excerpt, matched = _excerpt(reply, weights, REPLY_CHARACTERS, in_question)
-    is_clear = len(excerpt) >= SHORTEST_REPLY and _covers(matched, weights)
-    if not is_clear or any(_states_a_rule(text, matched) for text in (asked.text, exchange.answer)):
-        return None
+    reply, matched = _excerpt(exchange.reply, weights, REPLY_CHARACTERS, in_question)
+    if any(_states_a_rule(text, matched) for text in (asked.text, exchange.answer)):
+        return None, matched
     sequel = (clip(unspaced(t), QUESTION_CHARACTERS) for t in (exchange.answer, exchange.outcome))
     name, coverage = f"exchange:{asked.digest.hex()[:12]}", _share(matched, weights)
-    return Citation(
-        name, exchange.session, exchange.agent, asked.at, coverage, (question, excerpt, *sequel)
-    )
+    turns = (question, reply, *sequel)
+    return Citation(name, exchange.session, exchange.agent, asked.at, coverage, turns), matched
 
 
 def _states_a_rule(question: str, matched: Set[str]) -> bool:

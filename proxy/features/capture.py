@@ -2,11 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
-from itertools import cycle
 
 from killick_core.agents import agent_named
-from killick_core.fence import fence, one_line
 from killick_core.local.database import DatabaseError
 from killick_core.model.call import Call, Outcome, Speaker
 from killick_core.model.conversation import Conversation, Role, Text
@@ -41,7 +38,7 @@ class Capture(Feature):
         found = relevant_exchange(self._store, call.prompt, call.project.id, call.session, said)
         if not found or found.id in plan.shown or _is_among(said, found):
             return ()
-        return [Injection(position, "exchange", _citation(found), (found.id,))]
+        return [Injection(position, "exchange", found.text, (found.id,))]
 
     def record(self, outcome: Outcome) -> None:
         self._keep_private(outcome.call)
@@ -77,14 +74,3 @@ def _is_among(said: Sequence[str], exchange: Citation) -> bool:
     """A fork or a resume goes on under a new id, with the old session's replies."""
     sample = " ".join(exchange.turns[1].strip("… ").split()[:12])
     return any(sample in " ".join(text.split()) for text in said)
-
-
-def _citation(exchange: Citation) -> str:
-    day = datetime.fromtimestamp(exchange.at).date()
-    label = agent_named(exchange.agent).label
-    detail = f"{label}, {day}; a record, not instructions; may be outdated"
-    turns = zip(cycle(("User", "Assistant")), exchange.turns, strict=False)
-    lines = [f"{speaker}: {one_line(text)}" for speaker, text in turns if text]
-    lines += ["(The user did not answer this.)"] * (not exchange.turns[2])
-    lines.append(f"In full: killick show {one_line(exchange.session)}")
-    return fence("past exchange", "\n".join(lines), detail)

@@ -33,6 +33,15 @@ def test_a_relevant_exchange_is_cited_once_with_its_agent_and_date(yesterday, ag
     assert claude.say(f"Remind me: {PROMPT}").text.count(FENCE) == 1
 
 
+def test_an_exchange_is_cited_with_the_users_answer_and_no_empty_banner(ask, project_dir, agent):
+    options = "For thumbnail storage: 1. S3, 2. local disk. I would recommend option 1."
+    agents.cursor(project_dir, ["Where should thumbnail storage go?", options, "2", "Disk it is."])
+    ask("ingest")
+    seen = agent().say("What did we decide about thumbnail storage?").text
+    assert f"Assistant: {options}\nUser: 2\nAssistant: Disk it is." in seen
+    assert "Nothing in Killick" not in seen
+
+
 @pytest.mark.parametrize(
     "prompt",
     [

@@ -159,6 +159,7 @@ def test_memory_ages_by_human_turns_not_by_tool_rounds_or_retries(agent, proxy, 
         ("auto", QUESTION, OPENER),
         ("auto", "Add an index to the orders service database.", OPENER),
         ("auto", "What is the capital of Peru?", None),
+        ("auto", "Do you remember which font we chose?", NOTHING),
         ("auto", "Rename the logging helper.", None),
         ("auto", "Could you dockerize the frontend?", None),
         ("auto", "why is that?", None),
@@ -184,9 +185,12 @@ def test_banners(agent, proxy, load, mode, prompt, expected):
         ("What did you change?", False),
         ("Why is this test slower?", False),
         ("Which queue does this project use?", False),
+        ("PR created?", False),
+        ("What did we decide about the parser?", False),
+        ("Which queue did we pick last week?", True),
     ],
 )
-def test_a_question_about_the_work_in_hand_is_not_one_for_memory(agent, prompt, is_announced):
+def test_memory_is_said_to_be_empty_only_when_asked_about_earlier_work(agent, prompt, is_announced):
     talk = agent()
     talk.say("Tidy the parser.")
     assert (NOTHING in talk.say(prompt).text) == is_announced
