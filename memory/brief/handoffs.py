@@ -15,6 +15,7 @@ from killick_core.memo import per_object
 from killick_core.model.conversation import Conversation, Message, Role, Text, ToolCall, Voice
 from killick_core.redact import redact
 from memory.brief.attempts import relative
+from memory.learn.own_words import is_scripted, is_withheld
 
 KEPT_PROMPTS, KEPT_FILES, KEPT_TODOS = 8, 30, 5
 PROMPT_CHARACTERS, REPLY_CHARACTERS = 400, 1200
@@ -67,14 +68,14 @@ def handoff_of(conversation: Conversation, root: str, reply: str = "") -> Handof
     if last is None:
         return None
     asked = [prompt_of(message) for message in messages if message.typed]
-    if asked[-1] is None:
+    if not asked[-1]:
         reply = ""  # it may well repeat what was not to be kept
     elif not reply.strip():
         reply = next(filter(None, map(_said, reversed(messages[last:]))), "")
     prompts = [prompt for prompt in asked if prompt]
     calls = [call for message in messages for call in message.calls]
     files = _changed(calls, root)
-    if not prompts or not (files or len(reply) >= SHORTEST_REPLY):
+    if not prompts or not (files or (len(reply) >= SHORTEST_REPLY and not is_scripted(prompts[0]))):
         return None
     kept = (prompts[0], *prompts[1:][1 - KEPT_PROMPTS :])
     return Handoff(kept, _gist(redact(_ends(reply)), REPLY_CHARACTERS), files, _todos(calls))
@@ -102,12 +103,10 @@ def card(session: PastSession, size: Size) -> str:
 
 
 @per_object
-def prompt_of(message: Message) -> str | None:
-    """None if it is off the record. What it lays down is left to memory, which can withdraw it."""
-    from memory.learn.extraction import _OFF_THE_RECORD
-
-    if "<private>" in message.typed or _OFF_THE_RECORD.search(message.typed):
-        return None
+def prompt_of(message: Message) -> str:
+    """Empty if it is withheld. What it lays down is left to memory, which can withdraw it."""
+    if is_withheld(message.typed):
+        return ""
     typed = _TAGGED.sub(" ", message.typed).strip()[: 4 * PROMPT_CHARACTERS]
     for statement in statements(typed):
         if statement.strength is Strength.STRONG:
