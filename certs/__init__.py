@@ -1,5 +1,5 @@
-"""The local certificate authority behind `killick serve --intercept`.
+"""The local certificate authorities behind interception.
 
-It is made on first use, in Killick's home, and can vouch for the listed model hosts only.
+Each is made on first use, in Killick's home, and can vouch for the listed model hosts only.
 Nothing here changes a trust store.
 """

@@ -3,15 +3,16 @@
 import re
 import secrets
 import shutil
-from collections.abc import Sequence
+import ssl
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_network
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import certifi
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.serialization import (
     Encoding,
     NoEncryption,
@@ -24,16 +25,27 @@ from killick_core.errors import KillickError, file_errors
 from killick_core.local.home import private_folder, write_private
 
 LIFETIME = timedelta(days=730)
+LEAF_LIFETIME = timedelta(days=30)
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----.+?-----END CERTIFICATE-----", re.DOTALL)
 _ROTATE = "Run `killick certs rotate`, then trust the new certificate."
 
 
 class Authority:
-    def __init__(self, home: Path) -> None:
-        self.folder = home / "certs"
+    def __init__(self, home: Path, folder: str = "certs") -> None:
+        self.folder = home / folder
         self.certificate_file = self.folder / "ca.pem"
         self.key_file = self.folder / "ca-key.pem"  # holds the certificate too, so they match
         self.bundle_file = self.folder / "bundle.pem"
+
+    @classmethod
+    def for_launches(cls, home: Path, domain: str) -> "Authority":
+        """One that only launched agents trust, so it can be replaced without asking."""
+        authority = cls(home, f"launch-certs/{domain}")
+        try:
+            authority.ensure([domain])
+        except KillickError:
+            authority.rotate([domain])
+        return authority
 
     def exists(self) -> bool:
         return self.key_file.exists()
@@ -77,14 +89,24 @@ class Authority:
             )
         return certificate
 
-    def write_bundle(self, also: Sequence[Path] = ()) -> Path:
-        """This authority beside the public roots, for clients that trust a single file."""
+    def write_bundle(self, also: Iterable[Path], to: Path | None = None) -> Path:
+        """This authority beside others, for clients that trust a single file."""
         blocks: list[bytes] = []
-        for path in (self.certificate_file, *also, Path(certifi.where())):
+        for path in (self.certificate_file, *filter(Path.is_file, also)):
             with file_errors("read", path):
                 blocks += _CERTIFICATE.findall(path.read_bytes())
-        write_private(self.bundle_file, b"\n".join(dict.fromkeys(blocks)) + b"\n")
-        return self.bundle_file
+        write_private(to or self.bundle_file, b"\n".join(dict.fromkeys(blocks)) + b"\n")
+        return to or self.bundle_file
+
+    def server_context(self, host: str) -> ssl.SSLContext:
+        """Presents a new certificate for `host`."""
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.set_alpn_protocols(["http/1.1"])
+        with TemporaryDirectory() as folder:  # OpenSSL reads a key from a file only
+            leaf = Path(folder, "leaf.pem")
+            leaf.write_bytes(_issue(host, self.key_file.read_bytes()))
+            context.load_cert_chain(leaf)
+        return context
 
     def _publish(self, certificate: x509.Certificate) -> None:
         write_private(self.certificate_file, _pem(certificate))
@@ -128,5 +150,24 @@ def _create(hosts: Sequence[str]) -> bytes:
         .add_extension(x509.ExtendedKeyUsage([x509.OID_SERVER_AUTH]), critical=False)
         .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
         .sign(key, hashes.SHA256())
+    )
+    return key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()) + _pem(certificate)
+
+
+def _issue(host: str, authority: bytes) -> bytes:
+    signer = load_pem_private_key(authority, None, unsafe_skip_rsa_key_validation=True)
+    assert isinstance(signer, rsa.RSAPrivateKey)
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    issuer = x509.load_pem_x509_certificate(authority).subject
+    name = x509.Name([x509.NameAttribute(x509.NameOID.ORGANIZATION_NAME, "Killick")])
+    signer_id = x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key())
+    certificate = (
+        x509.CertificateBuilder(issuer, name, key.public_key(), x509.random_serial_number())
+        .not_valid_before(now - timedelta(days=2))
+        .not_valid_after(now + LEAF_LIFETIME)
+        .add_extension(x509.SubjectAlternativeName([x509.DNSName(host)]), critical=False)
+        .add_extension(x509.ExtendedKeyUsage([x509.OID_SERVER_AUTH]), critical=False)
+        .add_extension(signer_id, critical=False)
+        .sign(signer, hashes.SHA256())
     )
     return key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()) + _pem(certificate)

@@ -10,17 +10,11 @@ from killick.launch.agents.wiring import Wiring, loopback_exemption
 from killick.launch.ports import Port, fixed_port
 from killick.output import json_option, print_json
 from killick.shells import SHELLS, current_shell
-from killick_core.agents import AGENTS, all_agents
+from killick_core.agents import AGENTS
 from killick_core.local.home import find_home
+from killick_core.local.network import CA_VARIABLES
 from killick_core.settings import Settings
 from killick_core.settings.load import load_settings
-
-_CA_VARIABLES = (
-    "NODE_EXTRA_CA_CERTS",
-    "SSL_CERT_FILE",
-    "REQUESTS_CA_BUNDLE",
-    *all_agents(lambda agent: agent.ca_variables),
-)
 
 
 @click.command()
@@ -60,12 +54,14 @@ def env(shell: str | None, intercept: bool, as_json: bool) -> None:
 
 
 def _interception_variables(port: Port, settings: Settings) -> dict[str, str]:
+    import certifi
+
     from certs.authority import Authority
 
     authority = Authority(port.home)
     authority.ensure(settings.intercept.hosts)
-    trusted = {Path(path) for name in _CA_VARIABLES if (path := os.environ.get(name))}
-    bundle = authority.write_bundle(sorted(filter(Path.is_file, trusted)))
+    trusted = sorted({path for name in CA_VARIABLES if (path := os.environ.get(name))})
+    bundle = authority.write_bundle(map(Path, [*trusted, certifi.where()]))
     variables = dict.fromkeys(("HTTPS_PROXY", "https_proxy"), f"http://127.0.0.1:{port.number}")
     variables |= loopback_exemption({**os.environ, **variables})
-    return variables | dict.fromkeys(_CA_VARIABLES, str(bundle))
+    return variables | dict.fromkeys(CA_VARIABLES, str(bundle))

@@ -1,14 +1,11 @@
 """`killick serve`."""
 
 import logging
-import sys
-from contextlib import AsyncExitStack
 from pathlib import Path
 
 import click
 
 from killick.options import port_option, upstream_option
-from killick_core.errors import KillickError
 from killick_core.local.home import find_home, private_folder
 from killick_core.settings import Settings
 from killick_core.settings.load import load_settings
@@ -30,10 +27,6 @@ def serve(port: int | None, upstream: str | None, intercept: bool, for_launches:
     """
     import asyncio
 
-    if intercept and sys.version_info < (3, 12):
-        raise KillickError(
-            "--intercept needs Python 3.12 or later. Install Killick again with `--python 3.12`."
-        )
     home = private_folder(find_home())
     logging.basicConfig(format="%(asctime)s %(message)s")
     asyncio.run(_serve(home, load_settings(home), port, upstream, intercept, for_launches))
@@ -52,23 +45,17 @@ async def _serve(
     from killick.launch.ports import Port
     from killick.launch.proxies import close_if_unused
     from killick.serving import avoid_own_interception, until_signalled
-    from proxy.http.server import serving
+    from proxy.http.server import bind, serving
 
     avoid_own_interception(settings)
-    async with AsyncExitStack() as stack:
-        bound = await stack.enter_async_context(
-            serving(home, settings, port=number, upstream=upstream)
-        )
+    front = bind(settings.intercept.port, "intercept.port") if intercept else None
+    async with serving(home, settings, port=number, upstream=upstream, intercept_on=front) as bound:
         port, base = Port(home, bound), f"http://127.0.0.1:{bound}"
         port.announce(settings, upstream, for_launches=for_launches)
         variables = [f"ANTHROPIC_BASE_URL={base}", f"OPENAI_BASE_URL={base}/v1"]
-        if intercept:
-            from proxy.http.intercept import intercepting
-
-            front = stack.enter_context(
-                intercepting(home, settings, core_port=bound, upstream=upstream)
-            )
-            variables.append(f"HTTPS_PROXY=http://127.0.0.1:{front}  (see `killick certs trust`)")
+        if front:
+            address = f"http://127.0.0.1:{front.getsockname()[1]}"
+            variables.append(f"HTTPS_PROXY={address}  (see `killick certs trust`)")
         click.echo("\n  ".join([f"Killick is listening on {base}", *variables]), err=True)
         signalled = asyncio.create_task(until_signalled())
         while for_launches and not signalled.done():

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from killick_core.local.home import write_private
+from killick_core.local.network import Network
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Launch:
     cloud: str = ""  # whose own host serves it, if there is no `upstream`
     region: str = ""  # of that host, for a request that names none
     signer: int = 0  # the port of the process that signs its requests for AWS
+    network: Network | None = None  # how the agent would reach the upstream; else as the proxy does
+    intercepts: str = ""  # the domain to decrypt, for an agent that has Killick as its HTTPS_PROXY
 
 
 _ALWAYS_STORED = ("project_dir", "upstream", "run", "private")  # others only if they are set
@@ -38,7 +41,9 @@ def find_launch(home: Path, name: str) -> Launch | None:
     if not re.fullmatch(r"[0-9a-f]{16}", name):
         return None
     try:
-        return Launch(**json.loads((home / "launches" / f"{name}.json").read_bytes()))
+        fields = json.loads((home / "launches" / f"{name}.json").read_bytes())
+        network = Network(**fields.pop("network")) if "network" in fields else None
+        return Launch(**fields, network=network)
     except FileNotFoundError:
         return None
 
@@ -46,7 +51,7 @@ def find_launch(home: Path, name: str) -> Launch | None:
 def prune_launches(home: Path, *, before: float, running: Container[str]) -> None:
     """Delete the records of runs that are over, if they are old or hold a credential.
 
-    `env`, `install` and interception keep theirs.
+    `env` and `install` keep theirs.
     """
     for path in (home / "launches").glob("*.json"):
         with suppress(FileNotFoundError, ValueError, TypeError):  # pruned by another, or damaged

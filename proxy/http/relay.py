@@ -9,11 +9,12 @@ from aiohttp import web
 from multidict import CIMultiDict
 from yarl import URL
 
+from killick_core.local.network import is_loopback
 from killick_core.model.call import Ending
 from proxy.http import encodings
-from proxy.http.routing import Arrival, NoUpstreamError
+from proxy.http.routing import Arrival, Interception, NoUpstreamError
 from proxy.http.signing import SigningError, signed_again
-from proxy.http.upstream import HOP_BY_HOP, Upstream, is_loopback
+from proxy.http.upstream import HOP_BY_HOP, Upstream
 from proxy.pipeline import Pipeline
 from proxy.recorder import Received
 from proxy.refusals import REFUSING_STATUSES, Refusal, read_refusal
@@ -33,10 +34,12 @@ class Relay:
         self._under_way = 0
         self._last_ended = time.monotonic()
 
-    async def handle(self, request: web.Request) -> web.StreamResponse:
+    async def handle(
+        self, request: web.BaseRequest, intercepted: Interception | None = None
+    ) -> web.StreamResponse:
         self._under_way += 1
         try:
-            return await HttpCall(self, request).run()
+            return await HttpCall(self, request, intercepted).run()
         finally:
             self._under_way -= 1
             self._last_ended = time.monotonic()
@@ -48,14 +51,16 @@ class Relay:
 class HttpCall:
     """One request and its reply. For a call to a model, this is the pipeline's `Transport`."""
 
-    def __init__(self, relay: Relay, request: web.Request) -> None:
+    def __init__(
+        self, relay: Relay, request: web.BaseRequest, intercepted: Interception | None
+    ) -> None:
         self.received = Received()
         self._relay = relay
         self._request = request
         self._settings = relay.pipeline.settings.current
         self._limit = self._settings.server.max_body_mb << 20
         target = request.rel_url.raw_path_qs
-        self._arrival = Arrival.of(relay.home, request.method, target, request.headers)
+        self._arrival = Arrival.of(relay.home, request.method, target, request.headers, intercepted)
         self._reply: aiohttp.ClientResponse | None = None
         self._held = b""  # read from the reply, and not yet relayed
 
@@ -64,7 +69,8 @@ class HttpCall:
             return self._error(426, "Killick speaks HTTP only. Send this request with POST.")
         try:
             url = self._arrival.destination(self._settings.upstreams, self._relay.override)
-            if is_loopback(url.host) and url.port == self._request.url.port:
+            own_port = self._request.get_extra_info("sockname", (None, None))[1]
+            if is_loopback(url.host) and url.port == own_port:
                 return self._error(508, f"Killick's upstream, {url.origin()}, is Killick itself.")
             self._url, self._body = url, await self._read_body()
             decoded = await self._decoded() if self._arrival.dialect else None
@@ -97,7 +103,12 @@ class HttpCall:
                 body,
             )
             reply = self._reply = await self._relay.upstream.send(
-                request.method, self._url, headers, body, rewritten=edited is not None
+                request.method,
+                self._url,
+                headers,
+                body,
+                rewritten=edited is not None,
+                network=arrival.launch.network,
             )
             if outgoing and reply.status in REFUSING_STATUSES:
                 self._held = await reply.read()

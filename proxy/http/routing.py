@@ -54,6 +54,15 @@ class NoUpstreamError(KillickError):
 
 
 @dataclass(frozen=True)
+class Interception:
+    """What is known of a request that came to Killick as to a proxy."""
+
+    launch: Launch
+    origin: str  # where the client believes that it is going
+    is_for_a_model_host: bool
+
+
+@dataclass(frozen=True)
 class Arrival:
     """What a request says outside its body."""
 
@@ -65,16 +74,28 @@ class Arrival:
     launch_is_lost: bool = False  # the URL names a launch that this home has no record of
     secret: str = field(default="", repr=False)  # from the URL, for the launch's signer
     warms_up: bool = False  # on a WebSocket, it only prepares the next call
+    origin: str = ""  # the client's own choice, if it was intercepted
 
     @classmethod
-    def of(cls, home: Path, method: str, target: str, headers: Mapping[str, str]) -> "Arrival":
-        launch, lost, secret = Launch(), False, ""
-        if prefix := _LAUNCH_PREFIX.match(target):
+    def of(
+        cls,
+        home: Path,
+        method: str,
+        target: str,
+        headers: Mapping[str, str],
+        intercepted: Interception | None = None,
+    ) -> "Arrival":
+        launch, lost, secret, origin = Launch(), False, "", ""
+        may_call = method == "POST"
+        if intercepted:
+            launch, origin = intercepted.launch, intercepted.origin
+            may_call &= intercepted.is_for_a_model_host
+        elif prefix := _LAUNCH_PREFIX.match(target):
             found = find_launch(home, prefix[1])
             launch, lost = found or launch, not found and bool(_LAUNCH_ID.fullmatch(prefix[1]))
             target, secret = target[prefix.end() :], prefix[2]
-        dialect = dialect_for(unquote(target.partition("?")[0])) if method == "POST" else None
-        return cls(target, headers, launch, dialect, time_of(headers), lost, secret)
+        dialect = dialect_for(unquote(target.partition("?")[0])) if may_call else None
+        return cls(target, headers, launch, dialect, time_of(headers), lost, secret, origin=origin)
 
     @property
     def path(self) -> str:
@@ -122,6 +143,8 @@ class Arrival:
     def destination(self, upstreams: UpstreamSettings, override: str | None) -> URL:
         if self.launch_is_lost:
             raise NoUpstreamError("Killick's home has no such launch. Use `killick run` again.")
+        if self.origin:
+            return URL(self._intercepted_url(upstreams, override), encoded=True)
         if self.launch.upstream or self.launch.cloud:
             base = self.launch.upstream or self._clouds_own_host()
             return URL(base.rstrip("/") + self.target, encoded=True)
@@ -134,6 +157,17 @@ class Arrival:
                 "sent nothing. Name one with `killick serve --upstream URL`."
             )
         return URL(base + target_under(base, self.target), encoded=True)
+
+    def _intercepted_url(self, upstreams: UpstreamSettings, override: str | None) -> str:
+        """Only a provider's usual API is replaced. Its accounts' routes and regions never are."""
+        url = self.origin + self.target
+        base, target = self.launch.upstream, self.target
+        for name, usual in vars(UpstreamSettings()).items():
+            if url.startswith(f"{usual}/"):
+                if url.startswith(f"{usual}/api/"):  # a gateway would answer that it has no policy
+                    return url
+                base, target = override or vars(upstreams)[name], url.removeprefix(usual)
+        return base.rstrip("/") + target_under(base, target) if base else url
 
     def _clouds_own_host(self) -> str:
         region = scope.region if (scope := scope_of(self.headers)) else self.launch.region

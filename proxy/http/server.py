@@ -3,10 +3,12 @@
 import asyncio
 import errno
 import os
+import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -15,12 +17,13 @@ from yarl import URL
 from killick_core.background import spawn
 from killick_core.errors import KillickError
 from killick_core.local.home import home_id
+from killick_core.local.network import is_loopback
 from killick_core.settings import Settings
 from killick_core.settings.live import LiveSettings
 from proxy import dashboard, heap
 from proxy.dialects import MESSAGES
+from proxy.http.intercept import Interceptor
 from proxy.http.relay import Relay
-from proxy.http.upstream import is_loopback
 from proxy.pipeline import Pipeline
 from proxy.stores import Stores
 
@@ -28,11 +31,25 @@ HOST = "127.0.0.1"
 SHUTDOWN_SECONDS = 3
 FIRST_TRIM_SECONDS = 600
 TRIM_SECONDS = 86_400
+_BACKLOG = 1024
+_HTTP_OPTIONS: dict[str, Any] = {
+    "access_log": None,
+    "auto_decompress": False,
+    "handler_cancellation": True,
+    "max_line_size": 1 << 16,
+    "max_field_size": 1 << 16,
+    "read_bufsize": 1 << 20,
+}
 
 
 @asynccontextmanager
 async def serving(
-    home: Path, settings: Settings, *, port: int | None = None, upstream: str | None = None
+    home: Path,
+    settings: Settings,
+    *,
+    port: int | None = None,
+    upstream: str | None = None,
+    intercept_on: socket.socket | None = None,
 ) -> AsyncIterator[int]:
     """Run the proxy, and yield its port. `upstream` serves every dialect."""
     heap.use_one_arena()
@@ -43,27 +60,29 @@ async def serving(
     app.router.add_get("/_killick/health", _health(home, pipeline))
     app.add_routes(dashboard.routes(stores, live))
     app.router.add_route("*", "/{path:(?!_killick(/|$)).*}", relay.handle)
-    runner = web.AppRunner(
-        app,
-        access_log=None,
-        auto_decompress=False,
-        handler_cancellation=True,
-        max_line_size=1 << 16,
-        max_field_size=1 << 16,
-        read_bufsize=1 << 20,
-        shutdown_timeout=SHUTDOWN_SECONDS,
-    )
+    runner = web.AppRunner(app, shutdown_timeout=SHUTDOWN_SECONDS, **_HTTP_OPTIONS)
     await runner.setup()
+    assert runner.server
+    interceptor = Interceptor(home, relay, **_HTTP_OPTIONS)
+    listen, listeners = asyncio.get_running_loop().create_server, []
     chores = [_trim_daily(stores, live), heap.keep_tidy(relay.idle_seconds)]
     tasks = list(map(asyncio.create_task, chores))
     try:
-        await _listen(runner, settings.server.port if port is None else port)
+        own = bind(settings.server.port if port is None else port, "--port")
+        listeners.append(
+            await listen(interceptor.beside(runner.server), sock=own, backlog=_BACKLOG)
+        )
+        if intercept_on:
+            front = interceptor.for_anyone(settings.intercept.hosts)
+            listeners.append(await listen(front, sock=intercept_on, backlog=_BACKLOG))
         pipeline.recorder.start()
-        yield runner.addresses[0][1]
+        yield own.getsockname()[1]
     finally:
         for task in tasks:
             task.cancel()
-        await runner.cleanup()
+        for listener in listeners:
+            listener.close()
+        await asyncio.gather(runner.cleanup(), interceptor.close(SHUTDOWN_SECONDS))
         await relay.upstream.close()
         pipeline.pool.close()
         await asyncio.to_thread(pipeline.recorder.stop)
@@ -78,13 +97,13 @@ async def _trim_daily(stores: Stores, settings: LiveSettings) -> None:
         await asyncio.sleep(TRIM_SECONDS)
 
 
-async def _listen(runner: web.AppRunner, port: int) -> None:
+def bind(port: int, chosen_with: str) -> socket.socket:
     try:
-        await web.TCPSite(runner, HOST, port, backlog=1024).start()
+        return socket.create_server((HOST, port), backlog=_BACKLOG)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise KillickError(
-                f"port {port} is already in use. Pick another with --port."
+                f"port {port} is already in use. Pick another with {chosen_with}."
             ) from None
         raise KillickError(
             f"cannot listen on port {port}: {os.strerror(error.errno or 0)}"

@@ -2,6 +2,7 @@ import ssl
 from datetime import timedelta
 from pathlib import Path
 
+import certifi
 import pytest
 from cryptography import x509
 
@@ -65,7 +66,7 @@ def test_the_bundle_keeps_the_public_roots_and_the_users_own(home, tmp_path):
     ours, theirs = Authority(home), Authority(tmp_path / "corporate")
     for each in (ours, theirs):
         each.ensure(["a.example"])
-    bundle = ours.write_bundle([theirs.key_file])
+    bundle = ours.write_bundle([theirs.key_file, Path(certifi.where())])
     roots = ssl.create_default_context(cafile=bundle).get_ca_certs()
     assert sum("Killick" in str(root["subject"]) for root in roots) == 2
     assert len(roots) > 50 and b"PRIVATE" not in bundle.read_bytes()
@@ -74,7 +75,7 @@ def test_the_bundle_keeps_the_public_roots_and_the_users_own(home, tmp_path):
 def test_a_shell_that_names_the_bundle_follows_a_rotation(home):
     ours = Authority(home)
     ours.ensure(["a.example"])
-    bundle, old = ours.write_bundle(), ours.certificate_file.read_bytes()
+    bundle, old = ours.write_bundle([Path(certifi.where())]), ours.certificate_file.read_bytes()
     ours.rotate(["a.example"])
     assert ours.certificate_file.read_bytes() in bundle.read_bytes()
     assert old not in bundle.read_bytes()

@@ -6,7 +6,6 @@ import threading
 from contextlib import ExitStack
 from dataclasses import replace
 from http.client import HTTPSConnection
-from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -14,23 +13,26 @@ from aiohttp import web
 
 from certs.authority import Authority
 from killick.serving import avoid_own_interception
-from killick_core.errors import KillickError
 from killick_core.settings import Settings
 from killick_core.settings.intercept import InterceptSettings
+from killick_core.settings.load import load_settings
+from proxy.http.server import bind, serving
 
 BODY = {"model": "claude-opus-5-5", "messages": [{"role": "user", "content": "x " * 600_000}]}
 
 
 @pytest.fixture
-def intercept(home, proxy):
-    """Starts interception of `localhost`, and returns its port."""
-    module = pytest.importorskip("proxy.http.intercept", exc_type=ImportError)
+def intercept(home, server_loop):
+    """Starts a proxy that intercepts `localhost`, and returns that port."""
     with ExitStack() as stack:
 
-        def intercept(upstream=None, port=0):
-            settings = replace(Settings(), intercept=InterceptSettings(port, ("localhost",)))
-            front = module.intercepting(home, settings, core_port=proxy.port, upstream=upstream)
-            return stack.enter_context(front)
+        def intercept(upstream=None):
+            settings = replace(load_settings(home), intercept=InterceptSettings(0, ("localhost",)))
+            front = bind(0, "")
+            running = serving(home, settings, port=0, upstream=upstream, intercept_on=front)
+            server_loop.run(running.__aenter__())
+            stack.callback(lambda: server_loop.run(running.__aexit__(None, None, None)))
+            return front.getsockname()[1]
 
         yield intercept
 
@@ -38,23 +40,18 @@ def intercept(home, proxy):
 def client_of(home, port):
     trust = ssl.create_default_context(cafile=Authority(home).certificate_file)
     trust.verify_flags |= ssl.VERIFY_X509_STRICT
-    return httpx.Client(proxy=f"http://127.0.0.1:{port}", verify=trust, trust_env=False, timeout=30)
+    return httpx.Client(proxy=f"http://127.0.0.1:{port}", verify=trust, trust_env=False, timeout=10)
 
 
-@pytest.mark.parametrize("has_own_proxy", [False, True])
-def test_a_listed_host_is_decrypted_and_served_by_the_core(
-    intercept, home, proxy, provider, port, cli, monkeypatch, has_own_proxy
-):
-    if has_own_proxy:  # a dead one, which must not stand between the two halves
-        monkeypatch.setenv("HTTPS_PROXY", f"http://user:secret@127.0.0.1:{port}")
-    with client_of(home, intercept(provider.url)) as client:
+def test_a_listed_host_is_decrypted_and_served_by_the_core(intercept, home, provider, port, cli):
+    with client_of(home, intercept(provider.url.replace("//", "//alice:secret@"))) as client:
         url = f"https://localhost:{port}/v1/messages?beta=true"
         answer = client.post(url, json=BODY, headers={"x-api-key": "dummy"})
     assert answer.json()["content"][-1]["text"] == "Done."
     assert provider.last.target == "/v1/messages?beta=true"
     assert provider.last.headers["x-api-key"] == "dummy"
     assert "proxy-authorization" not in provider.last.headers
-    proxy.settle()
+    assert not (home / "launches").exists()
     assert '"requests": 1' in cli("receipt", "--json").stdout
     assert all(path.stat().st_mode & 0o077 == 0 for path in (home / "certs").iterdir())
 
@@ -89,10 +86,10 @@ def test_a_reply_streams_from_the_true_origin(intercept, home, provider):
 def test_any_other_host_is_tunnelled_unread(intercept, tmp_path):
     own = Authority(tmp_path / "other")
     own.ensure(["other.example"])
-    serving, asking = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.create_default_context()
-    serving.load_cert_chain(own.key_file)
+    showing, asking = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.create_default_context()
+    showing.load_cert_chain(own.key_file)
     asking.check_hostname, asking.verify_mode = False, ssl.CERT_NONE
-    with serving.wrap_socket(socket.create_server(("127.0.0.1", 0)), server_side=True) as server:
+    with showing.wrap_socket(socket.create_server(("127.0.0.1", 0)), server_side=True) as server:
         answering = threading.Thread(target=lambda: server.accept()[0].close(), daemon=True)
         answering.start()
         connection = HTTPSConnection("127.0.0.1", intercept(), context=asking, timeout=30)
@@ -104,9 +101,10 @@ def test_any_other_host_is_tunnelled_unread(intercept, tmp_path):
     assert shown == own.certificate_file.read_text()
 
 
-def test_a_busy_port_is_named(intercept, proxy):
-    with pytest.raises(KillickError, match=f"cannot listen on port {proxy.port}"):
-        intercept(port=proxy.port)
+def test_a_busy_port_is_named(cli, provider, monkeypatch):
+    monkeypatch.setenv("KILLICK_INTERCEPT__PORT", provider.url.rpartition(":")[2])
+    result = cli("serve", "--intercept", "--port", "0", "--upstream", provider.url)
+    assert result.exit_code == 1 and "Pick another with intercept.port" in result.stderr
 
 
 def test_the_proxy_does_not_send_its_own_requests_to_itself(monkeypatch):
@@ -114,9 +112,3 @@ def test_the_proxy_does_not_send_its_own_requests_to_itself(monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", "http://proxy.example:7358")
     avoid_own_interception(Settings())
     assert "https_proxy" not in os.environ and "HTTP_PROXY" in os.environ
-
-
-def test_python_3_11_is_told_what_it_needs(cli, monkeypatch):
-    monkeypatch.setattr("killick.commands.serve.sys", SimpleNamespace(version_info=(3, 11, 9)))
-    result = cli("serve", "--intercept", "--port", "0")
-    assert result.exit_code == 1 and "needs Python 3.12" in result.stderr
