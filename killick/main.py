@@ -18,6 +18,7 @@ COMMANDS: dict[str, dict[str, str]] = {
     "Sessions": {
         "receipt": "Show what a session cost, against going direct",
         "sessions": "List the sessions in the ledger",
+        "prices": "Show models' prices, or download the current ones",
         "dashboard": "Open the local dashboard",
         "inspect": "Show what the model sees now",
         "expand": "Print an original that compaction left out",

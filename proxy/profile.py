@@ -17,7 +17,7 @@ from killick_core.model.billing import billing_of
 from killick_core.model.call import Call, Ending, Outcome, Speaker
 from killick_core.model.conversation import Conversation, Message, Preamble, Role
 from killick_core.model.plan import Plan
-from killick_core.model.usage import Usage
+from killick_core.model.usage import FIVE_MINUTES, ONE_HOUR, Usage
 from killick_core.settings import Settings
 from killick_core.settings.model import ModelSettings
 from memory.capture.sources import describe, read_transcript
@@ -26,7 +26,6 @@ from proxy.features import Situation
 from proxy.features.compactor import Compactor
 from proxy.stores import Stores
 from receipts.bookkeeping import enter
-from receipts.direct import HOUR
 from receipts.ledger import Ledger
 from receipts.reading import Scope, list_sessions, read_account
 from receipts.summary import Summary, summarise
@@ -137,7 +136,11 @@ def _calls(
 def _preamble(agent: str, first: Usage, history: list[Message]) -> Preamble:
     """Transcripts leave out the system prompt and tools, but the first usage gives their size."""
     size = max(first.input - sum(message.tokens for message in history), 0)
-    lifetime = (HOUR if first.cache_write_1h else 300) if PROVIDERS[agent] == "anthropic" else None
+    lifetime = (
+        (ONE_HOUR if first.cache_write_1h else FIVE_MINUTES)
+        if PROVIDERS[agent] == "anthropic"
+        else None
+    )
     return Preamble(system=" a" * size, cache_ttl=lifetime)
 
 

@@ -34,6 +34,7 @@ def audit(line: Line) -> AuditedCall:
         "cancelled": figures.cancelled,
         "answered": figures.answered,
         "no usage": figures.missing_usage,
+        "estimated": figures.estimated,
         "unclaimed": figures.past_limit,
     }
     return AuditedCall(

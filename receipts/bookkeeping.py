@@ -8,12 +8,15 @@ import msgspec
 from killick_core.agents import agent_named
 from killick_core.model.call import Call, Ending, Outcome
 from killick_core.model.conversation import Conversation, Role
+from killick_core.model.plan import Plan
 from killick_core.model.usage import Usage
-from receipts.direct import Counterfactual, Trace, estimate
+from receipts.direct import Counterfactual, Trace, estimate, head_of, unreported_usage
 from receipts.entries import CallEntry, Figures
 from receipts.events import events_of, still_seen
 from receipts.ledger import Ledger
+from receipts.lifetimes import hour_failed, lapses_after, with_agents_lifetimes
 from receipts.prices import Tariff, tariff_for
+from receipts.reading import read_pause
 
 _TRACES = msgspec.json.Decoder(Trace)
 
@@ -22,15 +25,17 @@ def enter(ledger: Ledger, outcome: Outcome) -> None:
     call = outcome.call
     with ledger.database.transaction():
         stored = ledger.trace_of(call.session, _earlier_requests(call.conversation))
-        entry = entry_for(outcome, _TRACES.decode(stored) if stored else None)
+        pause = read_pause(ledger, head_of(call), call.at)
+        entry = entry_for(outcome, _TRACES.decode(stored) if stored else None, pause)
         ledger.record(entry, list(events_of(outcome, ledger)))
         if outcome.compacted:
             ledger.restate(call.session, still_seen(call.conversation, outcome.plan))
 
 
-def entry_for(outcome: Outcome, last: Trace | None) -> CallEntry:
+def entry_for(outcome: Outcome, last: Trace | None, pause: float) -> CallEntry:
     call, usage = outcome.call, outcome.usage
-    tariff = tariff_for(call.billing, call.model, call.settings, call.at)
+    service = usage.service if usage else ""
+    tariff = tariff_for(call.billing, call.model, call.settings, call.at, service)
     entry = CallEntry(
         at=call.at,
         session=call.session,
@@ -44,26 +49,38 @@ def entry_for(outcome: Outcome, last: Trace | None) -> CallEntry:
     )
     if outcome.ending is Ending.ANSWERED:
         return replace(entry, figures=_answered(entry.figures, call, last, tariff))
+    is_whole = call.conversation.messages and not call.partial
+    if usage is None and is_whole and outcome.ending is Ending.OK:
+        usage = unreported_usage(outcome, last, tariff.terms)
+        entry = replace(entry, figures=entry.figures._replace(estimated=1))
     if usage is None:
         return entry
-    entry = replace(entry, figures=_paid(entry.figures, usage, tariff))
-    if call.partial or not call.conversation.messages or not usage.input:
-        return entry
-    return _modelled(entry, outcome, usage, last, tariff)
+    own = replace(usage, service="", advice=())
+    entry = replace(entry, figures=_paid(entry.figures, own, tariff))
+    if is_whole and own.input:
+        entry = _modelled(replace(entry, pause=pause), outcome, own, last, tariff)
+    for model, advice in usage.advice:
+        tariff = tariff_for(call.billing, model or call.model, call.settings, call.at)
+        entry = replace(entry, figures=_paid(entry.figures, advice, tariff))
+    return entry
 
 
 def _modelled(
     entry: CallEntry, outcome: Outcome, usage: Usage, last: Trace | None, tariff: Tariff
 ) -> CallEntry:
     call, figures = outcome.call, entry.figures
-    found = estimate(outcome, usage, last, tariff.terms)
+    usual = with_agents_lifetimes(outcome, usage, last, entry.pause)
+    found = estimate(outcome, usual, last, tariff.terms)
     limit = agent_named(call.agent).compacts_at(tariff.terms.window)
     if found.cache.went_cold and last:
         figures = figures._replace(cold_gaps=1, cold_tokens=max(last.sent - usage.cache_read, 0))
-    if outcome.plan.epoch and found.trace.direct > limit:
+    if outcome.plan.epoch and (found.trace.direct > limit or found.trace.outlived):
         figures = figures._replace(past_limit=1)
-    elif found.direct != usage:
-        figures = _compared(figures, usage, found, last or Trace(), tariff)
+    else:
+        if found.direct != usual:
+            figures = _compared(figures, usual, found, last or Trace(), tariff)
+        if usual != usage:
+            figures = _with_lifetimes(figures, outcome.plan, usual, found, tariff)
     if outcome.observed is not None:
         figures = figures._replace(
             observed=1,
@@ -79,6 +96,9 @@ def _modelled(
         token_cost=round(1000 * _uncached_price(usage, tariff)),
         chain=call.conversation.chain[-1],
         trace=msgspec.json.encode(found.trace).decode(),
+        head=found.trace.head,
+        hour_failed=hour_failed(outcome, usage),
+        lapses=msgspec.json.encode(lapses_after(outcome, usage, found, tariff)).decode(),
     )
 
 
@@ -93,14 +113,15 @@ def _earlier_requests(conversation: Conversation) -> Iterator[bytes]:
 def _counts(outcome: Outcome, tariff: Tariff) -> Figures:
     ending, usage = outcome.ending, outcome.usage
     # Some gateways fill in zeros when they have no counts. No real call is that small.
-    billed = usage not in (None, Usage()) or ending is Ending.ANSWERED
+    answered = ending is Ending.ANSWERED
+    billed = answered or (usage is not None and usage.input + usage.output > 0)
     return Figures(
         requests=1,
         failed=ending is Ending.FAILED,
         cancelled=ending is Ending.CANCELLED,
-        answered=ending is Ending.ANSWERED,
+        answered=answered,
         missing_usage=not billed and ending is not Ending.FAILED,
-        unpriced=billed and not tariff.priced,
+        unpriced=answered and not tariff.priced,
         on_subscription=outcome.call.subscription,
         compactions=outcome.compacted and outcome.plan.epoch is not None,
         planning_micros=round(1e6 * outcome.planning_seconds),
@@ -108,14 +129,19 @@ def _counts(outcome: Outcome, tariff: Tariff) -> Figures:
 
 
 def _paid(figures: Figures, usage: Usage, tariff: Tariff) -> Figures:
-    """With the reported usage as the direct call's too, so that no saving is claimed."""
+    """With this usage added to both sides, so that no saving is claimed for it."""
     cost = tariff.cost(usage)
     return figures._replace(
-        **vars(usage),
-        cost=cost,
-        direct_tokens=usage.input,
-        direct_cache_read=usage.cache_read,
-        direct_cost=cost,
+        unpriced=figures.unpriced or (usage != Usage() and not tariff.priced),
+        fresh=figures.fresh + usage.fresh,
+        cache_read=figures.cache_read + usage.cache_read,
+        cache_write=figures.cache_write + usage.cache_write,
+        cache_write_1h=figures.cache_write_1h + usage.cache_write_1h,
+        output=figures.output + usage.output,
+        cost=figures.cost + cost,
+        direct_tokens=figures.direct_tokens + usage.input,
+        direct_cache_read=figures.direct_cache_read + usage.cache_read,
+        direct_cost=figures.direct_cost + cost,
     )
 
 
@@ -137,7 +163,7 @@ def _compared(
     unedited, without_expansions, direct = map(
         tariff.cost, (found.unedited, found.without_expansions, found.direct)
     )
-    edits, saved = found.trace.edits, unedited - figures.cost
+    edits, saved = found.trace.edits, unedited - tariff.cost(usage)
     new_price = _uncached_price(usage, tariff)
     old_price = tariff.rates(usage.input).cache_read if found.cache.warm else new_price
 
@@ -163,6 +189,18 @@ def _compared(
         by_rewrites=rewrites,
         by_expansions=without_expansions - unedited,
         by_markers=direct - without_expansions,
+    )
+
+
+def _with_lifetimes(
+    figures: Figures, plan: Plan, usual: Usage, found: Counterfactual, tariff: Tariff
+) -> Figures:
+    saved = tariff.cost(usual) - figures.cost
+    return figures._replace(
+        direct_cache_read=found.direct.cache_read,
+        direct_cost=tariff.cost(found.direct),
+        by_standing_lifetime=saved if plan.standing_ttl else 0,
+        by_history_lifetime=0 if plan.standing_ttl else saved,
     )
 
 

@@ -15,12 +15,14 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from killick_core.model.call import Outcome
-from killick_core.model.usage import Terms, Usage
+from killick_core.agents import agent_named
+from killick_core.model.call import Call, Outcome
+from killick_core.model.tokens import count_tokens
+from killick_core.model.usage import ONE_HOUR, Terms, Usage
+from killick_core.model.view import forwarded_tokens
 from receipts.edits import Edits, is_expansion, measure
 from receipts.prices import LONG_CONTEXT
 
-HOUR = 3600
 MAX_SCALE = 2.0  # above this the provider is counting something that Killick cannot see
 
 
@@ -30,12 +32,14 @@ class Trace(msgspec.Struct, frozen=True):
     at: float = 0
     messages: int = 0
     counted: int = 0  # the agent's request, in Killick's tokens
-    head: str = ""  # the model and preamble, on which every cache entry depends
+    head: str = ""
     sent: int = 0
     direct: int = 0  # with `looked_up`
     looked_up: int = 0  # expansions, which the agent would not have needed direct
     lifetime: float = 0  # of its cache entry: as promised, or as long as one was seen to last
     caches: bool | None = None  # whether the provider caches these messages, once that is seen
+    markers_matter: bool | None = None  # whether it caches only what is marked, once that is seen
+    outlived: bool = False  # direct, the agent would have compacted this history while it was idle
     edits: Edits = Edits()
     observed: Edits = Edits()
     observed_gap: int = 0
@@ -87,7 +91,7 @@ def estimate(outcome: Outcome, usage: Usage, latest: Trace | None, terms: Terms)
     cache = _cache(outcome, usage, last, terms, scale, rewritten)
 
     unedited = usage
-    if not outcome.plan.is_empty:
+    if edits != Edits():
         size = _direct_size(conversation.tokens, sent, edits, last, scale, rewritten)
         if last and last.model != model:  # the new model's tokenizer may count fewer tokens
             size = min(size, sent + round(scale * edits.removed))
@@ -95,7 +99,8 @@ def estimate(outcome: Outcome, usage: Usage, latest: Trace | None, terms: Terms)
         unedited = _resized(usage, size + again, read)
     without_expansions, looked_up = _without_expansions(outcome, unedited, latest, scale)
     direct = without_expansions
-    if outcome.added_markers:
+    markers_matter = _markers_matter(outcome, usage, last)
+    if outcome.added_markers and markers_matter:
         direct = Usage(fresh=direct.input, output=direct.output)
     would = measure(conversation, outcome.observed) if outcome.observed else Edits()
     observed = _observed(usage, would, last or Trace(), scale, cache)
@@ -104,12 +109,14 @@ def estimate(outcome: Outcome, usage: Usage, latest: Trace | None, terms: Terms)
         at=call.at,
         messages=len(conversation.messages),
         counted=conversation.tokens,
-        head=_head(outcome),
+        head=head_of(call),
         sent=sent,
         direct=unedited.input - again,
         looked_up=looked_up,
         lifetime=cache.lifetime,
         caches=cache.caches,
+        markers_matter=markers_matter,
+        outlived=_outlived(call, latest),
         edits=edits,
         observed=would,
         observed_gap=usage.input - observed.input,
@@ -118,6 +125,22 @@ def estimate(outcome: Outcome, usage: Usage, latest: Trace | None, terms: Terms)
     return Counterfactual(
         unedited, without_expansions, direct, observed, trace, scale, cache, rewritten
     )
+
+
+def head_of(call: Call) -> str:
+    """The model and preamble, on which every cache entry depends."""
+    return f"{call.model} {call.conversation.preamble.digest.hex()[:12]}"
+
+
+def unreported_usage(outcome: Outcome, last: Trace | None, terms: Terms) -> Usage:
+    """Killick's own count. It assumes a cache that works, which makes any claim smaller."""
+    call = outcome.call
+    size = round(call.token_scale * forwarded_tokens(call.conversation, outcome.plan))
+    warm = last and last.head == head_of(call) and call.at - last.at <= last.lifetime
+    kept = round(call.token_scale * call.conversation.preamble.tokens)
+    read = min(kept if outcome.compacted else last.sent, size) if last and warm else 0
+    read *= terms.read < 1
+    return Usage(size - read, read, output=count_tokens(outcome.reply))
 
 
 def _by_model(
@@ -137,8 +160,9 @@ def _cache(
     conversation = outcome.call.conversation
     preamble = round(scale * conversation.preamble.tokens)
     markers = (message.cache_ttl for message in reversed(conversation.messages[-4:]))
-    hourly = usage.cache_write_1h and not usage.cache_write
-    unmarked = HOUR if hourly else conversation.preamble.cache_ttl or terms.ttl_seconds
+    unmarked = conversation.preamble.cache_ttl or terms.ttl_seconds
+    if usage.cache_write_1h and not usage.cache_write:
+        unmarked = max(unmarked, ONE_HOUR)
     lifetime: float = next(filter(None, markers), unmarked)
     stored = usage.input - usage.fresh > (preamble + usage.input) / 2
     if last is None:
@@ -148,8 +172,8 @@ def _cache(
     hit = not rewritten and usage.cache_read > (min(preamble, last.sent) + last.sent) / 2
     expired = idle > last.lifetime
     # The cache ignores some changes to the preamble, so a hit on it counts as no change.
-    same_head = last.head == _head(outcome) or usage.cache_read > preamble / 2
-    expected = same_head and not expired and _in_reach(outcome, last)
+    same_head = last.head == head_of(outcome.call) or usage.cache_read > preamble / 2
+    expected = same_head and not expired and in_reach(outcome, last)
     caches = last.caches
     if hit or stored:
         caches = True
@@ -162,11 +186,28 @@ def _cache(
     return Cache(hit, warm, went_cold, caches, lifetime, preamble)
 
 
-def _head(outcome: Outcome) -> str:
-    return f"{outcome.call.model} {outcome.call.conversation.preamble.digest.hex()[:12]}"
+def _markers_matter(outcome: Outcome, usage: Usage, last: Trace | None) -> bool | None:
+    """A server that caches by itself reports no writes, or caches a request with no markers."""
+    if last and last.markers_matter is not None:
+        return last.markers_matter
+    if outcome.added_markers:
+        return True if usage.cache_write + usage.cache_write_1h else None
+    conversation = outcome.call.conversation
+    marked = conversation.preamble.cache_ttl or any(m.cache_ttl for m in conversation.messages)
+    return False if usage.input > usage.fresh and not marked else None
 
 
-def _in_reach(outcome: Outcome, last: Trace) -> bool:
+def _outlived(call: Call, last: Trace | None) -> bool:
+    rule = agent_named(call.agent).compacts_when_idle
+    if last is None or rule is None:
+        return False
+    tokens, seconds = rule
+    # If the agent was shown that size and still went on, it does not compact when idle.
+    return last.outlived or (last.sent < tokens <= last.direct and call.at - last.at >= seconds)
+
+
+def in_reach(outcome: Outcome, last: Trace) -> bool:
+    """Whether the provider looks back from this request's marker as far as the last one's."""
     if (look_back := outcome.call.billing.look_back) is None:
         return True
     since = outcome.call.conversation.messages[last.messages :]

@@ -52,6 +52,7 @@ class Figures(NamedTuple):
     cancelled: int = 0
     answered: int = 0  # from memory, with no model call
     missing_usage: int = 0
+    estimated: int = 0  # of those, the calls that Killick counted itself
     unpriced: int = 0  # the model has no known price, so its costs are only weights
     on_subscription: int = 0
     past_limit: int = 0  # the agent would have compacted by itself, so nothing is claimed
@@ -81,6 +82,8 @@ class Figures(NamedTuple):
     by_expansions: int = 0
     by_markers: int = 0
     by_answers: int = 0
+    by_standing_lifetime: int = 0
+    by_history_lifetime: int = 0
 
     # In observe mode, what would have been saved.
     observed: int = 0
@@ -101,6 +104,23 @@ class Figures(NamedTuple):
         return None if self.unpriced or self.on_subscription else billionths / 1e9
 
 
+class Pause(NamedTuple):
+    """A call whose standing context had gone unused for over five minutes."""
+
+    seconds: float
+    head: str
+    model: str
+    hour_failed: bool
+
+
+class Lapse(NamedTuple):
+    """When a part of a conversation's cache ends, and what its history costs to send after that."""
+
+    at: float
+    tokens: int  # no longer cached
+    cost: int | None  # None if it is not billed by the token at a known price
+
+
 @dataclass(frozen=True)
 class CallEntry:
     """One call."""
@@ -119,3 +139,7 @@ class CallEntry:
     token_cost: int = 0  # of one more token of input
     chain: bytes | None = None  # identifies the history, if `trace` describes it
     trace: str = ""  # what the direct-cost model needs to carry on from this call
+    head: str = ""  # identifies the model and the standing context
+    pause: float = 0  # since a call last had this head; infinite if none did
+    hour_failed: bool = False  # Killick asked for an hour's cache, and the route gave none
+    lapses: str = ""  # JSON: each `Lapse` that is to come, in order

@@ -15,6 +15,8 @@ Tone = Literal["title", "plain", "quiet", "good", "bad", "warning"]
 CAUSES = {
     "compaction": "History left out by compaction",
     "cache_markers": "Cache markers added",
+    "standing_lifetime": "An hour's cache on standing context",
+    "history_lifetime": "Five minutes' cache on the history",
     "answers": "Calls answered from memory",
     "cache_rewrites": "Cache rewrites",
     "summaries": "Summaries and anchors",
@@ -111,7 +113,9 @@ def _totals(receipt: Receipt) -> Table:
     if receipt.side_model_tokens:
         rows.append(("Side-model tokens", tokens(receipt.side_model_tokens), "", ""))
     if receipt.cost_usd is not None and receipt.direct_cost_usd is not None:
-        saved = f"{dollars(receipt.saved_usd or 0)} ({percent(receipt.saved_percent)})"
+        saved = dollars(receipt.saved_usd or 0)
+        if not receipt.requests_without_dollars:
+            saved += f" ({percent(receipt.saved_percent)})"
         rows.append(("Cost", dollars(receipt.cost_usd), dollars(receipt.direct_cost_usd), saved))
     if receipt.claims_nothing:
         return Table([row[:2] for row in rows])
@@ -161,10 +165,12 @@ def _memory(receipt: Receipt) -> Iterator[str]:
 
 def _integrity(receipt: Receipt) -> Iterator[str]:
     found = receipt.integrity
+    uncounted = found.missing_usage - found.estimated_usage
     counts = [
         (found.fail_opens, "failed open: sent with no new edits"),
         (found.repairs, "repaired and sent again after the provider refused an edit"),
-        (found.missing_usage, "without usage from the provider: not in the totals"),
+        (uncounted, "without usage from the provider: not in the totals"),
+        (found.estimated_usage, "without usage from the provider: estimated by Killick"),
         (found.failed, "failed"),
         (found.cancelled, "cancelled by the agent"),
         (found.past_agent_limit, "after the agent would have compacted itself: nothing claimed"),
@@ -187,11 +193,14 @@ def _forecast(receipt: Receipt) -> Iterator[str]:
 
 
 def footnotes(receipt: Receipt) -> Iterator[str]:
+    if receipt.cost_usd is not None and receipt.requests_without_dollars:
+        left_out = counted(receipt.requests_without_dollars, "call")
+        yield f"The dollars leave out {left_out}. Tokens and percentages cover them all."
     if receipt.subscription:
         yield "On a subscription, no dollars are claimed."
-    elif receipt.unpriced_models:
+    if receipt.unpriced_models and (receipt.cost_usd is not None or not receipt.subscription):
         names = ", ".join(receipt.unpriced_models)
-        yield f"No dollars: {names} has no known price. Set one under [receipts.models]."
+        yield f"No dollars: {names} has no known price. Try `killick prices --refresh`."
     if not receipt.claims_nothing:
         yield "Usage is the provider's. Direct is modelled, cache included, at list prices."
 

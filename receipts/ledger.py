@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 DAY = 86_400
 AT_WORK_SECONDS = 3600  # an event with no session belongs to none that is idle for longer
+IN_DOLLARS = "NOT unpriced AND NOT on_subscription"  # other calls' costs are only weights
 
 MIGRATIONS = [
     """
@@ -45,7 +46,18 @@ MIGRATIONS = [
         raw_tokens INTEGER, stored_tokens INTEGER, count INTEGER, cost INTEGER, folded_from REAL
     );
     CREATE INDEX events_by_session ON events (session, key);
+    """,
     """
+    ALTER TABLE calls ADD COLUMN estimated INTEGER DEFAULT 0;
+    ALTER TABLE calls ADD COLUMN by_standing_lifetime INTEGER DEFAULT 0;
+    ALTER TABLE calls ADD COLUMN by_history_lifetime INTEGER DEFAULT 0;
+    ALTER TABLE calls ADD COLUMN head TEXT DEFAULT '';
+    ALTER TABLE calls ADD COLUMN pause REAL DEFAULT 0;
+    ALTER TABLE calls ADD COLUMN hour_failed INTEGER DEFAULT 0;
+    ALTER TABLE calls ADD COLUMN lapses TEXT DEFAULT '';
+    CREATE INDEX calls_by_head ON calls (head, at);
+    CREATE INDEX calls_after_pauses ON calls (agent) WHERE pause > 300;
+    """,
 ]
 
 _LABELS = tuple(field.name for field in fields(CallEntry) if field.name != "figures")
@@ -148,11 +160,12 @@ class Ledger:
                 for table, (labels, sums) in _FOLDS.items():
                     detail = f"FROM {table} WHERE session = ? AND at < ? AND folded_from IS NULL"
                     kept, summed = ", ".join(labels), ", ".join(f"sum({name})" for name in sums)
+                    billed = f", {IN_DOLLARS}" * (table == "calls")
                     # A folded row takes its last call's id, which keeps the order of sessions.
                     connection.execute(
                         f"REPLACE INTO {table} (id, at, folded_from, {kept}, {', '.join(sums)})"
                         f" SELECT max(id), max(at), min(at), {kept}, {summed} {detail}"
-                        f" GROUP BY {kept}, date(at, 'unixepoch', 'localtime')",
+                        f" GROUP BY {kept}, date(at, 'unixepoch', 'localtime'){billed}",
                         (session, before),
                     )
                     connection.execute(f"DELETE {detail}", (session, before))

@@ -1,18 +1,24 @@
 """Reading the ledger. Nothing here creates it."""
 
+import json
+import math
 import sqlite3
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from killick_core.errors import KillickError
-from receipts.entries import Figures, Kind
-from receipts.ledger import Ledger, storable
+from receipts.entries import Figures, Kind, Lapse, Pause
+from receipts.ledger import IN_DOLLARS, Ledger, storable
 
 _SUMS = ", ".join(f"coalesce(sum({name}), 0)" for name in Figures._fields)
 _SPAN = "min(coalesce(folded_from, at)), max(at), count(folded_from)"
 _EVENTS_OF_RUN = (  # a resumed session has events from before the run
     "session IN (SELECT session FROM calls WHERE run = ?)"
     " AND at >= (SELECT min(coalesce(folded_from, at)) FROM calls WHERE run = ?)"
+)
+_EVENTS_IN_DOLLARS = (
+    f"session NOT IN (SELECT session FROM calls GROUP BY session HAVING NOT max({IN_DOLLARS}))"
 )
 
 
@@ -24,6 +30,7 @@ class Scope:
     project: str | None = None
     run: str | None = None
     since: float | None = None
+    in_dollars: bool = False  # only calls that were billed by the token at a known price
 
 
 @dataclass(frozen=True)
@@ -53,9 +60,16 @@ class Account:
     unpriced_models: list[str] = field(default_factory=list)
     sub_agents: int = 0
     history: tuple[int, int] = (0, 0)  # the agent's own, and its limit, as of the latest call
+    lapses: list[Lapse] = field(default_factory=list)  # of that call's cache
+    billed: "Account | None" = None  # the calls that have dollars, if only some of them do
 
     def tally(self, kind: Kind) -> Tally:
         return self.events.get(kind, Tally())
+
+    def usd(self, amount: Callable[["Account"], int]) -> float | None:
+        """An amount in dollars, over the calls that have any."""
+        account = self.billed or self
+        return account.figures.usd(amount(account))
 
 
 @dataclass(frozen=True)
@@ -97,12 +111,13 @@ def read_account(ledger: Ledger, scope: Scope) -> Account:
 
     latest = _query(
         ledger,
-        f"SELECT history_tokens, history_limit FROM calls WHERE {calls}"
+        f"SELECT history_tokens, history_limit, lapses FROM calls WHERE {calls}"
         " AND thread = '' AND NOT side AND history_tokens ORDER BY id DESC LIMIT 1",
         values,
     )
+    figures = Figures(*sums)
     return Account(
-        Figures(*sums),
+        figures,
         read_tallies(ledger, scope),
         started,
         ended,
@@ -113,8 +128,18 @@ def read_account(ledger: Ledger, scope: Scope) -> Account:
         models=distinct("model"),
         unpriced_models=distinct("model", [row for row in labels if row["unpriced"]]),
         sub_agents=len(distinct("thread")),
-        history=tuple(latest[0]) if latest else (0, 0),
+        history=latest[0][:2] if latest else (0, 0),
+        lapses=[Lapse(*each) for row in latest for each in json.loads(row["lapses"] or "[]")],
+        billed=_billed(ledger, scope) if figures.usd(0) is None else None,
     )
+
+
+def _billed(ledger: Ledger, scope: Scope) -> Account | None:
+    scope = replace(scope, in_dollars=True)
+    calls, values = _where(scope, "calls")
+    figures = Figures(*_query(ledger, f"SELECT {_SUMS} FROM calls WHERE {calls}", values)[0])
+    has_dollars = figures.cost or figures.direct_cost
+    return Account(figures, read_tallies(ledger, scope)) if has_dollars else None
 
 
 def read_detail(ledger: Ledger, scope: Scope) -> Offenders:
@@ -169,9 +194,24 @@ def read_charges(ledger: Ledger, session: str) -> list[sqlite3.Row]:
     return _query(ledger, sql, [session])
 
 
+def read_pause(ledger: Ledger, head: str, now: float) -> float:
+    """How long ago a call last had this model and standing context."""
+    rows = _query(ledger, "SELECT max(at) FROM calls WHERE head = ? AND at <= ?", [head, now])
+    return now - rows[0][0] if rows and rows[0][0] is not None else math.inf
+
+
+def read_pauses(ledger: Ledger, agent: str, limit: int = 100) -> list[Pause]:
+    """The latest in an agent's own conversations that were paid by the token, newest first."""
+    sql = (
+        "SELECT pause, head, model, hour_failed FROM calls WHERE agent = ? AND pause > 300"
+        " AND thread = '' AND NOT side AND NOT on_subscription ORDER BY id DESC LIMIT ?"
+    )
+    return [Pause(*row) for row in _query(ledger, sql, [agent, limit])]
+
+
 def read_by_model(ledger: Ledger, *, in_dollars: bool = False) -> dict[tuple[str, ...], Figures]:
     """Totals by agent and model. `in_dollars` leaves out calls whose costs are only weights."""
-    calls = "NOT unpriced AND NOT on_subscription" if in_dollars else "TRUE"
+    calls = IN_DOLLARS if in_dollars else "TRUE"
     rows = _query(
         ledger, f"SELECT agent, model, {_SUMS} FROM calls WHERE {calls} GROUP BY 1, 2", []
     )
@@ -235,6 +275,7 @@ def _where(scope: Scope, table: str) -> tuple[str, list[object]]:
         "project = ?": scope.project,
         "run = ?" if table == "calls" else _EVENTS_OF_RUN: scope.run,
         "at >= ?": scope.since,
+        IN_DOLLARS if table == "calls" else _EVENTS_IN_DOLLARS: scope.in_dollars or None,
     }
     given = {sql: value for sql, value in conditions.items() if value is not None}
     values: list[object] = [value for sql, value in given.items() for _ in range(sql.count("?"))]

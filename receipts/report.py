@@ -10,7 +10,7 @@ from killick_core.settings import Settings
 from receipts.entries import Kind
 from receipts.ledger import Ledger
 from receipts.reading import Account, Offenders, Scope, Tally, read_account, read_detail
-from receipts.summary import Summary, percent_of, summarise
+from receipts.summary import Summary, direct_cost_of, percent_of, summarise
 
 FORECAST_AFTER_SECONDS = 600
 
@@ -53,6 +53,7 @@ class Integrity:
     repairs: int
     incidents: list[Repeat]
     missing_usage: int
+    estimated_usage: int
     failed: int
     cancelled: int
     past_agent_limit: int
@@ -128,6 +129,7 @@ def build_receipt(
             repairs=account.tally(Kind.REPAIR).count,
             incidents=_repeats(detail.incidents),
             missing_usage=figures.missing_usage,
+            estimated_usage=figures.estimated,
             failed=figures.failed,
             cancelled=figures.cancelled,
             past_agent_limit=figures.past_limit,
@@ -151,10 +153,26 @@ def lifetime_of(account: Account) -> Lifetime:
 
 
 def _causes(account: Account) -> list[Cause]:
+    billed = account.billed or account
+    in_dollars = _amounts(billed)
+    return [
+        Cause(
+            cause,
+            percent_of(amount, direct_cost_of(account)),
+            billed.figures.usd(in_dollars[cause]),
+        )
+        for cause, amount in _amounts(account).items()
+        if amount
+    ]
+
+
+def _amounts(account: Account) -> dict[str, int]:
     figures, expansions = account.figures, account.tally(Kind.EXPANSION).cost
-    amounts = {
+    return {
         "compaction": figures.by_compaction,
         "cache_markers": figures.by_markers,
+        "standing_lifetime": figures.by_standing_lifetime,
+        "history_lifetime": figures.by_history_lifetime,
         "answers": figures.by_answers,
         "cache_rewrites": figures.by_rewrites,
         "summaries": figures.by_summaries,
@@ -162,11 +180,6 @@ def _causes(account: Account) -> list[Cause]:
         "expansions": figures.by_expansions - expansions,
         "side_model": -account.tally(Kind.SIDE_MODEL).cost,
     }
-    return [
-        Cause(cause, percent_of(amount, figures.direct_cost - expansions), figures.usd(amount))
-        for cause, amount in amounts.items()
-        if amount
-    ]
 
 
 def _forecast(

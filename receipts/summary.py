@@ -19,6 +19,15 @@ class Observed:
 
 
 @dataclass(frozen=True)
+class CacheLapse:
+    """From this time, the next message pays to cache so many tokens again."""
+
+    at: str
+    tokens: int
+    cost_usd: float | None  # of its input, unless it is compacted
+
+
+@dataclass(frozen=True)
 class Summary:
     sessions: list[str]
     projects: list[str]
@@ -41,16 +50,18 @@ class Summary:
     claims_nothing: bool
     subscription: bool
     unpriced_models: list[str]
+    requests_without_dollars: int  # left out of the dollars, if there are any
     memories_recalled: int
     expansions: int
     observed: Observed | None
     warning: str | None
+    cache_lapses: list[CacheLapse]  # of the latest call, in order
 
 
 def summarise(account: Account) -> Summary:
     figures = account.figures
     side, expansions = account.tally(Kind.SIDE_MODEL), account.tally(Kind.EXPANSION)
-    cost, direct_cost = figures.cost + side.cost, figures.direct_cost - expansions.cost
+    cost, direct_cost = _cost_of(account), direct_cost_of(account)
     direct_tokens = figures.direct_tokens - expansions.stored_tokens
     avoided = direct_tokens - figures.input_tokens - side.stored_tokens
     return Summary(
@@ -68,18 +79,31 @@ def summarise(account: Account) -> Summary:
         direct_input_tokens=direct_tokens,
         avoided_tokens=avoided,
         avoided_percent=percent_of(avoided, direct_tokens),
-        cost_usd=figures.usd(cost),
-        direct_cost_usd=figures.usd(direct_cost),
-        saved_usd=figures.usd(direct_cost - cost),
+        cost_usd=account.usd(_cost_of),
+        direct_cost_usd=account.usd(direct_cost_of),
+        saved_usd=account.usd(lambda each: direct_cost_of(each) - _cost_of(each)),
         saved_percent=percent_of(direct_cost - cost, direct_cost),
         claims_nothing=cost == direct_cost and not avoided,
         subscription=figures.on_subscription > 0,
         unpriced_models=account.unpriced_models,
+        requests_without_dollars=figures.requests - _requests_in_dollars(account),
         memories_recalled=account.tally(Kind.RECALL).count,
         expansions=expansions.count,
         observed=_observed(account),
         warning=_warning(account),
+        cache_lapses=[
+            CacheLapse(iso_time(at), tokens, None if cost is None else cost / 1e9)
+            for at, tokens, cost in account.lapses
+        ],
     )
+
+
+def _cost_of(account: Account) -> int:
+    return account.figures.cost + account.tally(Kind.SIDE_MODEL).cost
+
+
+def direct_cost_of(account: Account) -> int:
+    return account.figures.direct_cost - account.tally(Kind.EXPANSION).cost
 
 
 def percent_of(part: int, whole: int) -> float:
@@ -90,12 +114,17 @@ def iso_time(at: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at))
 
 
+def _requests_in_dollars(account: Account) -> int:
+    figures = (account.billed or account).figures
+    return 0 if figures.usd(0) is None else figures.requests
+
+
 def _observed(account: Account) -> Observed | None:
     figures = account.figures
     if not figures.observed:
         return None
-    saving = figures.observed_saving
-    return Observed(figures.observed_tokens, percent_of(saving, figures.cost), figures.usd(saving))
+    usd = account.usd(lambda each: each.figures.observed_saving)
+    return Observed(figures.observed_tokens, percent_of(figures.observed_saving, figures.cost), usd)
 
 
 def _warning(account: Account) -> str | None:

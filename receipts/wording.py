@@ -1,6 +1,9 @@
 """Figures in words, and the receipt's one-line forms."""
 
-from receipts.summary import Summary
+import time
+from datetime import datetime
+
+from receipts.summary import CacheLapse, Summary
 
 
 def tokens(count: int) -> str:
@@ -71,9 +74,25 @@ def status_line(summary: Summary) -> str:
         parts.append(f"{tokens(summary.avoided_tokens)} tokens avoided")
     if summary.memories_recalled:
         parts.append(f"{summary.memories_recalled} recalled")
+    if summary.cache_lapses:
+        parts.append(cache_status(summary.cache_lapses, time.time()))
     if summary.warning:
         parts.append("history near its limit: /compact")
     return f"Killick: {' · '.join(parts)}"
+
+
+def cache_status(lapses: list[CacheLapse], now: float) -> str:
+    """With the time of day, since an idle agent does not redraw its status bar."""
+    times = [datetime.fromisoformat(each.at).timestamp() for each in lapses]
+    passed = sum(at <= now for at in times)
+    lapse = lapses[max(passed - 1, 0)]
+    price = f"{tokens(lapse.tokens)} tokens" if lapse.cost_usd is None else dollars(lapse.cost_usd)
+    if passed:
+        return f"cache cold, next message up to {price}"
+    minutes = int(times[0] - now) // 60
+    left = f"{minutes // 60} h" if minutes >= 120 else f"{minutes or '<1'} min"
+    until = time.strftime("%H:%M", time.localtime(times[0]))
+    return f"cache warm {left} (to {until}), then up to {price}"
 
 
 def amount(usd: float | None, share: float) -> str:

@@ -20,6 +20,7 @@ class Agent(NamedTuple):
     subagent_tool: str = ""  # offered only to sub-agents
     always_offers_tools: bool = False  # so a request without any is a side request
     compacts_at: Callable[[int], int] = lambda window: window  # the history that it summarises
+    compacts_when_idle: tuple[int, int] | None = None  # from so many tokens, after so many seconds
     tools: Mapping[str, str] = {}  # by `Verb`, names with spaces between
 
     # The text that it adds to a conversation. All but tags and endings are regular expressions.

@@ -18,6 +18,7 @@ AGENT = Agent(
     thread_header="x-claude-code-agent-id",
     always_offers_tools=True,
     compacts_at=lambda window: max(window - 33_000, window * 4 // 5),  # room for its summary
+    compacts_when_idle=(200_000, 54 * 60),
     tools={
         "read": "Read NotebookRead",
         "edit": "Edit MultiEdit NotebookEdit",

@@ -8,7 +8,7 @@ AGENT = Agent(
     sends_no_session=True,
     subagent_tool="complete_task",
     always_offers_tools=True,
-    compacts_at=lambda window: window * 9 // 10,
+    compacts_at=lambda window: min(window, 1_048_576) // 2,  # it knows of no larger window
     tools={
         "read": "read_file read_many_files",
         "edit": "replace",

@@ -11,7 +11,13 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 MARKERS = "markers"  # the one kind of edit that is no field of a plan: added cache markers
-_LABELS = {"epoch": "compaction", "injections": "added memory", MARKERS: "cache markers"}
+_LABELS = {
+    "epoch": "compaction",
+    "injections": "added memory",
+    MARKERS: "cache markers",
+    "standing_ttl": "an hour's cache on standing context",
+    "history_ttl": "five minutes' cache on the history",
+}
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,9 @@ class Plan:
     injections: tuple[Injection, ...] = ()  # one on a message that is left out is not sent
     thinking_from: int = 0  # earlier messages lose their thinking, after a provider refused it
     stopped: tuple[str, ...] = ()  # the kinds of edit that a provider refused: no more are made
+    # Seconds for the cache markers before and in the history. 0 leaves the agent's own.
+    standing_ttl: int = 0
+    history_ttl: int = 0
 
     @property
     def is_empty(self) -> bool:

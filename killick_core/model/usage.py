@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+FIVE_MINUTES, ONE_HOUR = 300, 3600  # the lifetimes of Anthropic's cache
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -10,8 +12,10 @@ class Usage:
     fresh: int = 0
     cache_read: int = 0
     cache_write: int = 0
-    cache_write_1h: int = 0
+    cache_write_1h: int = 0  # for an hour or longer
     output: int = 0  # thinking included
+    service: str = ""  # fast, priority, flex or the like; empty for the standard one
+    advice: tuple[tuple[str, "Usage"], ...] = ()  # what each advisor's model used besides
 
     @property
     def input(self) -> int:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from killick_core.settings.cache import CacheSettings
 from killick_core.settings.capture import CaptureSettings
 from killick_core.settings.compaction import CompactionSettings
 from killick_core.settings.intercept import InterceptSettings
@@ -19,6 +20,7 @@ class Settings:
     upstreams: UpstreamSettings = field(default_factory=UpstreamSettings)
     compaction: CompactionSettings = field(default_factory=CompactionSettings)
     standing: StandingSettings = field(default_factory=StandingSettings)
+    cache: CacheSettings = field(default_factory=CacheSettings)
     memory: MemorySettings = field(default_factory=MemorySettings)
     retrieval: RetrievalSettings = field(default_factory=RetrievalSettings)
     embeddings: EmbeddingSettings = field(default_factory=EmbeddingSettings)

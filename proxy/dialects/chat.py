@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from killick_core.agents.speech import carries_instructions
 from killick_core.jsonish import arguments, array, string, table, tables
 from killick_core.model.conversation import Json, Role, ToolCall, ToolResult, flatten
+from killick_core.model.reported_usage import openai_counts
 from proxy.dialects.base import Edit, Fields, Head, Item, Reply, kept_blocks
 from proxy.dialects.markers import marker_ttls, signs_prefix
 from proxy.dialects.openai import (
@@ -95,7 +96,7 @@ class Chat(OpenAiDialect):
         return tidied
 
     def read_event(self, event: Json, reply: Reply) -> None:
-        reply.counts = table(event.get("usage")) or reply.counts
+        reply.counts = openai_counts(event) or reply.counts
         reply.failed |= bool(event.get("error"))
         for choice in tables(event.get("choices")):
             if choice.get("index"):

@@ -7,6 +7,7 @@ from typing import Any
 from killick_core.agents.speech import carries_instructions, with_attachments
 from killick_core.jsonish import arguments, array, count, string, table, tables
 from killick_core.model.conversation import Json, Opaque, Part, Role, ToolCall, ToolResult, flatten
+from killick_core.model.reported_usage import service_in
 from killick_core.model.usage import Usage
 from proxy.dialects.base import Dialect, Edit, Fields, Head, Item, Reply, read_text, unknown
 
@@ -112,7 +113,8 @@ class Gemini(Dialect):
             return count(counts.get(f"{name}TokenCount"))
 
         fresh = max(0, of("prompt") - of("cachedContent")) + of("toolUsePrompt")
-        return Usage(fresh, of("cachedContent"), output=of("candidates") + of("thoughts"))
+        output = of("candidates") + of("thoughts")
+        return Usage(fresh, of("cachedContent"), output=output, service=service_in(counts))
 
     def answer(self, text: str, model: str) -> Json:
         content = {"role": "model", "parts": [{"text": text}]}

@@ -5,9 +5,10 @@ from typing import Any
 
 from killick_core.jsonish import array, table, tables
 from killick_core.model.conversation import Json
+from killick_core.model.usage import FIVE_MINUTES as FIVE_MINUTES
+from killick_core.model.usage import ONE_HOUR
 
 MAX_MARKERS = 4
-FIVE_MINUTES, ONE_HOUR = 300, 3600
 THINKING = ("thinking", "redacted_thinking")
 _UNMARKABLE = (*THINKING, "fallback", "mcp_tool_listing")
 _CLAUDE = re.compile(r"claude|opus|sonnet|haiku|fable|mythos", re.IGNORECASE)
@@ -17,7 +18,7 @@ _OTHER_MAKERS = re.compile(
     re.IGNORECASE,
 )
 _BEFORE_BINDING = re.compile(r"claude-(3|4|\w+-4)")  # models that check no thinking's prefix
-_HOLD_BLOCKS = ("content", "source", "tool_references", "tool_changes")
+HOLD_BLOCKS = ("content", "source", "tool_references", "tool_changes")
 
 
 def may_be_claude(model: str) -> bool:
@@ -42,7 +43,7 @@ def marker_ttls(blocks: list[Any]) -> tuple[int, ...]:
     """The TTL of each marker in order, those on blocks within blocks too."""
     ttls: list[int] = []
     for block in tables(blocks):
-        for inner in filter(None, map(block.get, _HOLD_BLOCKS)):
+        for inner in filter(None, map(block.get, HOLD_BLOCKS)):
             ttls += marker_ttls(array(inner) or [inner])
         if marker := block.get("cache_control"):
             ttls.append(ONE_HOUR if table(marker).get("ttl") == "1h" else FIVE_MINUTES)

@@ -17,6 +17,7 @@ from killick_core.model.conversation import (
     Voice,
     flatten,
 )
+from killick_core.model.reported_usage import openai_counts
 from proxy.dialects.base import Edit, Fields, Head, Item, Reply, kept_blocks, unknown
 from proxy.dialects.openai import (
     CACHE_FIELDS,
@@ -126,7 +127,7 @@ class Responses(OpenAiDialect):
             reply.failed = True
         elif kind in _ENDINGS or kind is None:
             response = table(event.get("response", event))
-            reply.counts, reply.finished = table(response.get("usage")), True
+            reply.counts, reply.finished = openai_counts(response), True
             reply.failed |= kind == "response.failed" or bool(response.get("error"))
             if not (reply.texts or reply.call_ids):
                 for item in tables(response.get("output")):

@@ -29,6 +29,8 @@ def unpack_plan(body: bytes) -> Plan:
         tuple(Injection(**_frozen(injection)) for injection in stored["injections"]),
         stored["thinking_from"],
         stopped=tuple(stored.get("stopped", ())),
+        standing_ttl=stored.get("standing_ttl", 0),
+        history_ttl=stored.get("history_ttl", 0),
     )
 
 

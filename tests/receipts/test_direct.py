@@ -11,13 +11,15 @@ from killick_core.model.usage import Usage
 from killick_core.settings import Settings
 from killick_core.settings.receipts import ModelOverride, ReceiptSettings
 from receipts.entries import Event, Kind, Source
+from receipts.reading import Scope
+from receipts.report import receipt_for
 from tests.receipts.sessions import Biller, Session, words
 
 PROVIDERS = {
     "messages": ("anthropic", "claude-opus-5", {}),
     "messages-1h": ("anthropic", "claude-opus-5", {"lifetime": 3600, "uncached": "cache_write_1h"}),
     "paid writes": ("openai", "gpt-5.6", {"lifetime": 1800, "scale": 1}),
-    "free writes": ("openai", "gpt-5.1", {"uncached": "fresh", "scale": 1, "granule": 128}),
+    "free writes": ("openai", "gpt-5.1", {"lifetime": 2700, "uncached": "fresh", "granule": 128}),
     "gemini": ("google", "gemini-4-argon", {"uncached": "fresh", "scale": 0.9, "granule": 1024}),
 }
 
@@ -243,6 +245,44 @@ def test_markers_that_killick_added_are_compared_with_no_cache(session):
     assert session.receipt.direct_cost_usd == pytest.approx(session.direct_bill)
     assert session.receipt.avoided_tokens == 0
     assert list(causes(session.receipt)) == ["cache_markers"]
+
+
+@pytest.mark.parametrize("uncached", ["fresh", "cache_write"])
+def test_markers_earn_nothing_from_a_server_that_caches_by_itself(home, uncached):
+    session = Session(home, biller=Biller(uncached=uncached))
+    session.call()
+    session.work(4, added_markers=True)
+    assert session.receipt.claims_nothing
+
+
+@pytest.mark.parametrize(("agent", "unclaimed"), [("claude", 2), ("opencode", 0)])
+def test_an_agent_may_compact_a_large_history_while_it_is_idle(home, agent, unclaimed):
+    session = Session(home, agent=agent, biller=Biller(scale=2))
+    session.work(2, size=55_000)
+    session.use_tool("ok")
+    session.compact()
+    session.call()
+    session.wait(3400)
+    session.work(2, size=10)
+    assert session.receipt.integrity.past_agent_limit == unclaimed
+
+
+def test_calls_without_dollars_are_left_out_of_the_dollars_alone(home, ledger):
+    paid, local = Session(home, "paid"), Session(home, "local", model="qwen3")
+    paid.save_something()
+    local.work(2)
+    paid.name = "plan"
+    paid.work(1, subscription=True)
+    paid.name = "paid"
+    alone = paid.receipt
+    paid.work(1, subscription=True)
+    for _ in ("in detail", "folded"):
+        total = receipt_for(home, Settings(), Scope())
+        assert (total.cost_usd, total.saved_usd) == (alone.cost_usd, alone.saved_usd)
+        assert causes(total) == causes(alone)
+        assert (total.requests, total.requests_without_dollars) == (alone.requests + 4, 4)
+        ledger.trim(before=1e12)
+    assert local.receipt.cost_usd is None
 
 
 def test_nothing_is_claimed_past_the_agents_own_limit_and_it_is_warned_before(home):

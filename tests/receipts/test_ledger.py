@@ -41,7 +41,7 @@ def test_trimming_changes_no_total_and_the_receipt_says_so(home, ledger):
     assert ledger.trim(time.time() - 30 * DAY) == 0
     assert len(read_calls(ledger, Scope(session="old"))) <= 3
     assert old.receipt == replace(
-        before, sinks=[], integrity=replace(before.integrity, trimmed=True)
+        before, sinks=[], cache_lapses=[], integrity=replace(before.integrity, trimmed=True)
     )
     assert "detail was trimmed" in as_text(old.receipt)
 

@@ -10,7 +10,7 @@ from killick_core.model.usage import Terms, Usage
 from killick_core.settings import Settings
 from killick_core.settings.load import SettingsError, load_settings
 from receipts.export_prices import export
-from receipts.price_list import PRICE_LIST, nearest_to
+from receipts.price_list import SHIPPED, shipped_prices
 from receipts.prices import tariff_for, terms_for
 
 DECEMBER = datetime(2026, 12, 20, tzinfo=UTC)
@@ -28,7 +28,7 @@ def configured(home, text):
 
 
 def test_the_shipped_list_is_the_librarys():
-    assert PRICE_LIST.read_text() == export(), "run: python -m receipts.export_prices"
+    assert SHIPPED.read_text() == export(), "run: python -m receipts.export_prices"
 
 
 @pytest.mark.parametrize(
@@ -67,20 +67,20 @@ def test_terms_are_ratios_to_fresh_input():
         0.05, 1.25, 2, 5, 300, 10**6
     )
     assert terms_for(AUTOMATIC, "gpt-5.6", Settings()).ttl_seconds == 1800
-    assert terms_for(AUTOMATIC, "gpt-5.1", Settings()) == Terms(0.1, 1, 1, 8, 300, 272_000)
+    assert terms_for(AUTOMATIC, "gpt-5.1", Settings()) == Terms(0.1, 1, 1, 8, 2700, 272_000)
 
 
 @pytest.mark.parametrize(
     ("model", "relative"),
     [
-        ("claude-opus-5-99", "claude-opus-5-5"),
-        ("claude-sonnet-9", "claude-sonnet-5-5"),
+        ("claude-opus-5-99", "claude-opus-5-6"),
+        ("claude-sonnet-9", "claude-sonnet-5-6"),
         ("gpt-6.9-sol", "gpt-6.2-sol"),
         ("gemini-4.9-argon", "gemini-4-argon"),
     ],
 )
 def test_an_unknown_model_borrows_from_its_nearest_relative_but_is_not_priced(model, relative):
-    assert nearest_to(model).id == relative
+    assert shipped_prices().nearest_to(model).id == relative
     assert terms_for(AUTOMATIC, model, Settings()) == terms_for(AUTOMATIC, relative, Settings())
     assert not tariff_for(AUTOMATIC, model, Settings(), 0).priced
 
@@ -97,6 +97,32 @@ def test_a_stranger_gets_usable_terms(model):
 )
 def test_a_gateways_name_for_a_model_is_understood(model):
     assert tariff_for(AUTOMATIC, model, Settings(), 0).priced
+
+
+@pytest.mark.parametrize(
+    ("model", "usd"),
+    [
+        ("claude-sonnet-5-6", 2),
+        ("claude-haiku-4-5@20251001", 1),
+        ("global.anthropic.claude-opus-4-6-v1", 5),
+        ("us-gov.anthropic.claude-opus-4-6-v1", 5.5),
+        ("eu.anthropic.claude-sonnet-4-20250514-v1:0", 3),
+    ],
+)
+def test_a_cloud_charges_the_makers_price_and_more_within_a_region(model, usd):
+    tariff = tariff_for(ANTHROPIC, model, Settings(), DECEMBER.timestamp())
+    assert tariff.priced
+    assert tariff.rates(0).input == pytest.approx(usd)
+
+
+def test_a_service_multiplies_the_users_own_price_too(home):
+    settings = configured(home, "[receipts.models.claude-opus-5-5]\ninput = 3\n")
+    assert tariff_for(ANTHROPIC, "claude-opus-5-5", settings, 0, "fast").rates(0).input == 6
+
+
+def test_a_service_with_no_listed_price_claims_no_dollars():
+    assert not tariff_for(ANTHROPIC, "claude-haiku-4-5", Settings(), 0, "fast").priced
+    assert tariff_for(ANTHROPIC, "claude-haiku-4-5", Settings(), 0, "priority").priced
 
 
 def test_the_long_context_suffix_widens_the_window():

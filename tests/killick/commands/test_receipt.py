@@ -157,7 +157,7 @@ def test_only_a_subscription_gets_a_forecast_and_it_gets_no_dollars(cli, home, m
     assert found["forecast"]["hours_left"] == round(5_000_000 / found["input_tokens"] - 1, 1)
     assert found["forecast"]["direct_hours_left"] < found["forecast"]["hours_left"]
     assert "Forecast (an estimate)" in cli("receipt").stdout
-    assert "$" not in cli("receipt").stdout
+    assert "$" not in cli("receipt").stdout.partition("Lifetime")[0]
 
 
 def test_hygiene_counts_each_lapse_once(cli, session, ledger):
@@ -190,7 +190,7 @@ def test_integrity_shows_what_went_wrong(cli, session):
     session.work(1, usage=None)
     session.work(1, usage=None, ending=Ending.CANCELLED)
     text = said(cli("receipt"))
-    for remark in ("1 call failed open", "1 call repaired", "2 calls without usage", "disk full"):
+    for remark in ("1 call failed open", "1 call repaired", "not in the totals", "disk full"):
         assert remark in text
 
 
