@@ -1,6 +1,5 @@
 """`killick share`."""
 
-import getpass
 import os
 
 import click
@@ -8,7 +7,6 @@ import click
 from killick.output import json_option, print_changes
 from killick_core.local.home import find_home
 from killick_core.local.project import current_project
-from memory.knowledge.git import git
 from memory.sharing import share as sharing
 
 
@@ -22,8 +20,7 @@ def share(sessions: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     Captured sessions are shared only when named. Secrets and home paths are removed.
     """
     project = current_project()
-    author = git(project.root, "config", "user.name").strip() or getpass.getuser()
-    changes = sharing.share(find_home(), project, author, sessions, dry_run=dry_run)
+    changes = sharing.share(find_home(), project, sessions, dry_run=dry_run)
     changes.added = [os.path.relpath(path, project.root) for path in changes.added]
     changes.removed = [os.path.relpath(path, project.root) for path in changes.removed]
     if dry_run:

@@ -1,9 +1,10 @@
 """Sharing a project's knowledge through its repository, and taking in what others shared."""
 
+import getpass
 import hashlib
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from killick_core.local.project import Project
 from killick_core.model.conversation import digest_of
 from killick_core.redact import redact
 from memory.capture.store import CaptureStore, Said, Session, shown
+from memory.knowledge.git import git
 from memory.sharing.folder import RULE_FIELDS, SharedFolder, SharedItem
 from memory.sharing.scrubbing import dialogue, scrub
 from memory.store.memories import MemoryStore
@@ -33,13 +35,12 @@ class Changes:
 def share(
     home: Path,
     project: Project,
-    author: str,
     sessions: Sequence[str] = (),
     *,
     dry_run: bool = False,
 ) -> Changes:
     """Write the project's lasting memories and these sessions, and withdraw what they replace."""
-    folder, captured = SharedFolder(project), CaptureStore(home)
+    folder, captured, author = SharedFolder(project), CaptureStore(home), _author(project)
     files, problems = folder.read()
     memories = _own_memories(MemoryStore(home), project)
     offered = {m.id: _as_item(m, project, author) for m in memories if _is_shareable(m)}
@@ -54,6 +55,7 @@ def share(
     wanted = {item.id: item for item in offered.values()}  # of equal memories, the oldest
     superseded = {m.id: _as_item(m, project, author).id for m in memories if m.superseded_by}
     retired = {*superseded.values(), *captured.shared(project.id, [*offered, *superseded])}
+    retired |= _earlier_wordings(MemoryStore(home), memories, files, author)
     retired -= set(wanted)
     present = {item.id for item in files.values()}
     fresh = [item for item in wanted.values() if item.id not in present]
@@ -79,7 +81,9 @@ def sync(home: Path, project: Project) -> Changes:
     memories, captured = MemoryStore(home), CaptureStore(home)
     files, problems = SharedFolder(project).read()
     changes = Changes(problems=problems)
-    own = {_as_item(m, project, "").id for m in _own_memories(memories, project)}
+    mine = _own_memories(memories, project)
+    own = {_as_item(m, project, "").id for m in mine}
+    own |= _earlier_wordings(memories, mine, files, _author(project))
     own |= captured.shared(project.id)  # words since edited or forgotten must not come back
     imported, seen = captured.synced(project.id), set[str]()
     for path, item in files.items():
@@ -101,16 +105,47 @@ def sync(home: Path, project: Project) -> Changes:
     return changes
 
 
+def _author(project: Project) -> str:
+    return git(project.root, "config", "user.name").strip() or getpass.getuser()
+
+
 def _own_memories(store: MemoryStore, project: Project) -> list[Memory]:
     """User-wide memories are personal, and stay here."""
     return [m for m in store.memories(project.id, superseded=True) if m.project == project.id]
 
 
+def _earlier_wordings(
+    store: MemoryStore, memories: Sequence[Memory], files: Mapping[Path, SharedItem], author: str
+) -> set[str]:
+    """Items shared from here before Killick kept a record of that, whose memory was then edited.
+
+    A file states its author and when its memory was made. Its name ends with the start of its id,
+    unless someone has changed its text.
+    """
+    ours = [
+        item
+        for path, item in files.items()
+        if item.author == author and item.category != SESSION and path.stem.endswith(item.id[2:8])
+    ]
+    stated = {int(item.created_at) for item in ours}
+    edited = {
+        int(memory.created_at)
+        for memory in memories
+        if int(memory.created_at) in stated
+        and not _is_a_teammates(memory)
+        and any(event.what == "edited" for event in store.history(memory))
+    }
+    return {item.id for item in ours if int(item.created_at) in edited}
+
+
+def _is_a_teammates(memory: Memory) -> bool:
+    return memory.origin is Origin.IMPORTED and memory.id.startswith("s-")
+
+
 def _is_shareable(memory: Memory) -> bool:
     is_vouched_for = memory.reviewed and memory.origin is not Origin.DERIVED
-    is_a_teammates = memory.origin is Origin.IMPORTED and memory.id.startswith("s-")
     stands = (memory.lasting or memory.pinned) and memory.is_recallable()
-    return stands and is_vouched_for and not is_a_teammates
+    return stands and is_vouched_for and not _is_a_teammates(memory)
 
 
 def _as_item(memory: Memory, project: Project, author: str) -> SharedItem:

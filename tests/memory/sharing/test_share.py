@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from killick_core.local.project import project_at
+from memory.capture.store import CaptureStore
 from memory.sharing.scrubbing import scrub
 from memory.store.memories import MemoryStore
 from memory.store.records import Memory, Origin, Rule
@@ -197,3 +198,19 @@ def test_a_continued_session_replaces_its_file_unless_it_is_too_large(
     assert refused.exit_code == 1 and "s-claude is not shared" in refused.stderr
     assert list(map(str, SHELF.glob("*/*"))) == changes["added"]
     assert ask("share")["problems"] == ask("sync")["problems"] == []
+
+
+@pytest.mark.parametrize("commands", [("share", "sync"), ("sync", "share")])
+def test_an_edit_replaces_a_file_that_was_shared_without_a_record(ask, remember, home, commands):
+    edited = remember(DECISION, created_at=agents.T0)
+    remember("Invoices are numbered per tenant.", created_at=agents.T0)
+    ask("share")
+    CaptureStore(home).database.query("DELETE FROM shared")  # as early builds left it
+    MemoryStore(home).update(edited, text="Orders are stored in SQLite.")
+
+    for command in commands:
+        ask(command)
+
+    texts = {"Orders are stored in SQLite.", "Invoices are numbered per tenant."}
+    assert {memory.text for memory in MemoryStore(home).memories(edited.project)} == texts
+    assert {path.read_text().splitlines()[-1] for path in SHELF.glob("*/*.md")} == texts
