@@ -19,7 +19,10 @@ class LiveSettings:
         self._home = home
         self._config = home / "config.toml"
         self._loaded = LRUCache[tuple[Stamp, Path | None, Stamp], Settings](64)
-        self._loaded[_stamp(self._config), None, None] = initial
+        with suppress(KillickError):  # if the file is broken, `initial` only stands in for it
+            stamp = _stamp(self._config)
+            load_settings(home)
+            self._loaded[stamp, None, None] = initial
         self._lock = threading.Lock()
         self._last_good = initial
 
@@ -45,8 +48,8 @@ class LiveSettings:
 
 
 def _stamp(path: Path) -> Stamp:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size
+    for look in (path.stat, path.lstat):  # a link that leads nowhere is not an absent file
+        with suppress(OSError):
+            status = look()
+            return status.st_mtime_ns, status.st_size
+    return None

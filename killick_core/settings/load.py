@@ -83,7 +83,10 @@ def merged(base: Table, over: Table) -> Table:
 
 
 def _read(path: Path) -> Table:
-    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises if unreadable)
+    # These are os.path's, since those of a Path raise if its folder is unreadable.
+    if os.path.lexists(path) and not os.path.exists(path):  # noqa: PTH110
+        raise SettingsError(f"{path} links to {path.readlink()}, which is not there")
+    if not os.path.isfile(path):  # noqa: PTH113
         return {}
     try:
         return tomllib.loads(read_text(path))

@@ -5,6 +5,10 @@ from contextlib import closing
 
 import pytest
 
+from killick_core.errors import KillickError
+from killick_core.local.home import private_folder
+from killick_core.settings import Settings
+from killick_core.settings.live import LiveSettings
 from proxy.http import server
 from proxy.stores import Stores
 from receipts.ledger import DAY
@@ -55,6 +59,15 @@ def test_raising_detail_days_keeps_old_detail_without_a_restart_or_a_call(agent,
     replace_config(home, "[receipts]\ndetail_days = 35")
     wait_until(lambda: 35 in trims)
     assert detailed_calls(home) == 0
+
+
+def test_a_link_to_a_missing_file_is_not_taken_for_default_limits(home, cli):
+    settings = LiveSettings(private_folder(home), Settings())
+    (home / "config.toml").symlink_to(home / "unmounted/config.toml")
+
+    with pytest.raises(KillickError, match="which is not there"):
+        settings.read()
+    assert "which is not there" in cli("gc").stderr
 
 
 def test_nothing_is_trimmed_while_the_file_is_broken(agent, home, trims, cli, caplog):
