@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from killick_core.background import fail_open
 from proxy.request import Outgoing
+from proxy.store.dead_ends import erase_dead_ends
 from proxy.store.plan_store import PlanStore
 from proxy.store.plans import StoredPlan
 from proxy.store.requests import StoredRequest
@@ -17,6 +18,9 @@ def saved(store: PlanStore, outgoing: Outgoing) -> Outgoing:
         observed = outgoing.observed
         seen = store.plans.save(observed, position.observed_before, {}) if observed else None
         store.requests.save(stored := _request(outgoing, sent, seen))
+        conversation = outgoing.incoming.call.conversation
+        if conversation.newest and not position.follows_parent:
+            erase_dead_ends(store.database, stored, conversation)
     return replace(outgoing, committed=sent, stored=stored)
 
 

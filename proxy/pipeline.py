@@ -75,8 +75,7 @@ class Pipeline:
                 outgoing = await self.pool.run(self._prepare, dialect, arrival, body, late)
         except TimeoutError:
             late.set()
-            # Not in the pool, whose threads might all be stuck in the same place.
-            outgoing = await asyncio.to_thread(self._replay, dialect, arrival, body)
+            outgoing = await self.pool.run_apart(self._replay, dialect, arrival, body)
         finally:
             late.set()
         repairs = Repairs(outgoing, self._store, self.compactor)

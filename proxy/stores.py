@@ -16,9 +16,6 @@ from proxy.store.plan_store import PlanStore
 from receipts.ledger import DAY, Ledger
 
 UNFINISHED = "not everything is erased yet. Run this again."
-PATIENT_SECONDS = 10
-# How long the proxy waits for the lock of a store that it writes to while the agent waits.
-HURRIED_SECONDS = {"plans": 2, "knowledge": 1, "compaction": 0.5}
 
 Store = (
     MemoryStore | PlanStore | CompactionStore | KnowledgeStore | Ledger | CaptureStore | BriefStore
@@ -28,12 +25,11 @@ Store = (
 class Stores:
     """Nothing touches the disk until a store's first query."""
 
-    def __init__(self, home: Path, *, hurried: bool = False) -> None:
-        wait = HURRIED_SECONDS if hurried else dict.fromkeys(HURRIED_SECONDS, PATIENT_SECONDS)
+    def __init__(self, home: Path) -> None:
         self.home = home
-        self.plans = PlanStore(home, wait["plans"])
-        self.compaction = CompactionStore(home, wait["compaction"])
-        self.knowledge = KnowledgeStore(home, wait_seconds=wait["knowledge"])
+        self.plans = PlanStore(home)
+        self.compaction = CompactionStore(home)
+        self.knowledge = KnowledgeStore(home)
         self.memories = MemoryStore(home)
         self.capture = CaptureStore(home)
         self.briefs = BriefStore(self.capture)

@@ -4,11 +4,16 @@ import asyncio
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar
+
+from killick_core.local.database import hurry
 
 T = TypeVar("T")
 
 THREADS = 32  # so that some may be stuck
+WANTED_FILES = 10_240  # the most that macOS always grants
+FILES_FOR_A_THREAD = 64  # it keeps each database open, and must leave most files to sockets
 HEAD_START_SECONDS = 0.1
 # The event loop needs the GIL back after every socket call. At the usual 5 ms, one busy thread
 # would hold up a hundred streams for a second.
@@ -23,7 +28,9 @@ class PlanningPool:
 
     def __init__(self) -> None:
         sys.setswitchinterval(SWITCH_INTERVAL)
-        self._pool = ThreadPoolExecutor(THREADS, "planning")
+        threads = max(2, min(THREADS, _raise_file_limit() // FILES_FOR_A_THREAD))
+        self._pool = ThreadPoolExecutor(threads, "planning", hurry)
+        self._spare = ThreadPoolExecutor(threads, "replaying", hurry)
         self._turn = asyncio.Lock()
 
     async def run(self, work: Callable[..., T], *arguments: object) -> T:
@@ -32,5 +39,25 @@ class PlanningPool:
             await asyncio.wait([done], timeout=HEAD_START_SECONDS)
         return await done
 
+    async def run_apart(self, work: Callable[..., T], *arguments: object) -> T:
+        """For when the usual threads might all be stuck in the same place."""
+        return await asyncio.get_running_loop().run_in_executor(self._spare, work, *arguments)
+
     def close(self) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        for pool in (self._pool, self._spare):
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _raise_file_limit() -> int:
+    """Returns how many files may be open. macOS starts a process with 256."""
+    if sys.platform == "win32":
+        return WANTED_FILES
+    import resource
+
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    now, most = (WANTED_FILES if n == resource.RLIM_INFINITY else n for n in limits)
+    if now < (wanted := min(most, WANTED_FILES)):
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, limits[1]))
+            return wanted
+    return now

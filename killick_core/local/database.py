@@ -13,6 +13,14 @@ from killick_core.local.home import private_folder
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
+HURRIED_SECONDS = 0.25
+_THREAD = threading.local()
+
+
+def hurry() -> None:
+    """An agent waits on this thread, so from now on it waits only briefly for any lock."""
+    _THREAD.is_hurried = True
+
 
 class DatabaseError(KillickError):
     """A database is locked, full, read-only, damaged or too new."""
@@ -25,10 +33,17 @@ class Database:
     Nothing touches the disk until the first query.
     """
 
-    def __init__(self, path: Path, migrations: Sequence[str], *, wait_seconds: float = 10) -> None:
+    def __init__(
+        self,
+        path: Path,
+        migrations: Sequence[str],
+        *,
+        wait_seconds: float = 10,
+        hurried_seconds: float = HURRIED_SECONDS,
+    ) -> None:
         self.path = path
         self._migrations = migrations
-        self._wait_seconds = wait_seconds
+        self._patient_seconds, self._hurried_seconds = wait_seconds, hurried_seconds
         self._local = threading.local()
 
     def query(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
@@ -68,6 +83,10 @@ class Database:
         """Close this thread's connection."""
         if connection := vars(self._local).pop("connection", None):
             connection.close()
+
+    @property
+    def _wait_seconds(self) -> float:
+        return self._hurried_seconds if hasattr(_THREAD, "is_hurried") else self._patient_seconds
 
     def _connection(self) -> sqlite3.Connection:
         if not hasattr(self._local, "connection"):

@@ -34,14 +34,17 @@ def private_folder(path: Path) -> Path:
     return path
 
 
-def write_private(path: Path, content: bytes) -> None:
-    """Replace `path` atomically with a 0600 file."""
+def write_private(path: Path, content: bytes, *, durable: bool = True) -> None:
+    """Replace `path` atomically with a 0600 file. Unless durable, a power cut may empty it."""
     import tempfile
 
     descriptor, draft = tempfile.mkstemp(dir=private_folder(path.parent), prefix=".draft-")
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(descriptor)
         Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)

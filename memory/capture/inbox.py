@@ -23,7 +23,9 @@ RECENT_SECONDS = 60
 def request(home: Path, agent: str, path: Path | None = None) -> Path:
     """Ask for one transcript file, or for all of an agent's."""
     note = home / "inbox" / f"{time.time_ns()}-{os.getpid()}.json"
-    write_private(note, json.dumps({"agent": agent, "path": path and str(path)}).encode())
+    write_private(
+        note, json.dumps({"agent": agent, "path": path and str(path)}).encode(), durable=False
+    )
     return note
 
 

@@ -114,8 +114,9 @@ class LiveIndex:
             wait([self._builder], 2)
 
     def _current(self) -> _Snapshot:
+        revision = self._corpus.revision()  # not under the lock, as the database may be locked
         with self._lock:
-            revision, model = self._corpus.revision(), self._embedder.model
+            model = self._embedder.model
             snapshot = self._snapshot
             if snapshot is None or (snapshot.revision, snapshot.model) != (revision, model):
                 snapshot = self._snapshot = self._caught_up(snapshot, revision, model)

@@ -53,7 +53,7 @@ async def serving(
 ) -> AsyncIterator[int]:
     """Run the proxy, and yield its port. `upstream` serves every dialect."""
     heap.use_one_arena()
-    stores, live = Stores(home, hurried=True), LiveSettings(home, settings)
+    stores, live = Stores(home), LiveSettings(home, settings)
     pipeline = Pipeline(stores, live)
     relay = Relay(home, pipeline, upstream)
     app = web.Application(middlewares=[_refuse_foreigners])

@@ -38,8 +38,8 @@ _UNMENTIONED = "DELETE FROM originals WHERE reference NOT IN (SELECT reference F
 
 
 class PlanStore:
-    def __init__(self, home: Path, wait_seconds: float) -> None:
-        self.database = open_database(home, wait_seconds)
+    def __init__(self, home: Path) -> None:
+        self.database = open_database(home)
         self.requests = Requests(self.database)
         self.plans = Plans(self.database)
         self.windows = Windows(self.database)

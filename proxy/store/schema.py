@@ -4,6 +4,7 @@ from pathlib import Path
 
 from killick_core.local.database import Database
 
+HURRIED_SECONDS = 2  # every call writes here, so under load they queue
 MIGRATIONS = [
     """
     CREATE TABLE edits (
@@ -47,8 +48,12 @@ MIGRATIONS = [
     CREATE TABLE places (directory TEXT PRIMARY KEY, project TEXT NOT NULL, root TEXT NOT NULL);
     """,
     "CREATE TABLE windows (model TEXT PRIMARY KEY, tokens INTEGER NOT NULL, at REAL NOT NULL);",
+    """
+    ALTER TABLE steps ADD COLUMN stem BLOB;  -- the chain's link at the last reply, if it is a stray
+    CREATE INDEX steps_by_stem ON steps (stem) WHERE stem IS NOT NULL;
+    """,
 ]
 
 
-def open_database(home: Path, wait_seconds: float = 10) -> Database:
-    return Database(home / "plans.db", MIGRATIONS, wait_seconds=wait_seconds)
+def open_database(home: Path) -> Database:
+    return Database(home / "plans.db", MIGRATIONS, hurried_seconds=HURRIED_SECONDS)

@@ -14,9 +14,10 @@ import pytest
 import zstandard
 from aiohttp import web
 
-from proxy import stores
+from memory.store import memories
 from proxy.features.compactor import Compactor
 from proxy.features.recall import Recall
+from proxy.store import schema
 from proxy.store.plans import Plans
 from tests.support.agent import Agent
 from tests.support.fixtures import Proxy
@@ -102,7 +103,7 @@ def test_a_hung_stage_costs_one_call_its_planning(underway, agent, proxy, cli, m
 
 @pytest.mark.parametrize("store", STORES)
 def test_a_locked_database(underway, home, provider, monkeypatch, store):
-    monkeypatch.setitem(stores.HURRIED_SECONDS, "plans", 0.01)
+    monkeypatch.setattr(schema, "HURRIED_SECONDS", 0.01)
     underway.proxy.restart()
     with closing(sqlite3.connect(home / store, isolation_level=None)) as holder:
         holder.execute("BEGIN IMMEDIATE")
@@ -110,6 +111,20 @@ def test_a_locked_database(underway, home, provider, monkeypatch, store):
 
     underway.work(4)
     assert not any(seen.rejected for seen in provider.seen)
+
+
+def test_a_call_does_not_wait_for_a_database_that_cannot_even_be_read(underway, proxy, home, cli):
+    proxy.stop()
+    proxy.configure(server={"planning_seconds": 9})  # under the usual wait for a lock
+    with closing(sqlite3.connect(home / "memory.db", isolation_level=None)) as holder:
+        holder.execute("BEGIN IMMEDIATE")
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(memories, "MIGRATIONS", [*memories.MIGRATIONS, "SELECT 1"])
+            proxy.start()  # so it must migrate the file before it reads
+        underway.say("Which port is that again?")
+
+    incidents = str(integrity(cli)["incidents"])
+    assert "database is locked" in incidents and "too long" not in incidents
 
 
 @pytest.mark.parametrize("store", STORES[:3])

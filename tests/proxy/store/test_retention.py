@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from receipts.ledger import DAY
+from tests.support.agent import source
 
 
 @pytest.fixture(autouse=True)
@@ -61,3 +62,22 @@ def test_a_private_session_is_kept_for_a_day(agent, proxy, provider, home, cli):
 
     assert json.loads(cli("gc", "--json").stdout)["sessions"] == 1
     assert all(cli("expand", name).exit_code == 1 for name in references(provider.last))
+
+
+@pytest.mark.parametrize("session", ["s1", None])
+def test_requests_that_end_in_a_status_message_do_not_pile_up(agent, proxy, home, cli, session):
+    proxy.configure(compaction={"budget_tokens": 500})
+    client = agent("chat", session=session)
+    client.say("Start.")
+    for turn in range(8):
+        client.items += client.api.prompt(source(f"part{turn}", 30))
+        status = len(client.items)
+        client.items += client.api.prompt(f"Open files: {turn}")
+        client.ask()
+        del client.items[status]
+    proxy.settle()
+
+    with closing(sqlite3.connect(home / "plans.db")) as connection:
+        for table in ("steps", "snapshots", "edits"):
+            assert 1 <= connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0] <= 3
+    assert "Open files: 7" in cli("inspect", "--json").stdout
