@@ -5,8 +5,7 @@ from typing import Any
 
 from killick_core.jsonish import array, table, tables
 from killick_core.model.conversation import Json
-from killick_core.model.usage import FIVE_MINUTES as FIVE_MINUTES
-from killick_core.model.usage import ONE_HOUR
+from killick_core.model.usage import FIVE_MINUTES, ONE_HOUR
 
 MAX_MARKERS = 4
 THINKING = ("thinking", "redacted_thinking")

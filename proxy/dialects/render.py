@@ -9,10 +9,12 @@ from killick_core.jsonish import string
 from killick_core.memo import Memo
 from killick_core.model.conversation import Json, Role
 from killick_core.model.plan import Note, Plan
+from killick_core.model.usage import FIVE_MINUTES
 from killick_core.model.view import Placed, arrangement
 from proxy.dialects.base import Edit
 from proxy.dialects.document import Document
-from proxy.dialects.markers import FIVE_MINUTES, MAX_MARKERS, marked, marker_ttls
+from proxy.dialects.markers import MAX_MARKERS, marked, marker_ttls
+from proxy.dialects.retiming import retime
 
 MIN_CACHED_TOKENS = 1024
 GAP = "[Killick left out what came between these two replies.]"
@@ -64,6 +66,7 @@ def render(document: Document, plan: Plan, *, add_markers: bool = False) -> byte
             items.append(_edited(document, [edits[index]], edit, FIVE_MINUTES))
             at = index + 1
     items += document.raw_messages(at, last + 1)
+    retime(fields, items, plan)
     fields[document.dialect.history_field] = b"[%s]" % b",".join(filter(None, items))
     return b"{%s}" % b",".join(jsonish.write(name) + b":" + raw for name, raw in fields.items())
 
