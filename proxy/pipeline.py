@@ -20,6 +20,7 @@ from proxy.features.brief import Briefs
 from proxy.features.capture import Capture
 from proxy.features.compactor import Compactor
 from proxy.features.knowledge import Knowledge
+from proxy.features.lifetimes import with_lifetimes
 from proxy.features.recall import EmptyBanner, Recall
 from proxy.http.routing import Arrival
 from proxy.intake import Intake
@@ -62,6 +63,7 @@ class Pipeline:
         self.recorder = Recorder(stores, settings, self.features)
         self._intake = Intake(stores.plans, settings)
         self._store = stores.plans
+        self._ledger = stores.ledger
 
     async def handle(
         self, dialect: Dialect, arrival: Arrival, body: bytes | None, transport: Transport
@@ -101,7 +103,7 @@ class Pipeline:
         outgoing = Outgoing.replaying(incoming, incoming.position.before)
         if incoming.is_planned:
             special = self._retry(outgoing) or self._observe(outgoing) or self._answer(outgoing)
-            outgoing = special or self._inject(self._compact(outgoing))
+            outgoing = special or self._retime(self._inject(self._compact(outgoing)))
         if not late.is_set():  # otherwise the call has left without this plan
             outgoing = self._commit(outgoing)
         return replace(outgoing, planning_seconds=time.perf_counter() - started)
@@ -156,6 +158,12 @@ class Pipeline:
             with fail_open(type(feature).__name__.lower(), incoming.incidents):
                 plan = plan.injecting(*feature.inject(incoming.call, plan))
         return replace(outgoing, planned=replace(outgoing.planned, plan=plan))
+
+    def _retime(self, outgoing: Outgoing) -> Outgoing:
+        with fail_open("cache lifetimes", outgoing.incoming.incidents):
+            plan = with_lifetimes(outgoing.incoming, outgoing.plan, self._ledger)
+            return replace(outgoing, planned=replace(outgoing.planned, plan=plan))
+        return outgoing
 
     def _commit(self, outgoing: Outgoing) -> Outgoing:
         """Render the plan, then store it. If either fails, the last committed plan is sent."""

@@ -10,7 +10,8 @@ from aiohttp import web
 
 from killick_core.model.conversation import Json, flatten
 from killick_core.model.tokens import count_tokens
-from proxy.dialects.markers import FIVE_MINUTES, blocks_of
+from killick_core.model.usage import FIVE_MINUTES
+from proxy.dialects.markers import blocks_of
 
 LOOK_BACK = 20  # blocks searched behind a marker for an earlier cache entry
 
