@@ -51,7 +51,7 @@ class Mock:
             return await serve_responses(request, answer, self.frames)
         raw, ending = await request.read(), request.path.rsplit("/", 1)[-1]
         scope = signed_scope(request, raw)
-        if request.method != "HEAD":  # which only opens a connection early
+        if request.path != "/_killick/health":  # a launcher asks whether the mock is a Killick
             self.scopes.add(scope)
         if request.headers.get("authorization", "").startswith("AWS4") and not scope:
             self.refusals.append(f"{request.path}: a wrong signature")

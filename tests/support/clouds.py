@@ -55,12 +55,12 @@ def as_messages(path, body):
     if found := re.search(r"/model/(.+)/(invoke|invoke-with-response-stream|count-tokens)$", path):
         if found[2] == "count-tokens":
             body = json.loads(b64decode(body["input"]["invokeModel"]["body"]))
-        require(body.get("anthropic_version") == "bedrock-2023-05-31", "anthropic_version")
+        require("anthropic_version" in body, "anthropic_version: Field required")
         extra = {"model", "stream", "cache_control"} & set(body)
         require(not extra, f"{extra}: Extra inputs are not permitted")
         return body | {"model": found[1], "stream": found[2].endswith("stream")}
     if found := re.search(r"/models/(?!count-tokens)([^/]+):(raw|streamRaw)Predict$", path):
-        require(body.get("anthropic_version") == "vertex-2023-10-16", "anthropic_version")
+        require("anthropic_version" in body, "anthropic_version: Field required")
         require("model" not in body, "model: Extra inputs are not permitted")
         return body | {"model": found[1]}
     return body
