@@ -1,20 +1,24 @@
 """The pipeline's HTTP transport: read a request, forward it, and stream the reply back."""
 
+import asyncio
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import aiohttp
-from aiohttp import web
+from aiohttp import WSCloseCode, web
 from multidict import CIMultiDict
 from yarl import URL
 
 from killick_core.local.network import is_loopback
 from killick_core.model.call import Ending
-from proxy.http import encodings
+from proxy.dialects import RESPONSES
+from proxy.http import encodings, upgrade
 from proxy.http.routing import Arrival, Interception, NoUpstreamError
 from proxy.http.signing import SigningError, signed_again
 from proxy.http.upstream import HOP_BY_HOP, Upstream
+from proxy.http.websocket import Bridge
 from proxy.pipeline import Pipeline
 from proxy.recorder import Received
 from proxy.refusals import REFUSING_STATUSES, Refusal, read_refusal
@@ -24,22 +28,35 @@ UPSTREAM_ERRORS = (aiohttp.ClientError, OSError, TimeoutError)
 
 
 class Relay:
-    """What all HTTP calls share."""
+    """What all calls share."""
 
     def __init__(self, home: Path, pipeline: Pipeline, upstream_override: str | None) -> None:
         self.home = home
         self.pipeline = pipeline
         self.override = upstream_override
         self.upstream = Upstream(pipeline.settings)
+        self.sockets: set[web.WebSocketResponse] = set()
         self._under_way = 0
         self._last_ended = time.monotonic()
 
     async def handle(
         self, request: web.BaseRequest, intercepted: Interception | None = None
     ) -> web.StreamResponse:
+        call = HttpCall(self, request, intercepted)
+        if upgrade.is_asked_for(request):
+            return await call.run()  # a socket is busy only during its calls
+        with self.busy():
+            return await call.run()
+
+    async def close_sockets(self) -> None:
+        """They would hold up a shutdown. Their clients reconnect with their whole history."""
+        await asyncio.gather(*(s.close(code=WSCloseCode.GOING_AWAY) for s in self.sockets))
+
+    @contextmanager
+    def busy(self) -> Iterator[None]:
         self._under_way += 1
         try:
-            return await HttpCall(self, request, intercepted).run()
+            yield
         finally:
             self._under_way -= 1
             self._last_ended = time.monotonic()
@@ -65,13 +82,13 @@ class HttpCall:
         self._held = b""  # read from the reply, and not yet relayed
 
     async def run(self) -> web.StreamResponse:
-        if self._request.headers.get("upgrade", "").lower() == "websocket":
-            return self._error(426, "Killick speaks HTTP only. Send this request with POST.")
         try:
             url = self._arrival.destination(self._settings.upstreams, self._relay.override)
             own_port = self._request.get_extra_info("sockname", (None, None))[1]
             if is_loopback(url.host) and url.port == own_port:
                 return self._error(508, f"Killick's upstream, {url.origin()}, is Killick itself.")
+            if upgrade.is_asked_for(self._request):
+                return await self._upgrade(url)
             self._url, self._body = url, await self._read_body()
             decoded = await self._decoded() if self._arrival.dialect else None
         except NoUpstreamError as error:
@@ -146,6 +163,31 @@ class HttpCall:
                     received.ending, self._held = Ending.OK, chunk
                     return
                 await response.write(chunk)
+
+    async def _upgrade(self, url: URL) -> web.StreamResponse:
+        relay, request, arrival = self._relay, self._request, self._arrival
+        if not web.WebSocketResponse().can_prepare(request):
+            return self._error(426, "This is no valid WebSocket handshake.")
+        try:
+            provider = await upgrade.connect(relay.upstream, url, request, arrival.launch.network)
+        except UPSTREAM_ERRORS as error:
+            return self._not_upgraded(url, error)
+        async with provider:
+            relay.sockets.add(client := await upgrade.accept(request, provider, self._limit))
+            try:
+                await Bridge(relay.pipeline, arrival, client, provider, relay.busy).run()
+            finally:
+                relay.sockets.remove(client)
+        return client
+
+    def _not_upgraded(self, url: URL, error: Exception) -> web.Response:
+        """On a 401 Codex renews its login. On a 426 it turns to HTTP, which shows any fault."""
+        status = error.status if isinstance(error, aiohttp.WSServerHandshakeError) else 0
+        if status != 401 and RESPONSES.serves(self._arrival.path):
+            return self._error(426, "The upstream took no WebSocket. Send this request with POST.")
+        if status >= 400:
+            return self._error(status, f"The upstream {url.origin()} refused this WebSocket.")
+        return self._error(502, _unreachable(url, error))
 
     def _fail(self, status: int, message: str) -> None:
         self.received.ending, self.received.status = Ending.FAILED, status

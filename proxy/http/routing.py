@@ -102,10 +102,6 @@ class Arrival:
         return unquote(self.target.partition("?")[0]).rstrip("/")
 
     @property
-    def counts_tokens(self) -> bool:
-        return self.wants_no_reply
-
-    @property
     def wants_no_reply(self) -> bool:
         """Counting tokens and warming up follow the plan, but are not calls to record."""
         counts = self.dialect is not None and self.path.endswith(self.dialect.counting_routes)

@@ -147,13 +147,6 @@ def test_the_off_header_passes_a_request_through(agent, provider, cli):
     assert "x-killick" not in provider.last.headers
 
 
-def test_a_websocket_upgrade_gets_426(proxy, provider):
-    headers = {"connection": "Upgrade", "upgrade": "websocket"}
-
-    assert proxy.client.get(f"{proxy.url}/v1/responses", headers=headers).status_code == 426
-    assert not provider.seen
-
-
 @pytest.mark.parametrize("encoding", [None, *COMPRESSORS])
 def test_an_oversized_body_gets_413(agent, proxy, provider, encoding):
     proxy.configure(server={"max_body_mb": 1})
