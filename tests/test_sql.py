@@ -6,11 +6,12 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 PACKAGES = ("killick", "killick_core", "certs", "compaction", "memory", "proxy", "receipts")
 STORES = re.compile(
-    r"killick_core/local/database\.py"
+    r"killick_core/local/(database|earlier_projects)\.py"
     r"|(proxy|memory)/store/.*"
     r"|receipts/(ledger|reading)\.py"
     r"|memory/capture/(store|schema|search|refusals)\.py"
     r"|memory/knowledge/(store|documents|links|questions|trust)\.py"
+    r"|memory/brief/store\.py"
     r"|memory/capture/readers/.*"  # these read other programs' databases
 )
 SQL = re.compile(r"\b(SELECT|UPDATE|WHERE|INTO|DELETE FROM|ORDER BY|VACUUM|[A-Z]+ TABLE)\b")

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from killick_core.errors import KillickError
+from killick_core.local.checkouts import Checkouts
 from killick_core.local.files import expanded
+from killick_core.local.home import find_home
+from killick_core.local.repository import is_checkout, main_checkout, plain_remote
 
 
 @dataclass(frozen=True)
 class Project:
-    id: str  # the main checkout's path, which all of a repository's worktrees share
+    id: str  # the path at which it was first seen, which its worktrees and clones share
     root: Path  # the checkout in use, which need not exist on this machine
 
     @property
@@ -39,8 +42,28 @@ def named_project(folder: str) -> Project:
     return Project(str(path.resolve()), path.resolve())
 
 
-def project_at(directory: str | Path) -> Project:
-    """The repository that holds `directory`, or else the directory itself."""
+def project_at(directory: str | Path, home: Path | None = None, remote: str = "") -> Project:
+    """The project that a directory belongs to, wherever that was first seen.
+
+    `remote` is the repository's URL, if a transcript names it: the directory may be gone.
+    """
+    here = checkout_at(directory)
+    if is_checkout(here.root):
+        known = Checkouts(home or find_home()).project_of(Path(here.id), here.root)
+        return Project(known, here.root)
+    if os.path.isdir(here.root):  # noqa: PTH112 (Path.is_dir raises if unreadable)
+        return here
+    remote = plain_remote(remote, here.root)
+    former = Checkouts(home or find_home()).project_of_missing(Path(here.id), remote)
+    return Project(former, here.root) if former else here
+
+
+def project_with_id(id: str, home: Path) -> Project:
+    return Project(id, Path(Checkouts(home).path_of(id)))
+
+
+def checkout_at(directory: str | Path) -> Project:
+    """The repository that holds `directory`, or else the directory itself, by its path today."""
     if os.name != "nt" and PureWindowsPath(directory).drive[1:] == ":":
         return Project(PureWindowsPath(directory).as_posix(), Path(directory))
     start = expanded(directory).resolve()
@@ -48,25 +71,6 @@ def project_at(directory: str | Path) -> Project:
     for folder in (start, *start.parents):
         if folder == home != start:
             break  # a repository of dotfiles must not make one project of everything
-        if _is_checkout(folder):
-            return Project(str(_main_checkout(folder)), folder)
+        if is_checkout(folder):
+            return Project(str(main_checkout(folder)), folder)
     return Project(str(start), start)
-
-
-def _is_checkout(folder: Path) -> bool:
-    """Sandboxes leave an empty `.git` in places such as /tmp, which git itself ignores."""
-    try:
-        return (folder / ".git" / "HEAD").exists() or bool((folder / ".git").read_bytes())
-    except OSError:
-        return False
-
-
-def _main_checkout(checkout: Path) -> Path:
-    """Follow a worktree's `.git` file, without the cost of running git."""
-    try:
-        pointer = os.fsdecode((checkout / ".git").read_bytes()).removeprefix("gitdir:").strip()
-        private = checkout / pointer
-        common = (private / os.fsdecode((private / "commondir").read_bytes()).strip()).resolve()
-    except OSError:
-        return checkout  # an ordinary checkout, or a submodule
-    return common.parent if common.name == ".git" else common

@@ -42,11 +42,11 @@ def title_of(text: str) -> str:
     return " ".join(redact(without_private(text)).split())[:TITLE_CHARACTERS].rstrip()
 
 
-def project_of(directory: str) -> str:
+def project_of(directory: str, remote: str = "", home: Path | None = None) -> str:
     """A relative path would be taken for a folder below wherever this process happens to be."""
     is_absolute = directory.startswith("/") or PureWindowsPath(directory).is_absolute()
     try:
-        return shown(Path(project_at(directory).id)) if is_absolute else ""
+        return shown(Path(project_at(directory, home, remote).id)) if is_absolute else ""
     except (OSError, ValueError, RuntimeError):
         return ""
 

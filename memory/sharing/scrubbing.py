@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from killick_core.fence import sanitise
-from killick_core.local.project import Project
+from killick_core.local.project import Project, checkout_at
 from killick_core.redact import redact
 from memory.capture.store import Said
 
@@ -32,7 +32,8 @@ _BARE_COMMAND = re.compile(r"/[\w:-]+|(?:clear|exit|quit|continue)\W*", re.IGNOR
 def scrub(text: str, project: Project) -> str:
     """Without secrets, with the project's paths relative and every home folder as `~`."""
     text = redact(sanitise(text))
-    for root in sorted({str(project.root), project.id} - {"/"}, key=len, reverse=True):
+    places = {str(project.root), project.id, checkout_at(project.root).id}
+    for root in sorted(places - {"/"}, key=len, reverse=True):
         text = re.sub(rf"(?<![\w.~-]){re.escape(root)}{_NAME_END}", ".", text)
     if (home := str(Path.home())) != "/":
         text = re.sub(rf"(?<![\w.~-]){re.escape(home)}{_NAME_END}", "~", text)
