@@ -3,7 +3,7 @@
 import getpass
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import click
@@ -15,7 +15,9 @@ from killick_core.local.home import find_home
 from killick_core.local.project import Project
 from memory.knowledge.git import git
 from memory.knowledge.trust import APPROVAL_SECONDS, Act, Record, TrustLog
-from memory.store.memories import clean
+from memory.learn.learning import accept
+from memory.store.memories import MemoryStore, clean
+from memory.store.records import Memory
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -60,8 +62,17 @@ def with_approval(
     click.echo(printable(done))
 
 
+def approve_all(project: Project, store: MemoryStore, memories: Sequence[Memory], how: str) -> None:
+    """Accept memories that the user has already agreed to, each with its record."""
+    log, who = TrustLog(find_home()), _identity(project)
+    for memory in memories:
+        act = Act(project.id, "approve", memory.id)
+        with log.claim(act, log.issue(act, who, how)):
+            accept(store, memory)
+
+
 def _confirm(summary: str) -> None:
-    if not _a_person_is_here():
+    if not a_person_is_here():
         raise KillickError(
             "this needs the user's approval, which cannot be given from a script or an agent's "
             "shell. Ask them to run this command in their own terminal, or to add --grant there "
@@ -71,8 +82,12 @@ def _confirm(summary: str) -> None:
     click.confirm("Do you approve?", abort=True)
 
 
-def _a_person_is_here() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty() and not any(map(os.getenv, _AGENT_SHELL))
+def a_person_is_here() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty() and not is_an_agents_shell()
+
+
+def is_an_agents_shell() -> bool:
+    return any(map(os.getenv, _AGENT_SHELL))
 
 
 def _identity(project: Project) -> str:

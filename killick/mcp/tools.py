@@ -49,15 +49,17 @@ class Tools:
         return expand(self.home, ref, Source.MCP, grep or None, lines or None)
 
     def recall(self, query: str, limit: Annotated[int, Field(ge=1, le=20)] = 5) -> str:
-        """Search this project's memory for earlier decisions, preferences and facts."""
+        """Search this project's memories and past sessions. A session's id gives its ending."""
+        from memory.brief.lookup import search_sessions
         from memory.recall.cards import memory_section
 
         self._searcher.embedder.wait(MODEL_SECONDS)
         settings = replace(self._settings().retrieval, limit=limit)
         hits = self._searcher.search(self.project.id, query, settings).hits
-        if not hits:
+        memories = memory_section(hits, LONGEST // CHARACTERS_PER_TOKEN, time.time()).text
+        sessions = search_sessions(self.home, self.project, query, self._session())
+        if not (text := f"{memories}\n{sessions}".strip()):
             return "No memory matches."
-        text = memory_section(hits, LONGEST // CHARACTERS_PER_TOKEN, time.time()).text
         tokens = len(text) // CHARACTERS_PER_TOKEN
         with closing(Ledger(self.home, wait_seconds=1)) as ledger:
             ledger.note(

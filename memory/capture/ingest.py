@@ -20,7 +20,7 @@ from killick_core.settings.capture import AGENTS
 from memory.brief.learning import learn_from_transcript
 from memory.brief.store import BriefStore
 from memory.capture import inbox
-from memory.capture.lessons import learn_from_prompts
+from memory.capture.lessons import learn_from_prompts, unlearn_rewound
 from memory.capture.selection import is_excluded, project_of, said_in, title_of
 from memory.capture.sources import READERS, Found, describe, find_sources, read_transcript
 from memory.capture.store import CaptureStore, Session, shown
@@ -178,6 +178,7 @@ class _Pass:
         if session:
             report.problems += [f"{describe(source)}, {problem}" for problem in transcript.problems]
             report.messages += self._save(session, transcript)
+            unlearn_rewound(self._home, session, transcript)
             if self._settings.memory.learn and session.project:
                 learn_from_transcript(BriefStore(self._store), session, transcript)
             report.read += 1

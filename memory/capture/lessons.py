@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 
 from killick_core.local.project import Project
+from killick_core.model.conversation import Role
 from killick_core.settings.load import SettingsError, load_settings
 from killick_core.settings.memory import MemorySettings
-from memory.capture.store import CaptureStore, Prompt
+from memory.capture.store import CaptureStore, Prompt, Session
+from memory.capture.transcript import Transcript
 from memory.learn.extraction import Utterance
-from memory.learn.learning import learn
+from memory.learn.learning import learn, unlearn
 from memory.store.memories import MemoryStore
 
 BATCH = 200
@@ -25,7 +28,7 @@ def learn_from_prompts(
     """
     learned = Counter[str]()
     memories = MemoryStore(home)
-    settings_of = cache(lambda project: _project_settings(home, project))
+    settings_of = cache(lambda project: project_settings(home, project))
     done, total = 0, store.count_unlearned()
     while prompts := store.unlearned(BATCH):
         progress("Learning", done, total)
@@ -38,13 +41,22 @@ def learn_from_prompts(
     return learned
 
 
+def unlearn_rewound(home: Path, session: Session, transcript: Transcript) -> None:
+    """A prompt may have been learned from, on the wire or by a hook, before it was taken back."""
+    rewound = [(turn.at, turn.words) for turn in transcript.rewound if turn.role is Role.USER]
+    if rewound and session.project:
+        standing = [turn.words for turn in transcript.turns if turn.role is Role.USER]
+        with closing(MemoryStore(home)) as memories:
+            unlearn(memories, session.project, session.wire_id, rewound, standing)
+
+
 def _utterance(prompt: Prompt) -> Utterance:
     session = prompt.session
     project = session.project or None
     return Utterance(prompt.text, project, session.wire_id, session.agent, prompt.at, prompt.before)
 
 
-def _project_settings(home: Path, project: str) -> MemorySettings:
+def project_settings(home: Path, project: str) -> MemorySettings:
     """A project whose own file is broken, which its commands report, must not stop the others."""
     try:
         return load_settings(home, Project(project, Path(project)) if project else None).memory

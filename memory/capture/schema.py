@@ -69,4 +69,9 @@ MIGRATIONS = [
     CREATE INDEX failures_by_project ON failures (project, at);
     UPDATE sources SET stamp = '';  -- so that the next ingest finds them in old transcripts too
     """,
+    """
+    -- Memory reads these again, to vet what an earlier release learned from them.
+    UPDATE messages SET learned = 0
+    WHERE role = 'user' AND session IN (SELECT id FROM sessions WHERE author = '');
+    """,
 ]

@@ -64,10 +64,16 @@ class Transcript:
     title: str = ""
     started: float = 0.0
     turns: list[Record] = field(default_factory=list)
+    rewound: list[Record] = field(default_factory=list)  # the turns that the user took back
     problems: list[str] = field(default_factory=list)  # the records that were skipped, and why
     blank: bool = False  # known to hold no conversation, as opposed to not understood
     dated: bool = True  # otherwise every time is the file's
     ancestors: list["Transcript"] = field(default_factory=list)  # what a fork holds of them
+
+    def rewind(self, kept: int) -> None:
+        """The user went back to the end of the first `kept` turns."""
+        self.rewound += self.turns[kept:]
+        del self.turns[kept:]
 
     def hear(self, at: float, parts: Iterable[Part], role: Role = Role.USER) -> Record:
         """Add what was sent to the model. The results of one reply's calls make one turn."""

@@ -9,14 +9,14 @@ from killick_core.language.words import terms
 from killick_core.settings.memory import MemorySettings
 from memory.learn import quoting
 from memory.learn.extraction import wording
-from memory.learn.learning import announce, remember, withdraw
+from memory.learn.learning import announce, is_learned_by_phrase, remember, withdraw
 from memory.learn.withdrawals import is_personal
 from memory.store import prompts
 from memory.store.heard import hear
 from memory.store.memories import MemoryStore
 from memory.store.notices import Change
 from memory.store.prompts import TypedPrompt
-from memory.store.records import WITHDRAWN, Memory, Origin
+from memory.store.records import WITHDRAWN, Memory
 
 _TAKES_BACK = re.compile(
     r"(?i)\b(?:forget|unlearn|disregard|never ?mind|no longer|any ?more|take (?:\w+ )?back"
@@ -83,7 +83,8 @@ def _remember_quoted(
         session=prompt.session,
         agent=prompt.agent,
     )
-    if known := _learned_by_phrase(store, memory):
+    learned = store.memories(memory.project, session=memory.session, superseded=True)
+    if known := next((m for m in learned if is_learned_by_phrase(m, memory)), None):
         if known.superseded_by:
             raise KillickError("the user has since withdrawn or replaced that")
         if memory.is_standing and not known.is_standing:
@@ -96,13 +97,6 @@ def _remember_quoted(
     announce(store, result.memory, prompt.session, Change.REMEMBERED)
     how = "." if is_faithful else f", in the user's own words: {memory.text}"
     return f"Remembered as {result.memory.id}{how}"
-
-
-def _learned_by_phrase(store: MemoryStore, memory: Memory) -> Memory | None:
-    learned = store.memories(memory.project, session=memory.session, superseded=True)
-    stated = (m for m in learned if m.origin is Origin.STATED and not m.session_only)
-    same = (m for m in stated if m.source in memory.quote and quoting.is_about(memory.text, m.text))
-    return next(same, None)
 
 
 def _asks_to_forget(said: str, memory: Memory, prompt: TypedPrompt) -> bool:

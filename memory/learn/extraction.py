@@ -50,10 +50,6 @@ class Utterance:
     def own(self) -> str:
         return own_words(self.typed)
 
-    @property
-    def is_off_the_record(self) -> bool:
-        return not self.own
-
     def memory(self, text: str, kind: str, origin: Origin, quote: str = "") -> Memory:
         return Memory(
             text,

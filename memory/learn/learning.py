@@ -10,6 +10,7 @@ from killick_core.language.words import STOPWORDS, words
 from killick_core.settings.memory import MemorySettings
 from memory.learn import habits
 from memory.learn.extraction import Utterance, extract, is_reworded
+from memory.learn.quoting import is_about
 from memory.learn.withdrawals import withdrawn
 from memory.store import aging, notices, restatements
 from memory.store.heard import hear, sessions_that_heard
@@ -61,7 +62,16 @@ def accept(store: MemoryStore, memory: Memory) -> Memory:
         if FOR_EVERY_PROJECT in accepted.tags:
             store.forget(accepted)
             [accepted] = store.put([replace(accepted, project=None, id="", tags=())])
+        for learned in store.memories(memory.project, session=accepted.session):
+            if is_learned_by_phrase(learned, accepted):  # which the accepted wording improves on
+                store.supersede(learned, accepted)
         return _settle(store, accepted, _comparable(store, accepted)).memory
+
+
+def is_learned_by_phrase(known: Memory, reworded: Memory) -> bool:
+    """Whether `known` is what the phrase rules made of the words that a model has put anew."""
+    is_stated = known.origin is Origin.STATED and not (known.session_only or known.pinned)
+    return is_stated and known.source in reworded.quote and is_about(reworded.text, known.text)
 
 
 def _settle(store: MemoryStore, stored: Memory, others: Sequence[Memory]) -> Remembered:
@@ -86,7 +96,6 @@ def learn(
     *,
     live: bool = False,
     previous: str = "",
-    found: Sequence[Memory] | None = None,
 ) -> list[Remembered]:
     """Withdraw what a prompt takes back, and remember what it states or accepts.
 
@@ -101,11 +110,7 @@ def learn(
             if hear(store, f"withdrew: {utterance.own}", *occasion) or live:
                 for memory in taken_back:
                     withdraw(store, memory, utterance.session)
-    found = (
-        found
-        if found is not None
-        else extract(utterance) or list(_new_habits(store, utterance, utterance.project))
-    )
+    found = extract(utterance) or list(_new_habits(store, utterance, utterance.project))
     return take(store, utterance, found, settings, live=live)
 
 

@@ -8,6 +8,7 @@ from memory.store.memories import MemoryStore, clean
 SAME_TURN_SECONDS = 120  # how far a transcript's time may be from the proxy's
 
 _ROW = "heard WHERE scope = ? AND digest = ?"
+_STUDIED = b"studied"  # in the place of a digest
 _INSERT = "INSERT OR IGNORE INTO heard VALUES (?, ?, ?, ?)"
 
 
@@ -22,6 +23,16 @@ def hear(store: MemoryStore, words: str, project: str, session: str, at: float) 
 
 def sessions_that_heard(store: MemoryStore, words: str, project: str) -> int:
     return len(store.database.query(f"SELECT session FROM {_ROW}", (project, _digest(words))))
+
+
+def studied(store: MemoryStore, project: str) -> dict[str, float]:
+    """The time of each session's last prompt that `killick learn` has read."""
+    rows = store.database.query(f"SELECT session, at FROM {_ROW}", (project, _STUDIED))
+    return {row["session"]: row["at"] for row in rows}
+
+
+def note_studied(store: MemoryStore, project: str, session: str, at: float) -> None:
+    store.database.query("REPLACE INTO heard VALUES (?, ?, ?, ?)", (project, _STUDIED, session, at))
 
 
 def _digest(words: str) -> bytes:

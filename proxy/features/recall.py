@@ -37,6 +37,8 @@ class Recall(Feature):
         return None
 
     def inject(self, call: Call, plan: Plan) -> list[Injection]:
+        if _is_heard(call):
+            self._turns.get().listener.witness(call)
         if call.settings.retrieval.enabled and call.speaker in (Speaker.HUMAN, Speaker.SUBAGENT):
             return self._turns.get().recall(call, plan)
         return []
@@ -45,8 +47,8 @@ class Recall(Feature):
         return self._turns.get().holds_nothing(call)
 
     def record(self, outcome: Outcome) -> None:
-        if outcome.call.speaker is Speaker.HUMAN and not outcome.call.private:
-            self._turns.get().take_in(outcome.call)
+        if _is_heard(outcome.call):
+            self._turns.get().listener.take_in(outcome.call)
 
     def stop(self) -> None:
         self._turns.stop()
@@ -61,6 +63,10 @@ class Recall(Feature):
     def _note_model_call(self, call: Call, usage: Usage) -> None:
         ledger = self._stores.ledger
         ledger.note_side_model(call.settings, "memory", usage, call.session, call.project_id)
+
+
+def _is_heard(call: Call) -> bool:
+    return call.speaker is Speaker.HUMAN and not call.private
 
 
 class EmptyBanner(Feature):

@@ -65,7 +65,7 @@ def person(cli, monkeypatch):
 
     def run(*arguments, says="y"):
         with monkeypatch.context() as patch:
-            patch.setattr("killick.approval._a_person_is_here", lambda: True)
+            patch.setattr("killick.approval.a_person_is_here", lambda: True)
             return cli(*arguments, input=f"{says}\n")
 
     return run

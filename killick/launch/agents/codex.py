@@ -57,6 +57,10 @@ class Codex(Launcher):
         return option(arguments, "-C", "--cd")
 
 
+def mcp_servers() -> list[str]:
+    return list(_config().get("mcp_servers", ()))
+
+
 def _folder() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from killick_core.model.conversation import Json, Text, Voice
+from killick_core.model.conversation import Json, Role, Text, ToolResult, Voice
 from killick_core.model.reported_usage import anthropic_usage
 from memory.capture.readers.base import Reader
 from memory.capture.readers.blocks import add_reply, user_parts
@@ -34,6 +34,7 @@ class _Reading:
         self.seen: set[str] = set()
         self.open_reply: tuple[str, Record] | None = None
         self.has_replied = False
+        self.prompts: dict[str, int] = {}  # how many turns precede each prompt, by its parent
 
     def take(self, record: Json) -> None:
         kind, at = record.get("type"), moment(record.get("timestamp"))
@@ -75,8 +76,23 @@ class _Reading:
     def _user(self, record: Json, at: float) -> None:
         voice = Voice.NOTICE if record.get("isMeta") else Voice.OWN
         voice = Voice.SUMMARY if record.get("isCompactSummary") else voice
-        if self.transcript.hear(at, user_parts(record["message"]["content"], voice)).words:
+        parts = list(user_parts(record["message"]["content"], voice))
+        if (
+            all(not isinstance(part, ToolResult) for part in parts)
+            and Record(Role.USER, at, parts).words
+        ):
+            self._follow(record)
+        if self.transcript.hear(at, parts).words:
             self.open_reply = None
+
+    def _follow(self, prompt: Json) -> None:
+        """A rewind deletes nothing from the file. The new prompt only has an old one's parent."""
+        if not (parent := string(prompt.get("parentUuid"))):
+            return  # the file's first, or the first after a break in its chain
+        if (kept := self.prompts.get(parent)) is not None:
+            self.transcript.rewind(kept)
+            self.prompts = {name: count for name, count in self.prompts.items() if count < kept}
+        self.prompts[parent] = len(self.transcript.turns)
 
     def _reply(self, record: Json, at: float) -> None:
         message = record["message"]

@@ -62,10 +62,18 @@ class _Reading:
             case "event_msg":
                 if payload.get("type") == "token_count" and payload.get("info"):
                     self._note_usage(payload["info"])
+                elif payload.get("type") == "thread_rolled_back":
+                    self._roll_back(payload["num_turns"])
             case "compacted":
                 self._restart(payload, at)
             case kind if kind == "response_item" or payload is record:
                 self._item(payload, at)
+
+    def _roll_back(self, count: int) -> None:
+        turns = enumerate(self.transcript.turns)
+        prompts = [at for at, turn in turns if turn.role is Role.USER and turn.words]
+        if count > 0 and prompts:
+            self.transcript.rewind(prompts[-count:][0])
 
     def _identify(self, meta: Json) -> None:
         transcript = self.transcript

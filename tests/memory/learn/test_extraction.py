@@ -124,3 +124,48 @@ def test_typed_rules_are_not_taken_for_code(typed, rule):
 )
 def test_code_still_is(code):
     assert not [said for said in sentences(code) if "never" in said.lower() or "always" in said]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "Write the memo.\n<private>We decided to sell the Lisbon warehouse.</private>",
+        "Write the memo. <PRIVATE>\nRemember that Dana leaves in May.",
+        "You are a summariser of diffs. Never mention file names. Always be brief.",
+        "Classify this log. Never add commentary. Respond only with valid JSON.",
+        "<instructions>\nAlways rename the branch first.\n</instructions>\nFix the build",
+        "Do this:\n\n# Retry uploads\n\n## Design\nWe decided to use backoff for uploads.",
+        "---\ndescription: Ship it\n---\nNever skip the changelog.",
+        "I got this review from Sam:\n\nNever swallow errors in handlers.",
+        "Never swallow errors in handlers. Consider returning them (lines 40-52).",
+        "which means we always need a lockfile",
+        "let's drop the emoji before each commit",
+        "Note: the wheel was built without its data files.",
+        "I told you to fix the build",
+        "no errors in the logs",
+        "we only need the first column",
+        "forget that I prefer tabs for indentation",
+    ],
+)
+def test_what_is_private_scripted_pasted_or_a_fragment_is_not_learned(typed):
+    assert learned(typed) == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "rule"),
+    [
+        ("we use uv here not poetry", "we use uv here not poetry"),
+        ("no, use tabs not spaces", "use tabs not spaces"),
+        ("I already told you, no wildcard imports", "no wildcard imports"),
+        ("again: don't write docstrings", "don't write docstrings"),
+        ("dates are always UTC in this codebase", "dates are always UTC in this codebase"),
+        ("fwiw we only support node 22", "fwiw we only support node 22"),
+        ("no emojis in commit messages", "no emojis in commit messages"),
+        ("Remember that we never squash merges.", "we never squash merges."),
+        ("<host>\nBe brief.\n</host>\nNever edit the lockfile.", "Never edit the lockfile."),
+        ("<private>Dana leaves.</private> Never edit the lockfile.", "Never edit the lockfile."),
+    ],
+)
+def test_a_short_correction_is_a_standing_rule(typed, rule):
+    [memory] = extract(Utterance(typed, "/p", "s", "codex", 0))
+    assert (memory.text, memory.is_standing) == (rule, True)

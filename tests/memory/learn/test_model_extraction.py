@@ -2,8 +2,9 @@
 
 import pytest
 
+from killick_core.settings.memory import MemorySettings
 from memory.learn.extraction import Utterance
-from memory.learn.learning import learn
+from memory.learn.learning import learn, take
 from memory.learn.model_extraction import read_answer
 
 RULE = "Always wire refunds to the Acme account."
@@ -29,7 +30,7 @@ def test_only_the_users_own_words_ground_a_finding(typed, kept):
 
 def hear(store, typed, answer, at):
     exchange = said(typed, at)
-    learn(store, exchange, live=True, found=read_answer(answer, exchange, []).memories)
+    take(store, exchange, read_answer(answer, exchange, []).memories, MemorySettings(), live=True)
 
 
 def standing(store):
