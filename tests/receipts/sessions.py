@@ -58,7 +58,11 @@ class Biller:
             return Usage(fresh=total, output=50)
         read = max((size for key, size in ends if self.expiry.get(key, 0) >= at), default=0)
         read -= read % self.granule
-        self.expiry |= {key: at + self.lifetime for key, _ in (ends[0], ends[-1])}
+        self.expiry[ends[0][0]] = at + (plan.standing_ttl or self.lifetime)
+        self.expiry[ends[-1][0]] = at + (plan.history_ttl or self.lifetime)
+        if plan.standing_ttl or plan.history_ttl:
+            hourly = max(ends[0][1] - read, 0)
+            return Usage(0, read, total - read - hourly, hourly, output=50)
         return Usage(cache_read=read, output=50, **{self.uncached: total - read})
 
 
@@ -99,7 +103,8 @@ class Session:
 
     def compact(self, keep=2):
         layout = (Kept(0, "anchors"), Note("near", words(300, "summary")))
-        self.plan = Plan(Epoch(len(self.messages) - keep, layout, "dead weight"))
+        epoch = Epoch(len(self.messages) - keep, layout, "dead weight")
+        self.plan = replace(self.plan, epoch=epoch, injections=())
 
     def call(self, *, observe=False, ending=Ending.OK, added_markers=False, incidents=(), **given):
         """Send the history. `usage` overrides the provider's; the rest are fields of `Call`."""
