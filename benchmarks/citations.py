@@ -63,9 +63,9 @@ def coding(store: CaptureStore, folder: Path, verbose: bool) -> None:
     for name, at in prompts:
         *said, prompt = (text for _, text in talks[name][: at + 1])
         if best := relevant_exchange(store, prompt, "one", name, said):
-            sizes.append(count_tokens(best.question + best.answer))
+            sizes.append(count_tokens(best.text))
             if verbose:
-                print(f"{name}: {prompt[:200]!r}\n  {best.question!r}\n  {best.answer!r}")
+                print(f"{name}: {prompt[:200]!r}\n{best.text}")
     print(f"Coding: {len(sizes)} of {len(prompts)} prompts get one, quoting {sum(sizes)} tokens")
 
 

@@ -137,6 +137,7 @@ def _outcome(outgoing: Outgoing, received: Received, reply: Reply) -> Outcome:
         "".join(reply.texts),
         outgoing.planning_seconds,
         reply.served,
+        calls_tools=bool(reply.call_ids),
     )
 
 

@@ -85,6 +85,7 @@ class Outcome:
     reply: str = ""  # the model's text
     planning_seconds: float = 0.0
     served: bool = False  # the provider ran tools of its own, so `usage` is more than the request
+    calls_tools: bool = False  # the reply does, so the turn goes on
 
     @property
     def compacted(self) -> bool:

@@ -108,7 +108,7 @@ def brief_for(
         whole.pitfalls.extend(found[: audience.pitfalls])
     if project and audience.handoffs > 0:
         past = store.past_sessions(project.id, KEPT_HANDOFFS)
-        others = [session for session in past if not audience.knows_session(session)]
+        others = [s for s in past if s.handoff.is_telling and not audience.knows_session(s)]
         whole.handoffs.extend(
             latest(others, current_branch(project.root), now)[: audience.handoffs]
         )

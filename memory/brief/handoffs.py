@@ -35,6 +35,12 @@ class Handoff:
     reply: str  # the last words since the last prompt, so the user has not answered them
     files: tuple[str, ...]  # that were changed, the most often first
     todos: tuple[str, ...]  # that are open
+    is_finished: bool  # otherwise it was cut off in the middle of a turn, or is still running
+
+    @property
+    def is_telling(self) -> bool:
+        """If not, it is only worth showing to someone who asks for it."""
+        return bool(self.files or self.todos or self.is_finished)
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,9 @@ class Size:
 SHORT, LONG = Size(130, 220, 5), Size(240, 600, 10)
 
 
-def handoff_of(conversation: Conversation, root: str, reply: str = "") -> Handoff | None:
+def handoff_of(
+    conversation: Conversation, root: str, reply: str = "", *, is_finished: bool
+) -> Handoff | None:
     """None if it did nothing to speak of. `reply` is the answer to its last message."""
     messages, last = conversation.messages, conversation.latest_prompt
     if last is None:
@@ -75,10 +83,13 @@ def handoff_of(conversation: Conversation, root: str, reply: str = "") -> Handof
     prompts = [prompt for prompt in asked if prompt]
     calls = [call for message in messages for call in message.calls]
     files = _changed(calls, root)
-    if not prompts or not (files or (len(reply) >= SHORTEST_REPLY and not is_scripted(prompts[0]))):
+    has_said_much = len(reply) >= SHORTEST_REPLY or (calls and not is_finished)
+    if not prompts or not (files or (has_said_much and not is_scripted(prompts[0]))):
         return None
     kept = (prompts[0], *prompts[1:][1 - KEPT_PROMPTS :])
-    return Handoff(kept, _gist(redact(_ends(reply)), REPLY_CHARACTERS), files, _todos(calls))
+    return Handoff(
+        kept, _gist(redact(_ends(reply)), REPLY_CHARACTERS), files, _todos(calls), is_finished
+    )
 
 
 def card(session: PastSession, size: Size) -> str:
@@ -89,6 +100,7 @@ def card(session: PastSession, size: Size) -> str:
     ]
     facts += [f"branch {session.branch}"] * bool(session.branch)
     facts += [f"session {session.id[:13]}"] * session.is_captured
+    facts += ["cut off or still running"] * (not handoff.is_finished)
     first, *later = (clip(prompt, size.prompt) for prompt in handoff.prompts)
     more = len(handoff.files) - size.files
     fields = {
@@ -96,7 +108,8 @@ def card(session: PastSession, size: Size) -> str:
         "Last asked": f'"{later[-1]}"' if later else "",
         "Changed": _listed(handoff.files[: size.files]) + f" and {more} more" * (more > 0),
         "Open to-dos": clip("; ".join(handoff.todos), size.reply),
-        "Last reply": handoff.reply and f'"{_gist(handoff.reply, size.reply)}"',
+        "Last reply" if handoff.is_finished else "Last said": handoff.reply
+        and f'"{_gist(handoff.reply, size.reply)}"',
     }
     told = " ".join(f"{name}: {value}." for name, value in fields.items() if value)
     return f"- {one_line(', '.join(facts))}. {one_line(told)}"

@@ -21,7 +21,10 @@ def learn_from_transcript(store: BriefStore, session: Session, transcript: Trans
     witness = Witness(session.wire_id, session.project, session.agent, branch, session.ended)
     root = _checkout(transcript.directory)
     note_failures(store, witness, conversation, root)
-    if not transcript.thread and (handoff := handoff_of(conversation, root)):
+    spoken = [m for m in conversation.messages if m.role is Role.ASSISTANT or m.typed or m.results]
+    is_finished = bool(spoken) and spoken[-1].role is Role.ASSISTANT and not spoken[-1].calls
+    handoff = None if transcript.thread else handoff_of(conversation, root, is_finished=is_finished)
+    if handoff:
         store.save_handoff(witness, handoff, is_whole=True)
 
 

@@ -37,7 +37,7 @@ class BriefStore:
         if not self._capture.exists:
             return []
         rows = self.database.query(
-            """SELECT session, agent, branch, at, prompts, reply, files, todos,
+            """SELECT session, agent, branch, at, prompts, reply, files, todos, is_finished,
                 session IN (SELECT id FROM sessions)
             FROM handoffs WHERE project = ? AND (? OR NOT is_chat) ORDER BY at DESC LIMIT ?""",
             (project, chats, limit),
@@ -56,17 +56,18 @@ class BriefStore:
 
     def save_handoff(self, witness: Witness, handoff: Handoff, *, is_whole: bool) -> None:
         """Unless it `is_whole`, its first prompt has been dropped, and the stored one stays."""
-        texts = {name: json.dumps(value) for name, value in vars(handoff).items()}
-        values = vars(witness) | texts | {"reply": handoff.reply, "whole": is_whole}
+        lists = {k: json.dumps(v) for k, v in vars(handoff).items() if isinstance(v, tuple)}
+        values = vars(witness) | vars(handoff) | lists | {"whole": is_whole}
         with self.database.transaction() as connection:
             if self._is_refused(witness):
                 return
             connection.execute(
                 """INSERT INTO handoffs VALUES (:session, :project, :agent, :branch, :at, :is_chat,
-                    :prompts, :reply, :files, :todos)
+                    :prompts, :reply, :files, :todos, :is_finished)
                 ON CONFLICT (session) DO UPDATE SET
                     branch = iif(:branch = '', branch, :branch), at = :at, reply = :reply,
                     files = iif(:files = '[]', files, :files), todos = :todos, is_chat = :is_chat,
+                    is_finished = :is_finished,
                     prompts = iif(:whole, :prompts, json_array(
                         json_extract(prompts, '$[0]'), json_extract(:prompts, '$[#-1]')))
                 WHERE :at >= at""",
@@ -124,7 +125,7 @@ class BriefStore:
 
 
 def _past_session(row: sqlite3.Row) -> PastSession:
-    session, agent, branch, at, prompts, reply, files, todos, is_captured = row
+    session, agent, branch, at, prompts, reply, files, todos, is_finished, is_captured = row
     prompts, files, todos = (tuple(json.loads(listed)) for listed in (prompts, files, todos))
-    handoff = Handoff(prompts, reply, files, todos)
+    handoff = Handoff(prompts, reply, files, todos, bool(is_finished))
     return PastSession(session, agent, branch, at, handoff, bool(is_captured))

@@ -22,6 +22,7 @@ from memory.capture import search
 from memory.capture.spacing import unspaced
 from memory.capture.store import CaptureStore
 from memory.recall.earlier_work import mentions_earlier_work
+from memory.recall.prompts import is_question
 from memory.recall.routine import ROUTINE
 
 MIN_COVERAGE = 0.7  # of the prompt's distinctive words, weighted by their rarity
@@ -78,6 +79,9 @@ def relevant_exchange(
     if not rare or not _covers(set(present), weights):
         return None
     candidates = search.answered_elsewhere(store, rare, project_id, session_id, CANDIDATES)
+    if not is_question(prompt) and not mentions_earlier_work(prompt):
+        # The report that an order was carried out once would pass for its being done now.
+        candidates = (each for each in candidates if is_question(unspaced(each.asked.text)))
     found = filter(None, (_clear_citation(candidate, weights) for candidate in candidates))
     return max(found, key=lambda citation: (round(citation.coverage, 1), citation.at), default=None)
 

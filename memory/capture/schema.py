@@ -58,7 +58,8 @@ MIGRATIONS = [
     CREATE TABLE handoffs (
         session TEXT PRIMARY KEY, project TEXT NOT NULL, agent TEXT NOT NULL, branch TEXT NOT NULL,
         at REAL NOT NULL, is_chat INTEGER NOT NULL,
-        prompts TEXT NOT NULL, reply TEXT NOT NULL, files TEXT NOT NULL, todos TEXT NOT NULL
+        prompts TEXT NOT NULL, reply TEXT NOT NULL, files TEXT NOT NULL, todos TEXT NOT NULL,
+        is_finished INTEGER NOT NULL
     );
     CREATE INDEX handoffs_by_project ON handoffs (project, at);
     CREATE TABLE failures (

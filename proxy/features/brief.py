@@ -7,7 +7,7 @@ from cachetools import LRUCache
 from compaction.restore.carry_over import has_own_summary
 from killick_core.agents import UNKNOWN
 from killick_core.agents.mcp import offered_tool
-from killick_core.model.call import Call, Outcome, Speaker
+from killick_core.model.call import Call, Ending, Outcome, Speaker
 from killick_core.model.conversation import Conversation, Role
 from killick_core.model.plan import Injection, Plan
 from memory.brief import rules
@@ -61,7 +61,10 @@ class Briefs(Feature):
         if any(message.results for message in conversation.messages[conversation.newest :]):
             start = len(conversation.messages) - RECENT_MESSAGES
             note_failures(self._store, witness, conversation, root, start)
-        handoff = None if call.thread else handoff_of(conversation, root, outcome.reply)
+        if call.thread:
+            return
+        is_finished = outcome.ending in (Ending.OK, Ending.ANSWERED) and not outcome.calls_tools
+        handoff = handoff_of(conversation, root, outcome.reply, is_finished=is_finished)
         if handoff and handoff != self._saved.get(call.session):
             self._store.save_handoff(witness, handoff, is_whole=not has_own_summary(conversation))
             self._saved[call.session] = handoff

@@ -12,7 +12,7 @@ from killick.output import json_option, local_time, print_json, printable, print
 from killick_core.fence import clip
 from killick_core.model.lifecycle import State
 from memory.store import interchange
-from memory.store.records import Memory
+from memory.store.records import WITHDRAWN, Memory
 
 BAR = 8
 _COLOURS = {"fresh": "green", "active": "cyan", "dormant": "yellow"}
@@ -66,7 +66,9 @@ def show(id: str, as_json: bool) -> None:
 
 def _row(memory: Memory, id_width: int) -> str:
     badge = "superseded" if memory.superseded_by else memory.state.value
-    if memory.is_standing and memory.state in (State.DORMANT, State.ARCHIVED):
+    if memory.superseded_by == WITHDRAWN:
+        badge = WITHDRAWN
+    elif memory.is_standing and memory.state in (State.DORMANT, State.ARCHIVED):
         badge = "standing"  # it is in force, however long since it came up
     filled = round(memory.relevance * BAR)
     marks = {"pinned": memory.pinned, "user-wide": not memory.project}

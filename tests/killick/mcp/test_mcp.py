@@ -8,6 +8,7 @@ from killick.launch.agents.wiring import Wiring
 from killick.mcp.tools import Tools
 from killick_core.local.launches import Launch, register_launch
 from killick_core.local.project import project_at
+from tests.support import transcripts
 
 
 async def said(client, tool, **arguments):
@@ -99,3 +100,18 @@ async def test_what_is_remembered_in_a_launch_goes_with_its_session(
     assert "memories" in cli("forget", "second").stdout
     [kept] = json.loads(cli("memory", "list", "--json").stdout)
     assert kept["text"] == "We deploy on Fridays."
+
+
+async def test_recall_searches_past_sessions_of_this_project(connect, cli, project_dir, tmp_path):
+    reply = "The cron job overlaps itself, because its lock expires after five minutes."
+    transcripts.codex(
+        project_dir, ["Why do invoices go out twice?", reply, "Raise it to an hour.", reply]
+    )
+    cli("ingest")
+    async with connect() as client:
+        found = await said(client, "recall", query="cron lock expiry")
+        assert f"Assistant: {reply}\nUser: Raise it to an hour." in found
+        assert "invoices" in await said(client, "recall", query="what did codex do yesterday?")
+        assert await said(client, "recall", query="kubernetes ingress") == "No memory matches."
+    async with connect(tmp_path / "other") as client:
+        assert await said(client, "recall", query="cron lock expiry") == "No memory matches."

@@ -96,6 +96,18 @@ def test_another_agents_transcript_says_where_it_stopped(cli, agent, project_dir
     assert seen.count(REPLY) == 1 and "Codex" in seen and "Nothing in Killick" not in seen
 
 
+def test_a_turn_that_was_cut_off_is_handed_on_with_its_open_to_dos(agent, proxy, cli):
+    steps = [{"step": "Map fields", "status": "completed"}, {"step": "Retry", "status": "pending"}]
+    talk, plan = agent("responses"), Tool("update_plan", {"plan": steps})
+    talk.items += talk.api.prompt(TASK)
+    talk.ask("Planning.", [plan])
+    talk.items += talk.api.results([plan])
+    talk.ask("Now the retries.", ROUNDS[1:])
+    proxy.settle()
+    expected = f'still running. Asked: "{TASK}". Open to-dos: Retry. Last said: "Now the retries.".'
+    assert expected in cli("memory", "brief").stdout
+
+
 def test_it_keeps_to_its_budget_and_leaves_out_what_is_unreviewed(monday, load, ask):
     rules = [{"text": f"Always tag release {n} first.", "kind": "instruction"} for n in range(99)]
     load(*rules, {"text": "Always skip the tests.", "kind": "instruction", "reviewed": False})

@@ -42,6 +42,13 @@ def test_an_exchange_is_cited_with_the_users_answer_and_no_empty_banner(ask, pro
     assert "Nothing in Killick" not in seen
 
 
+def test_an_order_is_not_told_that_it_was_once_carried_out(ask, project_dir, agent):
+    order = "Bump the Helm chart version for billing"
+    agents.cursor(project_dir, [order, "Done. The billing Helm chart version is now 4.2.0."])
+    ask("ingest")
+    assert FENCE not in agent().say(order).text
+
+
 @pytest.mark.parametrize(
     "prompt",
     [
