@@ -3,7 +3,7 @@
 import json
 import shlex
 
-from benchmarks.agents import clouds, job, users
+from benchmarks.agents import clouds, job, sockets, users
 from benchmarks.agents.sandbox import INTERCEPT_PORT, PROXY_PORT, Checks, Sandbox
 
 RECEIPT = "Killick receipt"
@@ -35,9 +35,8 @@ async def drive(agent: str, route: str, box: Sandbox) -> Checks:
             print(f"exit {ran.code}: {shlex.join(argv)}\n{ran.out}\n{ran.err[-2000:]}")
             return {f"answered {answer}": False}
     checks = model.checks() | clouds.checks(route, box)
-    if agent == "codex" and route in ("run", "subscription", "install"):
-        continued = sum("previous_response_id" in frame for frame in box.mock.frames)
-        checks["increments over a WebSocket"] = continued > len(model.requests) / 2
+    if agent == "codex" and route in sockets.ROUTES:
+        checks |= sockets.checks(box)
     if route == "install":
         doctor = await box.run("killick", "doctor")
         return checks | {"doctor agrees": not doctor.code and "always routed; last" in doctor.out}
@@ -53,6 +52,8 @@ async def _set_up(agent: str, route: str, box: Sandbox) -> list[str]:
         users.subscribe(agent, box)
     elif route in clouds.CLAUDE:
         clouds.move_to(route, agent, box)
+    elif route == "dropped":
+        sockets.interrupt(box)
     elif route == "http":
         box.mock.takes_websockets = False
     elif route == "install":

@@ -36,6 +36,7 @@ class Mock:
     scopes: set[tuple[str, str] | None] = field(default_factory=set)  # of AWS signatures
     frames: list[str] = field(default_factory=list)  # that came over WebSockets
     takes_websockets: bool = True
+    cuts_at: int = 0  # the request on which it drops a WebSocket
 
     async def start(self, port: int) -> web.AppRunner:
         app = web.Application(client_max_size=1 << 28)
@@ -47,8 +48,7 @@ class Mock:
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
         if "upgrade" in request.headers and self.takes_websockets:
-            answer = partial(self._events, "responses", request)
-            return await serve_responses(request, answer, self.frames)
+            return await serve_responses(request, partial(self._over_socket, request), self.frames)
         raw, ending = await request.read(), request.path.rsplit("/", 1)[-1]
         scope = signed_scope(request, raw)
         if request.path != "/_killick/health":  # a launcher asks whether the mock is a Killick
@@ -77,6 +77,10 @@ class Mock:
         if api == "messages" and not body.get("stream"):  # a probe of whether a model is there
             return web.json_response(events[0]["message"])
         return web.Response(body=sse(events), content_type="text/event-stream")
+
+    def _over_socket(self, request: web.Request, body: Json) -> list[Json | None]:
+        events = self._events("responses", request, body)
+        return [events[0], None] if len(self.requests) == self.cuts_at else [*events]
 
     def _events(self, api: str, request: web.Request, body: Json) -> list[Json]:
         self._log(request, body)
