@@ -4,7 +4,7 @@ import os
 
 import click
 
-from killick.output import json_option, print_changes
+from killick.output import json_option, print_changes, printable
 from killick_core.local.home import find_home
 from killick_core.local.project import current_project
 from memory.sharing import share as sharing
@@ -23,6 +23,11 @@ def share(sessions: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     changes = sharing.share(find_home(), project, sessions, dry_run=dry_run)
     changes.added = [os.path.relpath(path, project.root) for path in changes.added]
     changes.removed = [os.path.relpath(path, project.root) for path in changes.removed]
+    changes.leaked = [os.path.relpath(path, project.root) for path in changes.leaked]
+    for path in changes.leaked:
+        whose = "" if path in changes.removed else " Ask its author to run `killick share`."
+        warning = f"A secret was shared in {path}. Change it: git's history keeps it.{whose}"
+        click.echo(printable(warning), err=True)
     if dry_run:
         advice = "Nothing was written."
     elif changes.added or changes.removed:

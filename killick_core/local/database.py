@@ -133,14 +133,21 @@ class Database:
                 time.sleep(0.01)
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
-        if self._version(connection) == len(self._migrations):
+        if (found := self._version(connection)) == len(self._migrations):
             return
+        from killick_core.redact import redact, redact_json
+
+        # With these, a script can take out the secrets that an earlier release did not know.
+        connection.create_function("redact", 1, redact)
+        connection.create_function("redact_json", 1, lambda text: text and redact_json(text))
         with connection:
             connection.execute("BEGIN IMMEDIATE")
             for script in self._migrations[self._version(connection) :]:
                 for statement in _statements(script):
                     connection.execute(statement)
             connection.execute(f"PRAGMA user_version = {len(self._migrations)}")
+        if found:  # or the file would hold the old pages until the next checkpoint
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _version(self, connection: sqlite3.Connection) -> int:
         version: int = connection.execute("PRAGMA user_version").fetchone()[0]

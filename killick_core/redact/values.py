@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 
 REDACTED = "[REDACTED]"
+# One search holds the interpreter's lock, and would stall the proxy's streams on a long text.
+WINDOW, OVERLAP = 1 << 16, 1 << 14
 
 Span = tuple[int, int]
 
@@ -90,4 +92,6 @@ class Patterns:
     def matches(self, text: str, lower: str) -> Iterator[re.Match[str]]:
         for signs, pattern in self._patterns:
             if any(sign in lower for sign in signs):
-                yield from re.finditer(pattern, text)
+                for start in range(0, len(text), WINDOW):
+                    found = re.compile(pattern).finditer(text, start, start + WINDOW + OVERLAP)
+                    yield from (match for match in found if match.start() < start + WINDOW)

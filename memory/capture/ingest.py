@@ -166,7 +166,7 @@ class _Pass:
             report.unreadable += 1
             report.problems.append(str(error))
             return False
-        project = self._project_of(transcript.directory)
+        project = self._project_of(transcript.directory, transcript.remote, self._home)
         if self._only and project != self._only.id:
             report.skipped += 1
             return bool(transcript.turns)

@@ -6,7 +6,7 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
-from killick_core.local.project import Project
+from killick_core.local.project import project_with_id
 from killick_core.model.conversation import Role
 from killick_core.settings.load import SettingsError, load_settings
 from killick_core.settings.memory import MemorySettings
@@ -59,6 +59,6 @@ def _utterance(prompt: Prompt) -> Utterance:
 def project_settings(home: Path, project: str) -> MemorySettings:
     """A project whose own file is broken, which its commands report, must not stop the others."""
     try:
-        return load_settings(home, Project(project, Path(project)) if project else None).memory
+        return load_settings(home, project_with_id(project, home) if project else None).memory
     except SettingsError:
         return load_settings(home).memory

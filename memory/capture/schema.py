@@ -75,4 +75,10 @@ MIGRATIONS = [
     UPDATE messages SET learned = 0
     WHERE role = 'user' AND session IN (SELECT id FROM sessions WHERE author = '');
     """,
+    """
+    UPDATE sessions SET title = redact(title);
+    UPDATE messages SET title = redact(title), text = redact(text)
+    WHERE text != redact(text) OR title != redact(title);
+    INSERT INTO words (words) SELECT 'optimize' WHERE changes();  -- or it keeps the old words
+    """,
 ]

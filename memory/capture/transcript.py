@@ -61,6 +61,7 @@ class Transcript:
     thread: str = ""  # names the sub-agent, if it is one
     directory: str = ""
     branch: str = ""  # the last that the agent noted
+    remote: str = ""  # the repository's URL, which outlasts a deleted worktree
     title: str = ""
     started: float = 0.0
     turns: list[Record] = field(default_factory=list)

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from killick_core.errors import KillickError
+from killick_core.redact import redact
 from memory.knowledge.store import KnowledgeStore
 
 _SELECT = """
@@ -38,7 +39,7 @@ class Questions:
 
     def open(self, text: str, memories: Collection[str] = (), files: Collection[str] = ()) -> str:
         """The question's id. Asking an open question again only adds to what it is about."""
-        if not (text := " ".join(text.split())):
+        if not (text := " ".join(redact(text).split())):
             raise KillickError("the question is empty")
         with self._db.transaction() as db:
             same = self._find("AND status = 'open' AND text = ?", text)
@@ -70,6 +71,7 @@ class Questions:
 
     def settle(self, question_id: str, answer: str, who: str) -> None:
         """Answer it, or close it if there is no answer."""
+        answer = redact(answer)
         with self._db.transaction() as db:
             question = self.get_open(question_id)
             db.execute(

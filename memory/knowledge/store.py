@@ -64,7 +64,12 @@ MIGRATIONS = [
         PRIMARY KEY (session, thread)
     );
     CREATE INDEX threads_by_time ON threads (seen_at);
+    """,
     """
+    UPDATE chunks SET text = redact(text), vector = NULL WHERE text != redact(text);
+    UPDATE links SET subject = redact(subject);
+    UPDATE questions SET text = redact(text), answer = redact(answer);
+    """,
 ]
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from killick_core.errors import KillickError, file_errors
 from killick_core.fence import one_line
 from killick_core.local.files import read_text, valid_text
 from killick_core.local.project import Project
+from killick_core.redact import redact
 from memory.capture.readers.records import moment
 
 LARGEST_BYTES = 1 << 20
@@ -38,6 +39,10 @@ class SharedItem:
         plain = "\0".join(" ".join(piece.split()) for piece in content)
         return f"s-{hashlib.sha256(plain.encode()).hexdigest()[:16]}"
 
+    def redacted(self) -> "SharedItem":
+        details = {name: redact(value) for name, value in self.details.items()}
+        return replace(self, text=redact(self.text), details=details)
+
     @property
     def title(self) -> str:
         return one_line(self.details.get("title") or self.text, 80)
@@ -57,6 +62,9 @@ class SharedFolder:
             except KillickError as error:
                 problems.append(str(error))
         return items, problems
+
+    def changed_since(self, moment: float) -> list[Path]:
+        return [path for path in self.folder.glob("*/*.md") if path.lstat().st_mtime > moment]
 
     def path_for(self, item: SharedItem) -> Path:
         slug = "-".join(re.findall(r"[^\W_]+", item.title.lower()))[:40].rstrip("-")

@@ -30,6 +30,7 @@ class Changes:
     removed: list[str] = field(default_factory=list)
     unchanged: int = 0
     problems: list[str] = field(default_factory=list)
+    leaked: list[str] = field(default_factory=list)  # files that were shared with a secret in them
 
 
 def share(
@@ -56,12 +57,18 @@ def share(
     superseded = {m.id: _as_item(m, project, author).id for m in memories if m.superseded_by}
     retired = {*superseded.values(), *captured.shared(project.id, [*offered, *superseded])}
     retired |= _earlier_wordings(MemoryStore(home), memories, files, author)
+    leaked = {path: item for path, item in files.items() if item.redacted() != item}
+    for item in (item for item in leaked.values() if item.author == author):
+        if item.id not in retired:
+            wanted.setdefault(item.redacted().id, item.redacted())
+        retired.add(item.id)
     retired -= set(wanted)
     present = {item.id for item in files.values()}
     fresh = [item for item in wanted.values() if item.id not in present]
     stale = [path for path, item in files.items() if item.id in retired]
     changes = Changes([], [str(path) for path in stale], len(wanted) - len(fresh), problems)
     changes.added = [str(folder.path_for(item)) for item in fresh]
+    changes.leaked = [str(path) for path in leaked]
     if not dry_run and (fresh or files):
         for path in stale:
             folder.remove(path)
@@ -107,6 +114,15 @@ def sync(home: Path, project: Project) -> Changes:
 
 def _author(project: Project) -> str:
     return git(project.root, "config", "user.name").strip() or getpass.getuser()
+
+
+def unsynced(home: Path, project: Project, since: float) -> int:
+    """How many teammates' files have come since then, and are not imported. It parses none."""
+    if not (paths := SharedFolder(project).changed_since(since)):
+        return 0
+    captured = CaptureStore(home)
+    known = captured.synced(project.id) | captured.shared(project.id)
+    return len({path.stem[-6:] for path in paths} - {item_id[2:8] for item_id in known})
 
 
 def _own_memories(store: MemoryStore, project: Project) -> list[Memory]:

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from killick_core.errors import KillickError
-from killick_core.local.database import Database
+from killick_core.local.database import Database, empty_journal
 from killick_core.local.files import valid_text
 from killick_core.model.lifecycle import State
 from killick_core.redact import redact
@@ -242,6 +242,15 @@ class MemoryStore:
             for project in {memory.project, *(old.project for old in replaced)}:
                 tables.revise(connection, project)
         return [] if current.superseded_by else replaced
+
+    def erase(self, memory: Memory) -> list[Memory]:
+        """Forget it, and leave no copy of its words in the file or its journal."""
+        with self.database.transaction() as connection:
+            sql = "DELETE FROM prompts WHERE instr(lower(text), lower(?))"
+            connection.execute(sql, (memory.quote or memory.text,))
+            restored = self.forget(memory)
+        empty_journal(self.database.path)
+        return restored
 
     def unsay(self, memory: Memory) -> None:
         """As if its session had not said it. It stays if it is pinned, or was said elsewhere."""

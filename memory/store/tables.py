@@ -123,6 +123,11 @@ MIGRATIONS = [
         PRIMARY KEY (session, scope, id)
     );
     """,
+    """
+    DELETE FROM vectors WHERE key IN (SELECT key FROM memories WHERE text != redact(text));
+    UPDATE memories SET text = redact(text), quote = redact(quote), rule = redact_json(rule);
+    UPDATE tellings SET text = redact(text), quote = redact(quote);
+    """,
 ]
 
 SCOPED = ("memories", "clocks", "events", "heard", "tellings", "prompts", "notices")

@@ -41,7 +41,7 @@ class Memories:
 
     def forget(self, query: Mapping[str, str]) -> Json:
         memory = self._store.get(query.get("project") or None, query.get("id", ""))
-        self._store.forget(memory)
+        self._store.erase(memory)
         return {"forgotten": memory.id}
 
     def _at_work(self) -> list[str]:

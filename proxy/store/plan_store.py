@@ -7,8 +7,9 @@ from pathlib import Path
 
 from cachetools.func import ttl_cache
 
+from killick_core.errors import KillickError
 from killick_core.local.database import DatabaseError, Parameters
-from killick_core.local.project import Project, project_at
+from killick_core.local.project import Project, checkout_at, project_at
 from proxy.store.plans import Plans
 from proxy.store.requests import Requests
 from proxy.store.schema import open_database
@@ -62,7 +63,9 @@ class PlanStore:
 
     def _project_of(self, directory: str) -> Project:
         """A worktree that has been deleted still belongs to the project that it was part of."""
-        project = project_at(directory)
+        project = checkout_at(directory)
+        with suppress(KillickError):  # a damaged list of projects, which every command reports
+            project = project_at(directory, self.database.path.parent)
         with suppress(DatabaseError):  # reported when the plan is looked up
             row = self.database.first("SELECT * FROM places WHERE directory = ?", [directory])
             known = Project(row["project"], Path(row["root"])) if row else None

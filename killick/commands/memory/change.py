@@ -82,7 +82,7 @@ def forget(ids: tuple[str, ...]) -> None:
     """Erase memories for good."""
     workspace = open_workspace()
     for memory in [workspace.store.get(workspace.project, id) for id in dict.fromkeys(ids)]:
-        restored = workspace.store.forget(memory)
+        restored = workspace.store.erase(memory)
         _say(f"Forgot {memory.id}.")
         for old in restored:
             if old.id not in ids:

@@ -90,7 +90,9 @@ class _Reading:
         if meta.get("thread_source") in ("subagent", "thread_title"):
             transcript.thread = thread
         transcript.directory = string(meta.get("cwd"))
-        transcript.branch = string((meta.get("git") or {}).get("branch"))
+        git = meta.get("git") or {}
+        transcript.branch = string(git.get("branch"))
+        transcript.remote = string(git.get("repository_url"))
         transcript.started = moment(meta.get("timestamp"))
 
     def _item(self, item: Json, at: float) -> None:

@@ -11,6 +11,7 @@ from killick_core.errors import KillickError
 from killick_core.settings.memory import LifecycleSettings
 from memory.recall.evaluation import wilson
 from memory.store.interchange import as_json, parse
+from tests.support.files import files_holding
 
 ROWS = '{"id": "a", "text": "Café opens at nine"}\n\n{"id": 7, "text": "Use tabs", "more": 1}\n'
 
@@ -197,3 +198,12 @@ def test_an_id_that_is_not_utf_8_is_an_unknown_id(cli, command):
     cli("memory", "add", "Port is 8000")
     result = cli(*command.split(), "caf\udce9")
     assert result.exit_code == 1 and result.stderr.startswith("Error: ") and "caf" in result.stderr
+
+
+def test_forgetting_leaves_nothing_in_the_journal(cli, agent, proxy, home, listed):
+    agent().say("Remember that the landlord is called Quillfeather.")
+    proxy.settle()
+
+    cli("memory", "forget", listed()[0]["id"])
+
+    assert files_holding(home, "Quillfeather", among="memory.db*") == []

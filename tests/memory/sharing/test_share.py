@@ -5,14 +5,16 @@ import pytest
 
 from killick_core.local.project import project_at
 from memory.capture.store import CaptureStore
+from memory.sharing.folder import SharedFolder, SharedItem
 from memory.sharing.scrubbing import scrub
 from memory.store.memories import MemoryStore
 from memory.store.records import Memory, Origin, Rule
 from tests.support import transcripts as agents
+from tests.support.files import files_holding
 from tests.support.transcripts import append, claude_record
 
 DECISION = "Orders are stored in PostgreSQL."
-SHELF = Path(".killick/knowledge")
+SHARED = Path(".killick/knowledge")
 
 
 @pytest.fixture
@@ -45,10 +47,10 @@ def test_only_the_projects_own_standing_memories_are_shared_and_only_once(ask, r
     remember("The build is red", "fact", lasting=False)
     remember("Another project's", project="/src/other")
     [planned] = ask("share", "--dry-run")["added"]
-    assert not SHELF.exists()
+    assert not SHARED.exists()
     assert ask("share")["added"] == [planned]
-    assert planned.startswith(f"{SHELF}/decision/2026-01-05_orders-are-stored-in-postgresql")
-    assert Path(planned).name in (SHELF / "index.md").read_text()
+    assert planned.startswith(f"{SHARED}/decision/2026-01-05_orders-are-stored-in-postgresql")
+    assert Path(planned).name in (SHARED / "index.md").read_text()
     assert (ask("share")["added"], ask("sync")["added"]) == ([], [])
 
 
@@ -97,7 +99,7 @@ def test_what_is_superseded_is_withdrawn(ask, remember, home):
     added = ask("share")["added"]
     MemoryStore(home).supersede(old, remember("Orders are stored in MySQL."))
     assert ask("share")["removed"] == added
-    assert "PostgreSQL" not in (SHELF / "index.md").read_text()
+    assert "PostgreSQL" not in (SHARED / "index.md").read_text()
 
 
 def test_a_withdrawn_item_goes_and_a_deleted_one_stays_deleted(ask, remember, pull, tmp_path):
@@ -107,7 +109,7 @@ def test_a_withdrawn_item_goes_and_a_deleted_one_stays_deleted(ask, remember, pu
     memories = pull()
     ask("sync")
     MemoryStore(tmp_path / "teammate").forget(next(m for m in memories() if m.kind == "note"))
-    shutil.rmtree(SHELF / "decision")
+    shutil.rmtree(SHARED / "decision")
     assert (len(ask("sync")["removed"]), memories()) == (1, [])
 
 
@@ -146,9 +148,9 @@ def test_a_named_session_is_shared_without_its_noise(ask, cli, said, remember, p
     ],
 )
 def test_a_bad_file_costs_only_itself(cli, home, project_dir, content, problem):
-    (SHELF / "note").mkdir(parents=True)
-    (SHELF / "note/bad.md").write_text(content)
-    (SHELF / "note/good.md").write_text("---\n---\nBy hand", "utf-16", newline="\r\n")
+    (SHARED / "note").mkdir(parents=True)
+    (SHARED / "note/bad.md").write_text(content)
+    (SHARED / "note/good.md").write_text("---\n---\nBy hand", "utf-16", newline="\r\n")
     result = cli("sync")
     assert (result.exit_code, problem in result.stderr, "bad.md" in result.stderr) == (
         1,
@@ -161,8 +163,8 @@ def test_a_bad_file_costs_only_itself(cli, home, project_dir, content, problem):
 def test_links_out_of_the_repository_are_not_followed(cli, remember, tmp_path):
     (outside := tmp_path / "outside").mkdir()
     (outside / "a.md").write_text("---\n---\nPrivate")
-    SHELF.mkdir(parents=True)
-    (SHELF / "decision").symlink_to(outside)
+    SHARED.mkdir(parents=True)
+    (SHARED / "decision").symlink_to(outside)
     remember(DECISION)
     assert all("symbolic link" in cli(command).stderr for command in ("share", "sync"))
     assert [path.name for path in outside.iterdir()] == ["a.md"]
@@ -174,7 +176,7 @@ def test_old_words_do_not_come_back_after_an_edit_or_forgetting(ask, cli, rememb
     cli("memory", "edit", memory.id, "Orders are stored in MySQL.")
     assert ask("sync")["added"] == []
     changes = ask("share")
-    assert (changes["removed"], list(map(str, SHELF.glob("*/*")))) == (old, changes["added"])
+    assert (changes["removed"], list(map(str, SHARED.glob("*/*")))) == (old, changes["added"])
     cli("memory", "forget", memory.id)
     assert (ask("sync")["added"], ask("memory", "list")) == ([], [])
 
@@ -190,13 +192,13 @@ def test_a_continued_session_replaces_its_file_unless_it_is_too_large(
     ask("ingest")
     assert ask("share")["removed"] == []
     changes = ask("share", "s-cla")
-    assert (changes["removed"], list(map(str, SHELF.glob("*/*")))) == (old, changes["added"])
+    assert (changes["removed"], list(map(str, SHARED.glob("*/*")))) == (old, changes["added"])
 
     agents.claude(project_dir, ["Say more", "More words. " * 90_000], start=agents.T0 + 1800)
     ask("ingest")
     refused = cli("share", "s-claude")
     assert refused.exit_code == 1 and "s-claude is not shared" in refused.stderr
-    assert list(map(str, SHELF.glob("*/*"))) == changes["added"]
+    assert list(map(str, SHARED.glob("*/*"))) == changes["added"]
     assert ask("share")["problems"] == ask("sync")["problems"] == []
 
 
@@ -213,4 +215,19 @@ def test_an_edit_replaces_a_file_that_was_shared_without_a_record(ask, remember,
 
     texts = {"Orders are stored in SQLite.", "Invoices are numbered per tenant."}
     assert {memory.text for memory in MemoryStore(home).memories(edited.project)} == texts
-    assert {path.read_text().splitlines()[-1] for path in SHELF.glob("*/*.md")} == texts
+    assert {path.read_text().splitlines()[-1] for path in SHARED.glob("*/*.md")} == texts
+
+
+def test_a_secret_that_was_shared_earlier_is_taken_back(cli, remember, project_dir):
+    remember(DECISION)
+    folder = SharedFolder(project_at(project_dir))
+    ours = folder.add(SharedItem("note", "DB_PASSWORD_PROD=Zq8rTn4wLp2x", "first-dev", agents.T0))
+    theirs = folder.add(SharedItem("note", "Use redis-cli -a Xk29fj3L", "second-dev", agents.T0))
+
+    warnings = cli("share").stderr
+
+    assert not ours.exists() and theirs.exists()
+    assert files_holding(project_dir, "Zq8rTn4wLp2x") == []
+    assert not list(project_dir.rglob("*zq8rtn*"))
+    assert len(files_holding(project_dir, "DB_PASSWORD_PROD=[REDACTED]")) == 1
+    assert warnings.count("A secret was shared") == 2 and warnings.count("Ask its author") == 1
