@@ -24,6 +24,7 @@ from filelock import FileLock
 from killick_core.errors import KillickError, file_errors
 from killick_core.local.home import private_folder, write_private
 
+FOR_LAUNCHES = "launch-certs"
 LIFETIME = timedelta(days=730)
 LEAF_LIFETIME = timedelta(days=30)
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----.+?-----END CERTIFICATE-----", re.DOTALL)
@@ -38,13 +39,13 @@ class Authority:
         self.bundle_file = self.folder / "bundle.pem"
 
     @classmethod
-    def for_launches(cls, home: Path, domain: str) -> "Authority":
+    def for_launches(cls, home: Path, domains: Sequence[str]) -> "Authority":
         """One that only launched agents trust, so it can be replaced without asking."""
-        authority = cls(home, f"launch-certs/{domain}")
+        authority = cls(home, f"{FOR_LAUNCHES}/{domains[0]}")
         try:
-            authority.ensure([domain])
+            authority.ensure(domains)
         except KillickError:
-            authority.rotate([domain])
+            authority.rotate(domains)
         return authority
 
     def exists(self) -> bool:
@@ -64,9 +65,8 @@ class Authority:
             old = self.certificate_file.read_bytes() if self.certificate_file.exists() else b""
             write_private(self.key_file, _create(hosts))
             self._publish(certificate := self.check(hosts))
-            if self.bundle_file.exists():  # shells still name it, and need its other roots
-                others = self.bundle_file.read_bytes().replace(old, b"")
-                write_private(self.bundle_file, _pem(certificate) + others)
+            for bundle in self.folder.glob("bundle*.pem"):  # still named, and for other roots too
+                write_private(bundle, _pem(certificate) + bundle.read_bytes().replace(old, b""))
 
     def remove(self) -> None:
         shutil.rmtree(self.folder)

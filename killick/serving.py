@@ -1,6 +1,5 @@
 """What `killick serve` and the daemon both need to run a proxy."""
 
-import asyncio
 import os
 import re
 import signal
@@ -10,13 +9,19 @@ from killick_core.settings import Settings
 
 def avoid_own_interception(settings: Settings) -> None:
     """After `killick env --intercept`, the proxy's own requests would come back to it for ever."""
-    ours = rf"(https?://)?(127\.0\.0\.1|localhost):{settings.intercept.port}/?"
     for name, value in list(os.environ.items()):
-        if name.lower().endswith("_proxy") and re.fullmatch(ours, value):
+        if name.lower().endswith("_proxy") and is_own_interception(value, settings):
             del os.environ[name]
 
 
+def is_own_interception(proxy: str, settings: Settings) -> bool:
+    ours = rf"(https?://)?(127\.0\.0\.1|localhost):{settings.intercept.port}/?"
+    return bool(re.fullmatch(ours, proxy))
+
+
 async def until_signalled() -> None:
+    import asyncio
+
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         try:

@@ -25,7 +25,8 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failure": "red"}
 def doctor(as_json: bool) -> None:
     """Check the setup, and say how to mend what is wrong.
 
-    It changes nothing and contacts no provider. The exit code is 1 if a check fails.
+    It changes nothing. It contacts an upstream, with no credentials, only to test your proxy or
+    client certificate. The exit code is 1 if a check fails.
     """
     findings = list(_examine(find_home()))
     if as_json:
@@ -53,7 +54,7 @@ def _examine(home: Path) -> Iterator[Finding]:
     port = Port(home, settings.server.port)
     yield from routing.check_proxy(port)
     yield from routing.check_upstreams(port, settings)
-    yield from routing.check_agents(port)
+    yield from routing.check_agents(port, settings)
     yield _check_embeddings(port, settings)
     yield from storage.check_permissions(home)
     yield from storage.check_databases(home)

@@ -1,11 +1,12 @@
 """`killick env`: the variables that point a shell's programs at Killick."""
 
 import os
+import shutil
 from pathlib import Path
 
 import click
 
-from killick.launch.agents.sdk import sdk_variables
+from killick.launch.agents.sdk import sdk_variables, withhold_for_policies
 from killick.launch.agents.wiring import Wiring, loopback_exemption
 from killick.launch.ports import Port, fixed_port
 from killick.output import json_option, print_json
@@ -24,8 +25,8 @@ from killick_core.settings.load import load_settings
 def env(shell: str | None, intercept: bool, as_json: bool) -> None:
     """Print the variables that point a shell's programs at Killick.
 
-    They serve the official SDKs and Claude Code, while `killick serve` or the daemon runs. Other
-    agents need `killick run` or `killick install`. A base URL that is already set stays the
+    They serve the official SDKs, while `killick serve` or the daemon runs. Coding agents
+    need `killick run` or `killick install`. A base URL that is already set stays the
     upstream.
 
     \b
@@ -40,7 +41,10 @@ def env(shell: str | None, intercept: bool, as_json: bool) -> None:
         variables = _interception_variables(port, settings)
     else:
         port = Port(home, fixed_port(settings.server.port, "server.port"))
-        variables = sdk_variables(Wiring(home, port.number)) | loopback_exemption()
+        wiring = Wiring(home, port.number)
+        variables = sdk_variables(wiring) | loopback_exemption()
+        if why := withhold_for_policies(wiring, variables, lambda a, _: bool(shutil.which(a.name))):
+            click.echo(f"killick: {why}.", err=True)
         for agent in AGENTS:
             variables |= agent.proxy_variables
     if as_json:

@@ -8,6 +8,7 @@ import sysconfig
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -19,12 +20,14 @@ from killick.launch.agents.launcher import Invocation
 from killick.launch.agents.sdk import launch_program
 from killick.launch.agents.wiring import Wiring, loopback_exemption
 from killick.launch.foreground import run_in_foreground
+from killick.launch.networks import network_for_run
 from killick.launch.ports import Port
 from killick.launch.proxies import Running, leased_proxy
 from killick.output import styled
 from killick_core.errors import KillickError
 from killick_core.local.home import find_home
 from killick_core.local.launches import Launch, prune_launches
+from killick_core.local.network import Network
 from killick_core.local.project import current_project, project_at
 from killick_core.settings import Settings
 from killick_core.settings.capture import AGENTS as CAPTURED
@@ -69,9 +72,14 @@ def run(private: bool, program: str, arguments: tuple[str, ...]) -> None:
     load_settings(home, project)  # a fault there is easier to read now than under the agent's UI
     private = private or os.environ.get("KILLICK_PRIVATE") == "1"
     launch = Launch(str(project.root), run=secrets.token_hex(6), private=private)
+    own = agent.network(arguments) if agent else Network.of(os.environ)
 
-    with _pruning(home, settings), leased_proxy(home, settings, launch.run) as port:
-        wiring = Wiring(home, port.number, launch)
+    with (
+        _pruning(home, settings),
+        leased_proxy(home, settings, launch.run) as port,
+        network_for_run(port, settings, own) as network,
+    ):
+        wiring = Wiring(home, port.number, replace(launch, network=network))
         if agent:
             invocation = agent.launch(wiring, arguments, port.scratch(launch.run))
         else:

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from killick.doctor import Finding
+from killick.doctor.network import check_network
 from killick.launch.agents import LAUNCHERS
 from killick.launch.agents.launcher import Launcher
 from killick.launch.agents.wiring import LOOPBACK, Wiring
@@ -60,7 +61,7 @@ def check_upstreams(port: Port, settings: Settings) -> Iterator[Finding]:
     yield from faults or [Finding("upstreams", "ok", detail)]
 
 
-def check_agents(port: Port) -> Iterator[Finding]:
+def check_agents(port: Port, settings: Settings) -> Iterator[Finding]:
     try:
         with closing(Ledger(port.home)) as ledger:
             seen = latest_calls(ledger)
@@ -70,6 +71,7 @@ def check_agents(port: Port) -> Iterator[Finding]:
     for agent in present:
         try:
             yield _routing(agent, Wiring(port.home, port.number), seen.get(agent.name))
+            yield from check_network(port, settings, agent)
         except KillickError as error:
             yield Finding(agent.name, "failure", str(error), "Mend that file.")
     if not present:
@@ -84,6 +86,10 @@ def _routing(agent: Launcher, wiring: Wiring, last_call: float | None) -> Findin
     if reason := agent.bypass():
         return Finding(name, "warning", reason, "Change that to use Killick with this agent.")
     routed = all(map(wiring.leads_here, agent.base_urls()))
+    if wiring.leads_here(agent.base_url_in_force()) and (policy := agent.policy(wiring)):
+        detail = f"its base URL leads to Killick, and behind one it drops {policy.description}"
+        undo = f"Run `killick uninstall {name}`" if installed else "Unset that base URL"
+        return Finding(name, "failure", detail, f"{undo}, and use `killick run {name}`.")
     if installed and not routed:
         detail = "installed, but here its base URL does not lead to Killick"
         remedy = (

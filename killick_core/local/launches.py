@@ -22,7 +22,7 @@ class Launch:
     region: str = ""  # of that host, for a request that names none
     signer: int = 0  # the port of the process that signs its requests for AWS
     network: Network | None = None  # how the agent would reach the upstream; else as the proxy does
-    intercepts: str = ""  # the domain to decrypt, for an agent that has Killick as its HTTPS_PROXY
+    intercepts: tuple[str, ...] = ()  # domains to decrypt, if Killick is the agent's HTTPS_PROXY
 
 
 _ALWAYS_STORED = ("project_dir", "upstream", "run", "private")  # others only if they are set
@@ -43,7 +43,8 @@ def find_launch(home: Path, name: str) -> Launch | None:
     try:
         fields = json.loads((home / "launches" / f"{name}.json").read_bytes())
         network = Network(**fields.pop("network")) if "network" in fields else None
-        return Launch(**fields, network=network)
+        intercepts = tuple(fields.pop("intercepts", ()))
+        return Launch(**fields, network=network, intercepts=intercepts)
     except FileNotFoundError:
         return None
 

@@ -21,6 +21,8 @@ from killick_core.local.network import Network
 
 CONNECT_SECONDS = 20
 
+FAILURES = (aiohttp.ClientError, OSError, TimeoutError)
+
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 _KINDS = {
@@ -102,7 +104,7 @@ def naming_the_hop(proxy: str) -> Iterator[None]:
     try:
         yield
     except _PROXY_IS_SILENT:
-        raise UnreachableError(f"{describe(proxy)} does not answer") from None
+        raise UnreachableError(f"{_described(proxy)} does not answer") from None
     except aiohttp.ClientHttpProxyError as error:
         raise UnreachableError(_refusal(proxy, error.status)) from None
     except (aiohttp_socks.ProxyError, python_socks.ProxyError) as error:
@@ -115,15 +117,27 @@ def naming_the_hop(proxy: str) -> Iterator[None]:
         ) from None
 
 
-def describe(proxy: str) -> str:
+def cause_of(error: Exception, network: Network | None) -> str:
+    """aiohttp's own messages may quote the URL, whose query can hold a key."""
+    if isinstance(error, TimeoutError):
+        return "it did not answer in time"
+    underlying = getattr(error, "os_error", error)
+    cause = getattr(underlying, "strerror", None) or type(error).__name__
+    is_cut = isinstance(error, aiohttp.ClientConnectionError) and underlying is error
+    if is_cut and network and network.certificate:  # TLS 1.3 refuses one after the handshake
+        return f"{cause}. It may have refused your client certificate."
+    return cause
+
+
+def _described(proxy: str) -> str:
     parts = _parts(proxy)
     return f"the proxy {parts['host']}:{parts['port']}"
 
 
 def _refusal(proxy: str, code: int | None) -> str:
     if code == 407:
-        return f"{describe(proxy)} did not accept a user name and password (407)"
-    return f"{describe(proxy)} refused the connection" + (f" ({code})" if code else "")
+        return f"{_described(proxy)} did not accept a user name and password (407)"
+    return f"{_described(proxy)} refused the connection" + (f" ({code})" if code else "")
 
 
 def _parts(proxy: str) -> dict[str, Any]:

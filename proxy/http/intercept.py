@@ -113,7 +113,7 @@ class Interceptor:
         if not launch or not launch.intercepts:
             return None
         authority = partial(Authority.for_launches, self._home, launch.intercepts)
-        return Pass(launch, partial(covers, launch.intercepts), authority)
+        return Pass(launch, lambda host: any(covers(d, host) for d in launch.intercepts), authority)
 
     async def _decrypt(self, client: "_Connection", granted: Pass, url: URL, kind: object) -> None:
         key = (granted.launch.intercepts, granted.launch.run, host := str(url.host))

@@ -1,6 +1,9 @@
 """What stands between an agent and its provider in a company: certificates and proxies."""
 
+import asyncio
 import ssl
+from base64 import b64encode
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 
@@ -9,7 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 PEM = serialization.Encoding.PEM
-PASSPHRASE = "open sesame"
+PASSPHRASE, PASSWORD = "open sesame", "hunter2"
 
 
 class Certificates:
@@ -45,3 +48,58 @@ class Certificates:
             context.verify_mode = ssl.CERT_REQUIRED
             context.load_verify_locations(self.root)
         return context
+
+
+class CompanyProxy:
+    """Speaks CONNECT and SOCKS5, and wants a password. Every host is `port`, on loopback."""
+
+    def __init__(self, port):
+        self.asked = []  # each host and port
+        self._port = port
+
+    async def start(self):
+        self.server = await asyncio.start_server(self._serve, "127.0.0.1", 0)
+        self.address = f"127.0.0.1:{self.server.sockets[0].getsockname()[1]}"
+        return self
+
+    def url(self, scheme="http", password=PASSWORD):
+        return f"{scheme}://dev:{password}@{self.address}"
+
+    async def _serve(self, reader, writer):
+        with closing(writer), suppress(OSError, EOFError):
+            greet = self._socks if await reader.readexactly(1) == b"\5" else self._connect
+            if await greet(reader, writer):
+                far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._port)
+                await asyncio.gather(_copy(reader, far_writer), _copy(far_reader, writer))
+
+    async def _connect(self, reader, writer):
+        head = await reader.readuntil(b"\r\n\r\n")
+        if b64encode(f"dev:{PASSWORD}".encode()) not in head:
+            writer.write(b"HTTP/1.1 407 Who\r\nProxy-Authenticate: Basic\r\n\r\n")
+            return False
+        self.asked.append(head.split()[1].decode())
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        return True
+
+    async def _socks(self, reader, writer):
+        async def counted():
+            return await reader.readexactly((await reader.readexactly(1))[0])
+
+        await counted()
+        writer.write(b"\5\2")
+        _, _, password = await reader.readexactly(1), await counted(), await counted()
+        if password != PASSWORD.encode():
+            writer.write(b"\1\1")
+            return False
+        writer.write(b"\1\0")
+        assert (await reader.readexactly(4))[3] == 3, "the proxy must be the one to resolve a name"
+        host, port = await counted(), int.from_bytes(await reader.readexactly(2))
+        self.asked.append(f"{host.decode()}:{port}")
+        writer.write(b"\5\0\0\1" + bytes(6))
+        return True
+
+
+async def _copy(reader, writer):
+    with closing(writer), suppress(OSError):
+        while data := await reader.read(1 << 16):
+            writer.write(data)

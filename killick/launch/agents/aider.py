@@ -11,6 +11,7 @@ from killick.launch.config_edits.formats import Table
 from killick.launch.config_edits.journal import Change
 from killick_core.errors import KillickError
 from killick_core.local.files import read_text
+from killick_core.local.network import Network
 from killick_core.local.project import project_at
 
 # For each API, the variables in the order that LiteLLM tries them, and how its URL ends.
@@ -43,6 +44,9 @@ class Aider(Launcher):
 
     def base_urls(self) -> list[str | None]:
         return list(_urls(_own_variables(_folders())).values())
+
+    def network(self, arguments: Sequence[str] = ()) -> Network:
+        return Network.of(dict(os.environ) | _own_variables(_folders(), arguments))
 
 
 def _redirected(wiring: Wiring, own: Table) -> dict[str, str]:

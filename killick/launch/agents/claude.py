@@ -2,21 +2,34 @@
 
 import json
 import os
+import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from killick.launch.agents import clouds
-from killick.launch.agents.launcher import Invocation, Launcher, option, take_option
-from killick.launch.agents.wiring import Wiring, loopback_exemption
+from killick.launch.agents.interception import intercepting, is_under, overrides, restoring
+from killick.launch.agents.launcher import Invocation, Launcher, Policy, option, take_option
+from killick.launch.agents.logins import claude_login, stored
+from killick.launch.agents.wiring import Wiring, is_killicks, loopback_exemption
 from killick.launch.config_edits.formats import JSON, Table, lookup, read_settings
 from killick.launch.config_edits.journal import Change, applied
 from killick_core.errors import KillickError
 from killick_core.jsonish import table
 from killick_core.local.home import write_private
+from killick_core.local.network import PROXY_VARIABLES, Network, absolute
 from killick_core.local.project import project_at
 
 _BASE_URL = "ANTHROPIC_BASE_URL"
-_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+_PROVIDER, _DOMAINS = "https://api.anthropic.com", ("api.anthropic.com",)
+_CA = "NODE_EXTRA_CA_CERTS"
+_PREAMBLE = "CLAUDE_ENV_FILE"  # a script that it runs before each shell command
+_STEERING = (_BASE_URL, _CA, *map(str.upper, PROXY_VARIABLES))
+_MANAGED = (
+    "/etc/claude-code",
+    "/Library/Application Support/ClaudeCode",
+    "C:/Program Files/ClaudeCode",
+)
 # What `remember` and `forget` cannot show the user to have said waits for their review.
 _ALLOWED = [f"mcp__killick__{name}" for name in "expand recall remember forget receipt".split()]
 _HOOKS = {
@@ -30,49 +43,125 @@ _HOOKS = {
 class Claude(Launcher):
     name = "claude"
     package = "npm install -g @anthropic-ai/claude-code"
+    sdk_variable = _BASE_URL
 
     def launch(self, wiring: Wiring, arguments: Sequence[str], scratch: Path) -> Invocation:
-        given, arguments = take_option(arguments, "--settings")
-        own = _given_settings(given[-1]) if given else {}
-        layers = _layers(option(arguments, "--setting-sources"))
-        in_force = [*layers.values(), own]
+        layers, own = _settings_for(arguments)
+        arguments, in_force = take_option(arguments, "--settings")[1], [*layers.values(), own]
         on_cloud = bool(clouds.switches_on(_variables([*in_force, *_managed().values()])))
         if not {"-p", "--print"} & set(arguments):  # which trusts the folder, as Claude Code does
             _require_trust(layers, on_cloud)
         in_background = bool({"--bg", "--background"} & set(arguments))
-        settings = applied(own, _changes(wiring, in_force))
-        variables, direct = {_BASE_URL: settings["env"][_BASE_URL]}, _bypass()
         if on_cloud:
             variables, direct = _cloud_route(wiring, in_force, in_background)
-            settings["env"] |= {_BASE_URL: _variables(in_force).get(_BASE_URL, "")} | variables
+            variables = {_BASE_URL: _variables(in_force).get(_BASE_URL, "")} | variables
+        else:
+            variables, direct = _route(wiring, in_force)
+        settings = applied(own, _changes(wiring, in_force, variables))
+        is_intercepted = "HTTPS_PROXY" in variables
+        if is_intercepted:
+            variables |= _restored_for_commands(variables, _variables(in_force), scratch)
+            settings["env"][_PREAMBLE] = variables[_PREAMBLE]
         carrier = json.dumps(settings)
-        if own or on_cloud:  # these may hold a secret, which a command line shows to everyone
+        # These may hold a secret, which a command line shows to everyone.
+        if own or on_cloud or (is_intercepted and not in_background):
             write_private(scratch / "settings.json", carrier.encode())
             carrier = str(scratch / "settings.json")
         added = [f"--settings={carrier}"]
-        if "--strict-mcp-config" not in arguments:
+        if "--strict-mcp-config" not in arguments and _may_add_servers():
             servers = {"mcpServers": {"killick": _server(wiring)}}
             added.append(f"--mcp-config={json.dumps(servers)}")
         caveat = None
         if in_background:
             caveat = "a background session outlives this launch, so it needs `killick daemon`"
+        variables = {name: value for name, value in variables.items() if value}
         return Invocation([*added, *arguments], variables, direct, caveat)
 
     def install(self, wiring: Wiring) -> dict[Path, list[Change]]:
         path = _folder() / "settings.json"
+        layers = [read_settings(path)]
+        variables, direct = _route(wiring, layers)
+        if direct:
+            raise KillickError(f"{direct}. Nothing was changed.")
+        # Always named, so that a shell's base URL cannot switch the policy off.
+        variables.setdefault(_BASE_URL, _PROVIDER)
         return {
-            path: _changes(wiring, [read_settings(path)]),
+            path: _changes(wiring, layers, variables),
             _state_file(): [Change(("mcpServers", "killick"), _server(wiring))],
         }
 
     def base_urls(self) -> list[str | None]:
-        return [_variables(list(_layers().values())).get(_BASE_URL)]
+        variables = _variables(list(_layers().values()))
+        url = variables.get(_BASE_URL) or None
+        proxy = Network.of(variables).https_proxy
+        return [proxy if is_under(url, _DOMAINS) and is_killicks(proxy) else url]
 
     def bypass(self) -> str | None:
         for switch in clouds.switches_on(_variables([*_layers().values(), *_managed().values()])):
             unless = "" if switch in clouds.UNSERVED else " unless `killick run` starts it"
             return f"{switch} is set, so Claude Code goes direct{unless}"
-        return _bypass()
+        return _bypass(list(_layers().values()))
+
+    def network(self, arguments: Sequence[str] = ()) -> Network:
+        layers, own = _settings_for(arguments)
+        variables = _variables([*layers.values(), own, *_managed().values()])
+        network = Network.of(variables)
+        return replace(
+            network,
+            https_proxy=network.https_proxy or network.http_proxy,
+            certificate=absolute(variables.get("CLAUDE_CODE_CLIENT_CERT", "")),
+            key=absolute(variables.get("CLAUDE_CODE_CLIENT_KEY", "")),
+            passphrase=variables.get("CLAUDE_CODE_CLIENT_KEY_PASSPHRASE", ""),
+        )
+
+    def policy(self, wiring: Wiring) -> Policy | None:
+        return _policy(wiring, list(_layers().values()))
+
+    def base_url_in_force(self, offered: str | None = None) -> str | None:
+        named = (lookup(layer, "env", _BASE_URL) for layer in reversed(_layers().values()))
+        return next(filter(None, named), offered or os.environ.get(_BASE_URL))
+
+
+def _route(wiring: Wiring, layers: Sequence[Table]) -> tuple[dict[str, str], str | None]:
+    """The variables to set, and why it goes direct if it does."""
+    own, direct = _variables(layers), _bypass(layers)
+    base_url, policy = own.get(_BASE_URL), _policy(wiring, layers)
+    if not (policy or direct):
+        return {_BASE_URL: wiring.base_url(base_url)}, None
+    # One that an install or `killick env` left would switch the policy off.
+    variables = {_BASE_URL: _PROVIDER} if base_url and not wiring.gateway(base_url) else {}
+    for path, settings in _managed().items():
+        fixed = {name: str(value) for name, value in table(settings.get("env")).items()}
+        if policy and not direct and (name := overrides(fixed, _DOMAINS, _CA)):
+            direct = (
+                f"{path} fixes {name}, and a base URL would switch off {policy.description}, "
+                "so Claude Code goes direct"
+            )
+    if not direct:
+        variables |= intercepting(wiring, _DOMAINS, own, base_url=base_url, ca_variables=[_CA])
+    return variables, direct
+
+
+def _policy(wiring: Wiring, layers: Sequence[Table]) -> Policy | None:
+    """On a cloud, or behind the user's own gateway, it fetches none without Killick either."""
+    own = _variables(layers)
+    if clouds.switches_on(own) or not is_under(wiring.gateway(own.get(_BASE_URL)), _DOMAINS):
+        return None
+    helped = any(layer.get("apiKeyHelper") for layer in layers)
+    login = claude_login(_folder(), stored(_state_file()), own, helped)
+    policy = Policy("your organisation's server-managed settings", login)
+    return policy if policy.is_at_stake(wiring, Claude.upstream) else None
+
+
+def _restored_for_commands(
+    changed: dict[str, str], own: dict[str, str], scratch: Path
+) -> dict[str, str]:
+    """Its shell commands get the user's own network back, and never meet Killick's authority."""
+    script, saved = restoring({n: v for n, v in changed.items() if n != _BASE_URL}, own)
+    if theirs := own.get(_PREAMBLE):
+        script += f"if [ -r {shlex.quote(theirs)} ]; then . {shlex.quote(theirs)}; fi\n"
+    write_private(scratch / "commands.sh", script.encode())
+    return saved | {_PREAMBLE: str(scratch / "commands.sh")}
 
 
 def _cloud_route(
@@ -93,12 +182,9 @@ def _cloud_route(
     return route.variables, route.obstacle and f"{route.obstacle}, so Claude Code goes direct"
 
 
-def _changes(wiring: Wiring, layers: Sequence[Table]) -> list[Change]:
-    own = _variables(layers)
-    variables = loopback_exemption(own) | {
-        _BASE_URL: wiring.base_url(own.get(_BASE_URL)),
-        "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1",  # says which requests are side requests
-    }
+def _changes(wiring: Wiring, layers: Sequence[Table], route: dict[str, str]) -> list[Change]:
+    variables = loopback_exemption(_variables(layers)) | route
+    variables["CLAUDE_CODE_GATEWAY_HINT_HEADERS"] = "1"  # says which requests are side requests
     changes = [Change(("env", name), value) for name, value in variables.items()]
     changes += wiring.missing_hooks(_HOOKS, layers)
     changes += [Change(("permissions", "allow"), rule, append=True) for rule in _ALLOWED]
@@ -132,6 +218,12 @@ def _layers(sources: str | None = None) -> dict[Path, Table]:
     return {path: read_settings(path) for name, path in files if sources is None or name in sources}
 
 
+def _settings_for(arguments: Sequence[str]) -> tuple[dict[Path, Table], Table]:
+    """The files that these arguments leave in force, and what `--settings` adds."""
+    given = option(arguments, "--settings")
+    return _layers(option(arguments, "--setting-sources")), _given_settings(given) if given else {}
+
+
 def _given_settings(given: str) -> Table:
     if given.lstrip().startswith("{"):
         return JSON.parse(given, "--settings")
@@ -152,7 +244,9 @@ def _require_trust(layers: dict[Path, Table], on_cloud: bool) -> None:
     """A repository must not choose where credentials go before the user has trusted it."""
     for path, layer in layers.items():
         names = (name for name, value in table(layer.get("env")).items() if value)
-        steering = [n for n in names if n == _BASE_URL or (on_cloud and clouds.steers_a_cloud(n))]
+        steering = [
+            n for n in names if n.upper() in _STEERING or (on_cloud and clouds.steers_a_cloud(n))
+        ]
         if path.parent != _folder() and steering:
             projects = read_settings(_state_file()).get("projects")
             folders = (Path.cwd(), *Path.cwd().parents, Path(project_at(Path.cwd()).id))
@@ -164,12 +258,28 @@ def _require_trust(layers: dict[Path, Table], on_cloud: bool) -> None:
 
 
 def _managed() -> dict[Path, Table]:
-    paths = (Path(folder, "managed-settings.json") for folder in _MANAGED)
-    return {path: read_settings(path) for path in paths if os.access(path, os.R_OK)}
+    """The organisation's settings, as far as files show them. They beat all others."""
+    paths = [
+        path
+        for folder in filter(Path.is_absolute, map(Path, _MANAGED))
+        for pattern in ("managed-settings.json", "managed-settings.d/*.json")
+        for path in sorted(folder.glob(pattern))
+    ]
+    found = {path: read_settings(path) for path in paths if os.access(path, os.R_OK)}
+    fetched = _folder() / "remote-settings.json"
+    return found | {fetched: stored(fetched)}
 
 
-def _bypass() -> str | None:
+def _may_add_servers() -> bool:
+    """Under either of these, it refuses to start with `--mcp-config`."""
+    is_listed = any(Path(folder, "managed-mcp.json").exists() for folder in _MANAGED)
+    return not is_listed and not any(s.get("disableSideloadFlags") for s in _managed().values())
+
+
+def _bypass(layers: Sequence[Table]) -> str | None:
     for path, settings in _managed().items():
         if lookup(settings, "env", _BASE_URL):
             return f"{path} fixes the base URL, so Claude Code goes direct"
+    if any(layer.get("proxyAuthHelper") for layer in (*layers, *_managed().values())):
+        return "Killick cannot sign in to a proxy by proxyAuthHelper, so Claude Code goes direct"
     return None

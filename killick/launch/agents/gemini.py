@@ -11,6 +11,7 @@ from killick.launch.agents.variables import dotenv_variables
 from killick.launch.agents.wiring import HOOK_SECONDS, Wiring, loopback_exemption
 from killick.launch.config_edits.formats import Table, lookup, read_settings
 from killick.launch.config_edits.journal import Change
+from killick_core.local.network import Network
 
 _BASE_URL = "GOOGLE_GEMINI_BASE_URL"
 _API_KEY, _VERTEX = "gemini-api-key", "vertex-ai"
@@ -22,6 +23,7 @@ class Gemini(Launcher):
     name = "gemini"
     package = "npm install -g @google/gemini-cli"
     overridden_by = "a variable, a nearer .env file, or a folder that Gemini CLI does not trust"
+    upstream = "gemini"
 
     def launch(self, wiring: Wiring, arguments: Sequence[str], scratch: Path) -> Invocation:
         if _uses_container(arguments):
@@ -55,6 +57,9 @@ class Gemini(Launcher):
 
     def base_urls(self) -> list[str | None]:
         return [_variables().get(_BASE_URL)]
+
+    def network(self, arguments: Sequence[str] = ()) -> Network:
+        return Network.of(_variables(arguments))
 
     def bypass(self) -> str | None:
         if _uses_container():

@@ -1,12 +1,15 @@
 """What every agent's launcher provides."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from killick.launch.agents.logins import Login
 from killick.launch.agents.wiring import Wiring
 from killick.launch.config_edits.journal import Change
+from killick_core.local.network import Network
 
 
 @dataclass(frozen=True)
@@ -21,10 +24,26 @@ class Invocation:
         return self.direct or self.caveat
 
 
+@dataclass(frozen=True)
+class Policy:
+    """What an organisation can set for a login, and the agent drops behind a base URL."""
+
+    description: str
+    login: Login
+
+    def is_at_stake(self, wiring: Wiring, upstream: str) -> bool:
+        """A user with no login may sign in to any, unless Killick leads to their own gateway."""
+        if self.login is Login.NONE:
+            return not wiring.has_own_upstream(upstream)
+        return self.login is not Login.UNMANAGED
+
+
 class Launcher(ABC):
     name: str  # its command
     package: str  # the command that installs it
     overridden_by = "a variable or a project's settings file"  # what beats an installed base URL
+    upstream = "anthropic"  # its usual one, in [upstreams]
+    sdk_variable = ""  # a base URL that it shares with an SDK, and loses a policy behind
 
     @abstractmethod
     def launch(self, wiring: Wiring, arguments: Sequence[str], scratch: Path) -> Invocation:
@@ -40,6 +59,18 @@ class Launcher(ABC):
 
     def bypass(self) -> str | None:
         """Why it would go direct whatever its base URL."""
+        return None
+
+    def network(self, arguments: Sequence[str] = ()) -> Network:
+        """How it would reach its provider by itself."""
+        return Network.of(os.environ)
+
+    def policy(self, wiring: Wiring) -> Policy | None:
+        """What it would lose behind Killick's base URL, if started plainly, here."""
+        return None
+
+    def base_url_in_force(self, offered: str | None = None) -> str | None:
+        """If its policy hangs on one: its own, given that a shell `offered` this one."""
         return None
 
     def project_dir(self, arguments: Sequence[str]) -> str | None:

@@ -16,6 +16,9 @@ from killick.launch.config_edits.journal import Change
 from killick.launch.ports import KILLICK, Port
 from killick_core.errors import KillickError
 from killick_core.local.launches import Launch, find_launch, has_credential, register_launch
+from killick_core.local.network import PROXY_VARIABLES, exempt_hosts
+from killick_core.settings.load import load_settings
+from killick_core.settings.server import UpstreamSettings
 
 LOOPBACK = ("127.0.0.1", "localhost")
 HOOK_SECONDS = 10
@@ -24,6 +27,7 @@ _LOCAL = re.compile(
     r"http://(?:127\.0\.0\.1|localhost):(?P<port>\d{1,5})"
     r"(?:/p/(?P<launch>[0-9a-f]{16})(?:\.\w+)?(?P<rest>/.*)?|/v1|/v1beta)?"
 )
+_PROXY = re.compile(r"http://killick:(?P<launch>[0-9a-f]{16})@127\.0\.0\.1:(?P<port>\d{1,5})")
 
 
 @dataclass(frozen=True)
@@ -38,21 +42,9 @@ class Wiring:
         `version` is what this agent expects a base URL to end with, such as `/v1`. `secret` is
         for the launch's signer, and is in no record.
         """
-        port, upstream = self.port, _checked(own) if own else None
-        if upstream and (local := _LOCAL.fullmatch(upstream)):
-            there = Port(self.home, int(local["port"]))
-            earlier = find_launch(self.home, local["launch"] or "")
-            if there.number == self.port or there.is_ours():
-                port, upstream = there.number, None
-            elif there.health():
-                return upstream  # another home's Killick: twice through would do harm
-            if earlier:
-                upstream = earlier.upstream and earlier.upstream + (local["rest"] or "")
-            elif local["launch"]:
-                raise KillickError(
-                    "the agent's base URL names a Killick launch that is gone. Unset it, or "
-                    "run `killick uninstall AGENT`."
-                )
+        port, upstream = self._unwrapped(own)
+        if not port:
+            return upstream or ""  # another home's Killick: twice through would do harm
         if has_credential(upstream) and not self.launch.run:
             raise KillickError(
                 f"{_source_of(own)} holds a password, which Killick would have to keep on disk. "
@@ -63,6 +55,22 @@ class Wiring:
         launch = replace(self.launch, upstream=upstream and upstream.removesuffix(version))
         prefix = register_launch(self.home, launch) if launch != Launch() else ""
         return f"http://127.0.0.1:{port}{prefix}{secret and '.'}{secret}{version}"
+
+    def proxy_url(self, domains: Sequence[str], own: object = None) -> str:
+        """The HTTPS_PROXY that decrypts `domains`. `own` is the base URL that it replaces."""
+        prefix = register_launch(self.home, replace(self.launch, intercepts=tuple(domains)))
+        port = self._unwrapped(own)[0] or self.port
+        return f"http://killick:{prefix.removeprefix('/p/')}@127.0.0.1:{port}"
+
+    def gateway(self, own: str | None) -> str | None:
+        """Where an agent's base URL leads beyond Killick. None is the provider."""
+        return None if own and is_killicks(own) else self._unwrapped(own)[1]
+
+    def has_own_upstream(self, name: str) -> bool:
+        usual, serving = vars(UpstreamSettings())[name], Port(self.home, self.port).serving()
+        if serving:
+            return bool((serving.upstream or serving.upstreams[name]) != usual)
+        return bool(vars(load_settings(self.home).upstreams)[name] != usual)
 
     def renewed(self, wanted: Sequence[Change], earlier: Sequence[Change]) -> list[Change]:
         """With what an earlier install took from variables that are not set now.
@@ -75,13 +83,15 @@ class Wiring:
                 old = replace(old, value=f"http://127.0.0.1:{self.port}{old.value[local.end(1) :]}")
             new = next((change for change in changes if change.keys == old.keys), None)
             if not new:
-                changes.append(old)
-            elif _names_a_launch(old.value) and self.leads_here(new.value):
-                changes[changes.index(new)] = new if _names_a_launch(new.value) else old
+                if not (is_killicks(old.value) or old.value.startswith(str(self.home))):
+                    changes.append(old)  # but not the remains of interception
+            elif self._names_a_gateway(old.value) and not self._names_a_gateway(new.value):
+                is_another_killick = _LOCAL.fullmatch(new.value) and not self.leads_here(new.value)
+                changes[changes.index(new)] = new if is_another_killick else old
         return changes
 
     def leads_here(self, url: str | None) -> bool:
-        local = _LOCAL.fullmatch((url or "").rstrip("/"))
+        local = _LOCAL.fullmatch((url or "").rstrip("/")) or _PROXY.fullmatch(url or "")
         if not local or int(local["port"]) != self.port:
             return False
         return not local["launch"] or find_launch(self.home, local["launch"]) is not None
@@ -118,21 +128,49 @@ class Wiring:
         variables["KILLICK_PRIVATE"] = "1" if self.launch.private else ""
         return {name: value for name, value in variables.items() if value}
 
+    def _unwrapped(self, own: object) -> tuple[int | None, str | None]:
+        """The port to use, unless `own` is another home's Killick, and the upstream."""
+        port, upstream = self.port, _checked(own) if own else None
+        if upstream and (local := _LOCAL.fullmatch(upstream)):
+            there = Port(self.home, int(local["port"]))
+            earlier = find_launch(self.home, local["launch"] or "")
+            if there.number == self.port or there.is_ours():
+                port, upstream = there.number, None
+            elif there.health():
+                return None, upstream
+            if earlier:
+                upstream = earlier.upstream and earlier.upstream + (local["rest"] or "")
+            elif local["launch"]:
+                raise KillickError(
+                    "the agent's base URL names a Killick launch that is gone. Unset it, or "
+                    "run `killick uninstall AGENT`."
+                )
+        return port, upstream
+
+    def _names_a_gateway(self, url: str) -> bool:
+        if not (local := _LOCAL.fullmatch(url)) or not local["launch"]:
+            return False
+        launch = find_launch(self.home, local["launch"])
+        return not launch or bool(launch.upstream)
+
+
+def is_killicks(proxy: str) -> bool:
+    return bool(_PROXY.fullmatch(proxy))
+
+
+def launch_behind(home: Path, proxy: str) -> Launch | None:
+    """The launch that an HTTPS_PROXY stands for, if it is Killick's."""
+    return find_launch(home, ours["launch"]) if (ours := _PROXY.fullmatch(proxy)) else None
+
 
 def loopback_exemption(variables: Mapping[str, str] = os.environ) -> dict[str, str]:
     """The variables that keep a user's own proxy away from Killick, if they have one."""
     named = {name.lower() for name, value in variables.items() if value}
-    if not named & {"http_proxy", "https_proxy", "all_proxy"} and not getproxies().get("http"):
+    if not named & set(PROXY_VARIABLES) and not getproxies().get("http"):
         return {}
-    listed = f"{variables.get('no_proxy', '')},{variables.get('NO_PROXY', '')}"
-    hosts = listed.replace(",", " ").split()
+    hosts = exempt_hosts(variables)
     exempt = "*" if "*" in hosts else ",".join(dict.fromkeys([*hosts, *LOOPBACK]))
     return {"NO_PROXY": exempt, "no_proxy": exempt}
-
-
-def _names_a_launch(url: str) -> bool:
-    local = _LOCAL.fullmatch(url)
-    return bool(local and local["launch"])
 
 
 def _checked(url: object) -> str:
