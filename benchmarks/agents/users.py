@@ -55,15 +55,19 @@ def subscribe(agent: str, box: Sandbox) -> None:
     else:
         del box.variables["CODEX_API_KEY"]
         box.variables["KILLICK_UPSTREAMS__OPENAI"] = NOWHERE
-        account = {"chatgpt_account_id": "dummy", "chatgpt_plan_type": "plus"}
-        claims = json.dumps({"exp": 2**32, "https://api.openai.com/auth": account}).encode()
-        token = f"e30.{base64.urlsafe_b64encode(claims).decode().rstrip('=')}.dummy"
-        tokens = dict.fromkeys(("id_token", "access_token", "refresh_token"), token)
-        login = {
-            "tokens": tokens | {"account_id": "dummy"},
-            "last_refresh": datetime.now(UTC).isoformat(),
-        }
-        box.write_json(".codex/auth.json", login | {"auth_mode": "chatgpt"})
+        write_chatgpt_login(box, "plus")
+
+
+def write_chatgpt_login(box: Sandbox, plan: str) -> None:
+    account = {"chatgpt_account_id": "dummy", "chatgpt_plan_type": plan}
+    claims = json.dumps({"exp": 2**32, "https://api.openai.com/auth": account}).encode()
+    token = f"e30.{base64.urlsafe_b64encode(claims).decode().rstrip('=')}.dummy"
+    tokens = dict.fromkeys(("id_token", "access_token", "refresh_token"), token)
+    login = {
+        "tokens": tokens | {"account_id": "dummy"},
+        "last_refresh": datetime.now(UTC).isoformat(),
+    }
+    box.write_json(".codex/auth.json", login | {"auth_mode": "chatgpt"})
 
 
 def skip_onboarding(agent: str, box: Sandbox) -> None:

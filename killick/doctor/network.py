@@ -36,7 +36,7 @@ def check_network(port: Port, settings: Settings, agent: Launcher) -> Iterator[F
 
 
 async def _fault(settings: LiveSettings, url: URL, network: Network) -> str | None:
-    from proxy.http.hops import FAILURES, cause_of
+    from proxy.http.hops import UPSTREAM_ERRORS, cause_of
     from proxy.http.upstream import Upstream
 
     upstream = Upstream(settings)
@@ -44,7 +44,7 @@ async def _fault(settings: LiveSettings, url: URL, network: Network) -> str | No
         asking = upstream.send("HEAD", url, {}, b"", rewritten=False, network=network)
         async with await asyncio.wait_for(asking, _SECONDS) as reply:
             return "the proxy wants a user name and password" if reply.status == 407 else None
-    except FAILURES as error:
+    except UPSTREAM_ERRORS as error:
         return f"the upstream cannot be reached: {cause_of(error, network)}"
     finally:
         await upstream.close()

@@ -21,7 +21,7 @@ from killick_core.local.network import Network
 
 CONNECT_SECONDS = 20
 
-FAILURES = (aiohttp.ClientError, OSError, TimeoutError)
+UPSTREAM_ERRORS = (aiohttp.ClientError, OSError, TimeoutError)
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 

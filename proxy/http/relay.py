@@ -15,6 +15,7 @@ from killick_core.local.network import is_loopback
 from killick_core.model.call import Ending
 from proxy.dialects import RESPONSES
 from proxy.http import encodings, upgrade
+from proxy.http.hops import UPSTREAM_ERRORS, cause_of
 from proxy.http.routing import Arrival, Interception, NoUpstreamError
 from proxy.http.signing import SigningError, signed_again
 from proxy.http.upstream import HOP_BY_HOP, Upstream
@@ -23,8 +24,6 @@ from proxy.pipeline import Pipeline
 from proxy.recorder import Received
 from proxy.refusals import REFUSING_STATUSES, Refusal, read_refusal
 from proxy.request import Incoming, Outgoing
-
-UPSTREAM_ERRORS = (aiohttp.ClientError, OSError, TimeoutError)
 
 
 class Relay:
@@ -137,7 +136,7 @@ class HttpCall:
         except SigningError as error:
             self._fail(403, str(error))
         except UPSTREAM_ERRORS as error:
-            self._fail(502, _unreachable(self._url, error))
+            self._fail(502, self._unreachable(self._url, error))
         return None
 
     async def stream(self) -> None:
@@ -187,7 +186,11 @@ class HttpCall:
             return self._error(426, "The upstream took no WebSocket. Send this request with POST.")
         if status >= 400:
             return self._error(status, f"The upstream {url.origin()} refused this WebSocket.")
-        return self._error(502, _unreachable(url, error))
+        return self._error(502, self._unreachable(url, error))
+
+    def _unreachable(self, url: URL, error: Exception) -> str:
+        cause = cause_of(error, self._arrival.launch.network)
+        return f"Killick could not reach the upstream {url.origin()}: {cause}"
 
     def _fail(self, status: int, message: str) -> None:
         self.received.ending, self.received.status = Ending.FAILED, status
@@ -229,13 +232,3 @@ class HttpCall:
 
     def _error(self, status: int, message: str) -> web.Response:
         return web.json_response(self._arrival.family.error(status, message), status=status)
-
-
-def _unreachable(url: URL, error: Exception) -> str:
-    """aiohttp's own messages may quote the URL, whose query can hold a key."""
-    if isinstance(error, TimeoutError):
-        cause = "it did not answer in time"
-    else:
-        underlying = getattr(error, "certificate_error", None) or getattr(error, "os_error", error)
-        cause = getattr(underlying, "strerror", None) or type(error).__name__
-    return f"Killick could not reach the upstream {url.origin()}: {cause}"

@@ -66,7 +66,7 @@ class CompanyProxy:
         return f"{scheme}://dev:{password}@{self.address}"
 
     async def _serve(self, reader, writer):
-        with closing(writer), suppress(OSError, EOFError):
+        with closing(writer), suppress(OSError, EOFError, asyncio.CancelledError):
             greet = self._socks if await reader.readexactly(1) == b"\5" else self._connect
             if await greet(reader, writer):
                 far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._port)

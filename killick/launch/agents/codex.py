@@ -6,40 +6,61 @@ from collections.abc import Sequence
 from functools import reduce
 from pathlib import Path
 
-from killick.launch.agents.launcher import Invocation, Launcher, option, take_option
+from killick.launch.agents.interception import intercepting, is_under, overrides
+from killick.launch.agents.launcher import Invocation, Launcher, Policy, option, take_option
+from killick.launch.agents.logins import Login, codex_login
+from killick.launch.agents.variables import dotenv_variables
 from killick.launch.agents.wiring import Wiring
 from killick.launch.config_edits.formats import Table, lookup, read_settings
 from killick.launch.config_edits.journal import Change, applied
 from killick.launch.config_edits.toml import inline
 from killick_core.errors import KillickError
+from killick_core.jsonish import table
+from killick_core.local.network import Network
 from killick_core.settings.load import merged, setting_variables
 
 _HOOKS = {"Stop": "stop", "PreToolUse": "pre-tool-use", "PostToolUse": "post-tool-use"}
+_DOMAINS = ("chatgpt.com", "api.openai.com")
+_CAS = ("CODEX_CA_CERTIFICATE", "SSL_CERT_FILE")
 _FIXED = "Killick cannot redirect this model provider, so Codex goes direct"
 
 
 class Codex(Launcher):
     name = "codex"
     package = "npm install -g @openai/codex"
+    upstream = "openai"
 
     def launch(self, wiring: Wiring, arguments: Sequence[str], scratch: Path) -> Invocation:
         # A `-c` after a subcommand discards those before it, so all of them move to the front.
-        overrides, arguments = take_option(arguments, "-c", "--config")
-        given: Table = reduce(merged, map(_parse_override, overrides), {})
+        written, arguments = take_option(arguments, "-c", "--config")
+        given: Table = reduce(merged, map(_parse_override, written), {})
         config = merged(_config(arguments), given)
         keys = None if "--oss" in arguments else _base_url_keys(config)
         changes = [_server(wiring), *_hooks(wiring, config)]
-        if keys:
+        variables: dict[str, str] = {}
+        direct = None if keys else _FIXED
+        if keys and _policy(wiring, config):
+            variables, direct = _intercepting(wiring, config)
+            changes += _restored_for_commands(variables, config)
+            if config.get("openai_base_url"):  # as an install left it, it switches the routing off
+                changes.append(Change(keys, wiring.gateway(config["openai_base_url"]) or ""))
+        elif keys:
             changes.append(Change(keys, wiring.base_url(lookup(config, *keys), "/v1")))
         settings = applied(given, changes)
-        overrides += [f"{'.'.join(c.keys)}={inline(lookup(settings, *c.keys))}" for c in changes]
-        added = [word for override in overrides for word in ("-c", override)]
-        return Invocation([*added, *arguments], direct=None if keys else _FIXED)
+        written += [f"{'.'.join(c.keys)}={inline(lookup(settings, *c.keys))}" for c in changes]
+        added = [word for override in written for word in ("-c", override)]
+        return Invocation([*added, *arguments], variables, direct)
 
     def install(self, wiring: Wiring) -> dict[Path, list[Change]]:
         config = _config()
         if not (keys := _base_url_keys(config)):
             raise KillickError(_FIXED)
+        if policy := _policy(wiring, config):
+            first = "sign in first, or " if policy.login is Login.NONE else ""
+            raise KillickError(
+                f"an installed base URL could switch off {policy.description}, so nothing was "
+                f"changed. Instead, {first}use `killick run codex`."
+            )
         base_url = Change(keys, wiring.base_url(lookup(config, *keys), "/v1"))
         return {
             _folder() / "config.toml": [base_url, _server(wiring)],
@@ -53,12 +74,60 @@ class Codex(Launcher):
     def bypass(self) -> str | None:
         return None if _base_url_keys(_config()) else _FIXED
 
+    def network(self, arguments: Sequence[str] = ()) -> Network:
+        return Network.of(dict(os.environ) | _dotenv())
+
+    def policy(self, wiring: Wiring) -> Policy | None:
+        return _policy(wiring, _config())
+
+    def base_url_in_force(self, offered: str | None = None) -> str | None:
+        return _config().get("openai_base_url")
+
     def project_dir(self, arguments: Sequence[str]) -> str | None:
         return option(arguments, "-C", "--cd")
 
 
 def mcp_servers() -> list[str]:
     return list(_config().get("mcp_servers", ()))
+
+
+def _policy(wiring: Wiring, config: Table) -> Policy | None:
+    """With another provider or the user's own gateway, it routes nothing by itself either."""
+    is_built_in = config.get("model_provider", "openai") == "openai"
+    if not is_built_in or not is_under(wiring.gateway(config.get("openai_base_url")), _DOMAINS):
+        return None
+    policy = Policy("your workspace's regional routing", codex_login(_folder(), config))
+    return policy if policy.is_at_stake(wiring, Codex.upstream) else None
+
+
+def _intercepting(wiring: Wiring, config: Table) -> tuple[dict[str, str], str | None]:
+    """The variables to set, or why it goes direct."""
+    if name := overrides(_dotenv(), _DOMAINS, _CAS[0]):
+        return {}, (
+            f"{_folder() / '.env'} fixes {name}, and a base URL could switch off your workspace's "
+            "regional routing, so Codex goes direct"
+        )
+    own, base_url = dict(os.environ) | _dotenv(), config.get("openai_base_url")
+    return intercepting(wiring, _DOMAINS, own, base_url=base_url, ca_variables=_CAS), None
+
+
+def _restored_for_commands(changed: dict[str, str], config: Table) -> list[Change]:
+    """Its commands get the user's own network back. A password stays off the command line."""
+    rules = table(config.get("shell_environment_policy"))
+    own = {name: os.environ.get(name, "") for name in changed if name not in _CAS}
+    if rules.get("inherit", "all") != "all" or any("@" in value for value in own.values()):
+        return []
+    names = (name for name in own if name not in table(rules.get("set")))
+    # Some programs take an empty variable for "no proxy", even if its other spelling is set.
+    return [
+        Change(("shell_environment_policy", "set", n), own[n] or own[n.swapcase()]) for n in names
+    ]
+
+
+def _dotenv() -> dict[str, str]:
+    """These beat the environment."""
+    found = dotenv_variables(_folder() / ".env", os.environ)
+    return {name: value for name, value in found.items() if not name.upper().startswith("CODEX_")}
 
 
 def _folder() -> Path:
