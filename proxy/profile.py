@@ -12,7 +12,7 @@ from pathlib import Path
 from compaction.planner import Planned
 from killick_core.agents import AGENTS
 from killick_core.errors import KillickError
-from killick_core.local.project import project_at
+from killick_core.local.project import checkout_at
 from killick_core.model.billing import billing_of
 from killick_core.model.call import Call, Ending, Outcome, Speaker
 from killick_core.model.conversation import Conversation, Message, Preamble, Role
@@ -109,7 +109,7 @@ def _calls(
     transcript: Transcript, turns: list[Record], settings: Settings
 ) -> Iterator[tuple[Call, Usage]]:
     agent = transcript.source.agent
-    project = project_at(transcript.directory) if transcript.directory else None
+    project = checkout_at(transcript.directory) if transcript.directory else None
     history: list[Message] = []
     preamble = None
     for before, turn in zip([None, *turns], turns, strict=False):

@@ -97,7 +97,9 @@ def cache_status(lapses: list[CacheLapse], now: float) -> str:
 
 def amount(usd: float | None, share: float) -> str:
     """The size of a saving or a loss, without its sign."""
-    return percent(abs(share)) if usd is None else f"{dollars(abs(usd))} ({percent(abs(share))})"
+    if usd is None or usd * share < 0:  # dollars that cover only some calls may point the other way
+        return percent(abs(share))
+    return f"{dollars(abs(usd))} ({percent(abs(share))})"
 
 
 def no_calls(ledger_has_others: bool) -> str:

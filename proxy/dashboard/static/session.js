@@ -108,7 +108,7 @@ function contextChart(calls, observing) {
 
 function costChart(receipt, calls, observing) {
   if (!calls.length) return null;
-  const priced = receipt.cost_usd !== null;
+  const priced = receipt.cost_usd !== null && !receipt.requests_without_dollars;
   const title = priced ? "Cumulative cost" : "Cumulative cost, as a share of direct";
   const unit = priced ? 1e9 : (calls.at(-1).direct_spent || 1) / 100;
   const series = compared(
