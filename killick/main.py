@@ -17,6 +17,7 @@ COMMANDS: dict[str, dict[str, str]] = {
     },
     "Sessions": {
         "receipt": "Show what a session cost, against going direct",
+        "overhead": "Show what tools, skills and instructions cost",
         "sessions": "List the sessions in the ledger",
         "prices": "Show models' prices, or download the current ones",
         "dashboard": "Open the local dashboard",

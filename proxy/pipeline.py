@@ -1,4 +1,4 @@
-"""A request's path: parse, locate, compact, inject, commit, forward, record.
+"""A request's path: parse, locate, compact, trim, inject, commit, forward, record.
 
 `handle` runs on the event loop, and everything below it in a planning thread.
 """
@@ -22,12 +22,14 @@ from proxy.features.compactor import Compactor
 from proxy.features.knowledge import Knowledge
 from proxy.features.lifetimes import with_lifetimes
 from proxy.features.recall import EmptyBanner, Recall
+from proxy.features.standing import StandingContext
 from proxy.http.routing import Arrival
 from proxy.intake import Intake
 from proxy.recorder import Received, Recorder
 from proxy.refusals import Refusal
 from proxy.repairs import Repairs
 from proxy.request import Outgoing
+from proxy.store.plans import StoredPlan
 from proxy.stores import Stores
 from proxy.workers import PlanningPool
 
@@ -51,8 +53,10 @@ class Pipeline:
         self.settings = settings
         self.compactor = Compactor(stores)
         self.recall = Recall(stores, settings)
+        self._standing = StandingContext(stores)
         self.features: list[Feature] = [  # in injection order
             self.compactor,
+            self._standing,
             Briefs(stores),
             self.recall,
             Knowledge(stores, settings),
@@ -103,7 +107,11 @@ class Pipeline:
         outgoing = Outgoing.replaying(incoming, incoming.position.before)
         if incoming.is_planned:
             special = self._retry(outgoing) or self._observe(outgoing) or self._answer(outgoing)
-            outgoing = special or self._retime(self._inject(self._compact(outgoing)))
+            if not special:
+                outgoing = self._trim(self._compact(outgoing), arrival)
+            outgoing = special or self._retime(self._inject(outgoing))
+        elif incoming.document and not incoming.position.parent:
+            outgoing = self._borrow(outgoing, arrival)
         if not late.is_set():  # otherwise the call has left without this plan
             outgoing = self._commit(outgoing)
         return replace(outgoing, planning_seconds=time.perf_counter() - started)
@@ -150,6 +158,20 @@ class Pipeline:
             with fail_open("compaction", incoming.incidents):
                 planned = self.compactor.compact(incoming.call, outgoing.plan, incoming.situation)
                 return replace(outgoing, planned=planned)
+        return outgoing
+
+    def _trim(self, outgoing: Outgoing, arrival: Arrival) -> Outgoing:
+        incoming = outgoing.incoming
+        with fail_open("standing context", incoming.incidents):
+            planned = self._standing.trim(incoming, arrival, outgoing.planned)
+            return replace(outgoing, planned=planned)
+        return outgoing
+
+    def _borrow(self, outgoing: Outgoing, arrival: Arrival) -> Outgoing:
+        incoming = outgoing.incoming
+        with fail_open("standing context", incoming.incidents):
+            plan = self._standing.borrowed(incoming, arrival)
+            return Outgoing.replaying(incoming, StoredPlan(None, plan))
         return outgoing
 
     def _inject(self, outgoing: Outgoing) -> Outgoing:

@@ -9,6 +9,7 @@ from functools import partial
 
 from killick_core.background import Worker, fail_open, spawn
 from killick_core.model.call import Ending, Outcome
+from killick_core.model.standing import trimmed_tokens
 from killick_core.model.tokens import encoding
 from killick_core.model.usage import Usage
 from killick_core.model.view import forwarded_tokens
@@ -18,6 +19,7 @@ from proxy.dialects.replies import marks_of_reply, read_reply
 from proxy.features import Feature
 from proxy.http import encodings
 from proxy.request import Outgoing
+from proxy.standing.inventory import inventory_of
 from proxy.store.requests import State
 from proxy.store.snapshots import save_snapshot
 from proxy.stores import Stores
@@ -88,6 +90,9 @@ class Recorder:
         with fail_open("reading the reply", outgoing.incoming.incidents):
             reply = _read(outgoing, received)
         outcome = _outcome(outgoing, received, reply)
+        if document := outgoing.incoming.document:
+            with fail_open("standing context"):
+                outcome = replace(outcome, inventory=inventory_of(document, outcome.call.agent))
         if stored := outgoing.stored:
             with fail_open("plan store"):
                 marks, scale = " ".join(marks_of_reply(reply)), _token_scale(outcome)
@@ -148,7 +153,8 @@ def _state(outcome: Outcome) -> State:
 
 
 def _token_scale(outcome: Outcome) -> float:
-    ours = forwarded_tokens(outcome.call.conversation, outcome.plan)
+    conversation, plan = outcome.call.conversation, outcome.plan
+    ours = forwarded_tokens(conversation, plan) - trimmed_tokens(conversation, plan.standing)
     usage = outcome.usage
     if not usage or not usage.input or outcome.served or ours < MIN_TOKENS_FOR_SCALE:
         return outcome.call.token_scale

@@ -17,6 +17,7 @@ from receipts.ledger import Ledger
 from receipts.lifetimes import hour_failed, lapses_after, with_agents_lifetimes
 from receipts.prices import Tariff, tariff_for
 from receipts.reading import read_pause
+from receipts.standing import StandingShare
 
 _TRACES = msgspec.json.Decoder(Trace)
 
@@ -56,9 +57,12 @@ def entry_for(outcome: Outcome, last: Trace | None, pause: float) -> CallEntry:
     if usage is None:
         return entry
     own = replace(usage, service="", advice=())
-    entry = replace(entry, figures=_paid(entry.figures, own, tariff))
     if is_whole and own.input:
-        entry = _modelled(replace(entry, pause=pause), outcome, own, last, tariff)
+        share = StandingShare(outcome, own, tariff)
+        entry = replace(entry, figures=_paid(entry.figures, share.whole, tariff), pause=pause)
+        entry = share.applied(_modelled(entry, outcome, share.whole, last, tariff))
+    else:
+        entry = replace(entry, figures=_paid(entry.figures, own, tariff))
     for model, advice in usage.advice:
         tariff = tariff_for(call.billing, model or call.model, call.settings, call.at)
         entry = replace(entry, figures=_paid(entry.figures, advice, tariff))

@@ -17,6 +17,7 @@ import msgspec
 
 from killick_core.agents import agent_named
 from killick_core.model.call import Call, Outcome
+from killick_core.model.standing import trimmed_tokens
 from killick_core.model.tokens import count_tokens
 from killick_core.model.usage import ONE_HOUR, Terms, Usage
 from killick_core.model.view import forwarded_tokens
@@ -135,10 +136,12 @@ def head_of(call: Call) -> str:
 def unreported_usage(outcome: Outcome, last: Trace | None, terms: Terms) -> Usage:
     """Killick's own count. It assumes a cache that works, which makes any claim smaller."""
     call = outcome.call
-    size = round(call.token_scale * forwarded_tokens(call.conversation, outcome.plan))
+    trimmed = call.token_scale * trimmed_tokens(call.conversation, outcome.plan.standing)
+    size = round(call.token_scale * forwarded_tokens(call.conversation, outcome.plan) - trimmed)
     warm = last and last.head == head_of(call) and call.at - last.at <= last.lifetime
     kept = round(call.token_scale * call.conversation.preamble.tokens)
-    read = min(kept if outcome.compacted else last.sent, size) if last and warm else 0
+    cached = (kept if outcome.compacted else last.sent) - trimmed if last and warm else 0
+    read = min(max(round(cached), 0), size)
     read *= terms.read < 1
     return Usage(size - read, read, output=count_tokens(outcome.reply))
 
@@ -243,7 +246,7 @@ def _without_expansions(
     outcome: Outcome, usage: Usage, last: Trace | None, scale: float
 ) -> tuple[Usage, int]:
     """Direct, the agent would neither make the extra call nor carry its result from then on."""
-    if last is None or outcome.plan.epoch is None:
+    if last is None or not (outcome.plan.epoch or outcome.plan.standing):
         return usage, 0
     uses = list(outcome.call.conversation.tool_uses(last.messages))
     expansions = [use for use in uses if is_expansion(use)]

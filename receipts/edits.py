@@ -28,7 +28,7 @@ def measure(conversation: Conversation, plan: Plan) -> Edits:
     layout = plan.epoch.layout if plan.epoch else ()
     summaries = sum(tokens_of(slot.text) for slot in layout if isinstance(slot, Note))
     injected = 0
-    for injection in _sent(plan):
+    for injection in sent_injections(plan):
         if injection.kind in COMPACTIONS_OWN:
             summaries += tokens_of(injection.text)
         else:
@@ -52,7 +52,7 @@ def tokens_of(text: str) -> int:
     return Text(text).tokens
 
 
-def _sent(plan: Plan) -> list[Injection]:
+def sent_injections(plan: Plan) -> list[Injection]:
     if not plan.epoch or all(each.message >= plan.covers for each in plan.injections):
         return list(plan.injections)
     kept = {slot.message for slot in plan.epoch.layout if isinstance(slot, Kept)}

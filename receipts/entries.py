@@ -82,6 +82,14 @@ class Figures(NamedTuple):
     by_expansions: int = 0
     by_markers: int = 0
     by_answers: int = 0
+    by_mcp_tools: int = 0
+    by_built_ins: int = 0  # the agent's own tools, skills and sub-agents
+    by_instructions: int = 0
+    by_own_tools: int = 0
+
+    # Standing context, as it was forwarded. It is part of `cost`.
+    standing_tokens: int = 0  # in Killick's count
+    standing_cost: int = 0
     by_standing_lifetime: int = 0
     by_history_lifetime: int = 0
 
@@ -137,6 +145,7 @@ class CallEntry:
     history_tokens: int = 0  # the agent's own history, whatever is claimed for it
     history_limit: int = 0  # where the agent would compact that by itself
     token_cost: int = 0  # of one more token of input
+    inventory: str = ""  # the id of its standing context's sizes
     chain: bytes | None = None  # identifies the history, if `trace` describes it
     trace: str = ""  # what the direct-cost model needs to carry on from this call
     head: str = ""  # identifies the model and the standing context

@@ -8,6 +8,7 @@ from killick_core.agents.tools import Verb, actions
 from killick_core.model.call import Call, Outcome
 from killick_core.model.conversation import Conversation, ToolResult, ToolUse
 from killick_core.model.plan import Plan, reference
+from killick_core.model.standing import BROUGHT_BACK
 from killick_core.model.tool_status import ToolStatus, status_of
 from killick_core.model.view import pieces
 from killick_core.redact import redact
@@ -37,7 +38,7 @@ def events_of(outcome: Outcome, ledger: Ledger) -> Iterator[Event]:
         if (
             added.message >= conversation.newest
             and added.items
-            and added.kind not in COMPACTIONS_OWN
+            and added.kind not in (*COMPACTIONS_OWN, *BROUGHT_BACK)
         ):
             size = tokens_of(added.text)
             yield event(Kind.RECALL, detail=added.kind, count=len(added.items), stored_tokens=size)

@@ -12,8 +12,13 @@ from receipts.wording import amount, counted, dollars, is_loss, percent, tokens,
 
 Tone = Literal["title", "plain", "quiet", "good", "bad", "warning"]
 
+NOTABLE_STANDING_TOKENS = 1000  # in a call
+
 CAUSES = {
     "compaction": "History left out by compaction",
+    "unused_mcp_tools": "Unused MCP tools shortened",
+    "unused_built_ins": "Unused tools, skills and sub-agents shortened",
+    "instructions_on_demand": "Instructions served on demand",
     "cache_markers": "Cache markers added",
     "standing_lifetime": "An hour's cache on standing context",
     "history_lifetime": "Five minutes' cache on the history",
@@ -21,6 +26,7 @@ CAUSES = {
     "cache_rewrites": "Cache rewrites",
     "summaries": "Summaries and anchors",
     "injections": "Memory and documents added",
+    "killick_tools": "Killick's own MCP tools",
     "expansions": "Originals fetched again",
     "side_model": "Side-model calls",
 }
@@ -62,6 +68,7 @@ def blocks(receipt: Receipt) -> Iterator[Block]:
 def remarks(receipt: Receipt) -> dict[str, list[str]]:
     """Sentences by heading, without the headings that have none."""
     sections = {
+        "Standing context": list(_standing(receipt)),
         "Hygiene": list(_hygiene(receipt)),
         "Memory": list(_memory(receipt)),
         "Integrity": list(_integrity(receipt)),
@@ -139,6 +146,13 @@ def _sinks(receipt: Receipt) -> Table:
         for sink in receipt.sinks
     ]
     return Table([("Largest tool results", "Tokens", "Still sent"), *rows])
+
+
+def _standing(receipt: Receipt) -> Iterator[str]:
+    found = receipt.standing
+    if found.tokens >= NOTABLE_STANDING_TOKENS * receipt.requests:
+        cost = amount(found.usd, found.percent)
+        yield f"Tools, skills and instructions cost {cost}. `killick overhead` lists them."
 
 
 def _hygiene(receipt: Receipt) -> Iterator[str]:

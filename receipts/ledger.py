@@ -12,6 +12,7 @@ from killick_core.local.database import Database
 from killick_core.local.files import valid_text
 from killick_core.model.usage import Usage
 from receipts.entries import CallEntry, Event, Figures, Kind, Source
+from receipts.standing_records import TABLES, StandingRecords
 
 if TYPE_CHECKING:
     from killick_core.settings import Settings
@@ -58,6 +59,25 @@ MIGRATIONS = [
     CREATE INDEX calls_by_head ON calls (head, at);
     CREATE INDEX calls_after_pauses ON calls (agent) WHERE pause > 300;
     """,
+    """
+    ALTER TABLE calls ADD COLUMN by_mcp_tools INTEGER DEFAULT 0;
+    ALTER TABLE calls ADD COLUMN by_built_ins INTEGER DEFAULT 0;
+    ALTER TABLE calls ADD COLUMN by_instructions INTEGER DEFAULT 0;
+    ALTER TABLE calls ADD COLUMN by_own_tools INTEGER DEFAULT 0;
+    ALTER TABLE calls ADD COLUMN standing_tokens INTEGER DEFAULT 0;
+    ALTER TABLE calls ADD COLUMN standing_cost INTEGER DEFAULT 0;
+    ALTER TABLE calls ADD COLUMN inventory TEXT DEFAULT '';
+    CREATE TABLE inventories (id TEXT PRIMARY KEY, pieces TEXT NOT NULL);
+    CREATE TABLE offers (
+        session TEXT, project TEXT, agent TEXT, at REAL, inventory TEXT,
+        UNIQUE (session, project, inventory)
+    );
+    CREATE INDEX offers_by_project ON offers (project, agent);
+    CREATE TABLE uses (
+        session TEXT, project TEXT, agent TEXT, at REAL, key TEXT,
+        PRIMARY KEY (session, project, key)
+    ) WITHOUT ROWID;
+    """,
 ]
 
 _LABELS = tuple(field.name for field in fields(CallEntry) if field.name != "figures")
@@ -83,6 +103,7 @@ _INSERT_EVENT = _insert("events", _EVENT_COLUMNS)
 class Ledger:
     def __init__(self, home: Path, *, wait_seconds: float = 10) -> None:
         self.database = Database(home / "ledger.db", MIGRATIONS, wait_seconds=wait_seconds)
+        self.standing = StandingRecords(self.database)
 
     def record(self, entry: CallEntry, events: Iterable[Event] = ()) -> None:
         """Enter a call with its events, all or nothing."""
@@ -149,6 +170,7 @@ class Ledger:
         """
         if not self.database.path.exists():
             return 0
+        self.standing.trim(before)
         idle = self.database.query(
             "SELECT session FROM (SELECT session, at, folded_from FROM calls"
             " UNION ALL SELECT session, at, folded_from FROM events)"
@@ -187,8 +209,10 @@ class Ledger:
         if not self.database.path.exists():
             return 0
         with self.database.transaction() as connection:
-            statements = (f"DELETE FROM {table} WHERE {condition}" for table in _FOLDS)
-            return sum(connection.execute(s, {"id": storable(name)}).rowcount for s in statements)
+            statements = (f"DELETE FROM {table} WHERE {condition}" for table in (*_FOLDS, *TABLES))
+            rows = sum(connection.execute(s, {"id": storable(name)}).rowcount for s in statements)
+            self.standing.drop_unoffered()
+        return rows
 
     def _placed(self, event: Event) -> Event:
         """With the session and project that it belongs to, and an expansion with its price."""

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from killick_core.model.call import Outcome
+from killick_core.model.standing import trims_in
 from killick_core.model.usage import FIVE_MINUTES, ONE_HOUR, Terms, Usage
 from receipts.direct import Counterfactual, Trace, head_of, in_reach
 from receipts.entries import Lapse, Pause
@@ -81,8 +82,10 @@ def lapses_after(
         return []
     history_ttl = plan.history_ttl or found.cache.lifetime
     standing_ttl = plan.standing_ttl or call.conversation.preamble.cache_ttl or history_ttl
-    size = found.trace.sent + usage.output
-    standing, rates = min(found.cache.preamble, size), tariff.rates(size)
+    trims = trims_in(call.conversation, plan.standing)
+    size = found.trace.sent + usage.output - round(found.scale * sum(t.saved for t in trims))
+    trimmed = round(found.scale * sum(trim.saved for trim in trims if trim.in_preamble))
+    standing, rates = min(found.cache.preamble - trimmed, size), tariff.rates(size)
 
     def writing(tokens: int, ttl: float) -> float:
         is_long = ttl >= ONE_HOUR > terms.ttl_seconds

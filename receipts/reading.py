@@ -93,6 +93,17 @@ class Line(NamedTuple):
     compaction: str | None  # why there was one
 
 
+class Offer(NamedTuple):
+    """The calls of one agent in one project that had the same standing context."""
+
+    project: str
+    agent: str
+    pieces: str  # for `read_sizes`
+    calls: int
+    tokens: int  # summed over them, as `cost` is
+    cost: int
+
+
 def read_account(ledger: Ledger, scope: Scope) -> Account:
     calls, values = _where(scope, "calls")
     rows = _query(ledger, f"SELECT {_SPAN}, {_SUMS} FROM calls WHERE {calls}", values)
@@ -216,6 +227,17 @@ def read_by_model(ledger: Ledger, *, in_dollars: bool = False) -> dict[tuple[str
         ledger, f"SELECT agent, model, {_SUMS} FROM calls WHERE {calls} GROUP BY 1, 2", []
     )
     return {(agent, model): Figures(*sums) for agent, model, *sums in rows}
+
+
+def read_offers(ledger: Ledger, scope: Scope) -> list[Offer]:
+    """The latest last."""
+    calls, values = _where(scope, "calls")
+    sql = (
+        "SELECT project, agent, pieces, count(*), sum(standing_tokens), sum(standing_cost)"
+        f" FROM calls JOIN inventories ON inventories.id = inventory WHERE {calls}"
+        " GROUP BY 1, 2, inventory ORDER BY max(calls.id)"
+    )
+    return [Offer(*row) for row in _query(ledger, sql, values)]
 
 
 def read_revision(ledger: Ledger) -> str:

@@ -36,6 +36,15 @@ class Repeat:
 
 
 @dataclass(frozen=True)
+class StandingTotal:
+    """What was sent before the first word. `killick overhead` lists it."""
+
+    tokens: int  # over all the calls
+    percent: float  # of the bill
+    usd: float | None
+
+
+@dataclass(frozen=True)
 class Hygiene:
     unchanged_rereads: int
     most_reread: list[Repeat]
@@ -83,6 +92,7 @@ class Receipt(Summary):
     direct_cache_read_tokens: int
     side_model_tokens: int
     causes: list[Cause]
+    standing: StandingTotal
     sinks: list[Sink]
     hygiene: Hygiene
     integrity: Integrity
@@ -113,6 +123,11 @@ def build_receipt(
         direct_cache_read_tokens=figures.direct_cache_read,
         side_model_tokens=account.tally(Kind.SIDE_MODEL).stored_tokens,
         causes=_causes(account),
+        standing=StandingTotal(
+            figures.standing_tokens,
+            percent_of(figures.standing_cost, figures.cost),
+            figures.usd(figures.standing_cost),
+        ),
         sinks=[Sink(each.label, each.raw_tokens, each.stored_tokens) for each in detail.sinks],
         hygiene=Hygiene(
             unchanged_rereads=account.tally(Kind.REREAD).count,
@@ -170,6 +185,9 @@ def _amounts(account: Account) -> dict[str, int]:
     figures, expansions = account.figures, account.tally(Kind.EXPANSION).cost
     return {
         "compaction": figures.by_compaction,
+        "unused_mcp_tools": figures.by_mcp_tools,
+        "unused_built_ins": figures.by_built_ins,
+        "instructions_on_demand": figures.by_instructions,
         "cache_markers": figures.by_markers,
         "standing_lifetime": figures.by_standing_lifetime,
         "history_lifetime": figures.by_history_lifetime,
@@ -177,6 +195,7 @@ def _amounts(account: Account) -> dict[str, int]:
         "cache_rewrites": figures.by_rewrites,
         "summaries": figures.by_summaries,
         "injections": figures.by_injections,
+        "killick_tools": figures.by_own_tools,
         "expansions": figures.by_expansions - expansions,
         "side_model": -account.tally(Kind.SIDE_MODEL).cost,
     }

@@ -8,7 +8,7 @@ PACKAGES = ("killick", "killick_core", "certs", "compaction", "memory", "proxy",
 STORES = re.compile(
     r"killick_core/local/(database|earlier_projects)\.py"
     r"|(proxy|memory)/store/.*"
-    r"|receipts/(ledger|reading)\.py"
+    r"|receipts/(ledger|reading|standing_records)\.py"
     r"|memory/capture/(store|schema|search|refusals)\.py"
     r"|memory/knowledge/(store|documents|links|questions|trust)\.py"
     r"|memory/brief/store\.py"

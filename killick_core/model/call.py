@@ -7,6 +7,7 @@ from killick_core.local.project import Project
 from killick_core.model.billing import Billing
 from killick_core.model.conversation import Conversation
 from killick_core.model.plan import Plan
+from killick_core.model.standing import Inventory
 from killick_core.model.usage import Usage
 from killick_core.settings import Settings
 
@@ -86,6 +87,7 @@ class Outcome:
     planning_seconds: float = 0.0
     served: bool = False  # the provider ran tools of its own, so `usage` is more than the request
     calls_tools: bool = False  # the reply does, so the turn goes on
+    inventory: Inventory = Inventory()  # noqa: RUF009 (it is frozen)
 
     @property
     def compacted(self) -> bool:

@@ -15,6 +15,7 @@ _LABELS = {
     "epoch": "compaction",
     "injections": "added memory",
     MARKERS: "cache markers",
+    "standing": "shortened tools and instructions",
     "standing_ttl": "an hour's cache on standing context",
     "history_ttl": "five minutes' cache on the history",
 }
@@ -69,6 +70,40 @@ class Injection:
 
 
 @dataclass(frozen=True)
+class Trim:
+    """What stands in for a piece of standing context, wherever that piece is found unchanged."""
+
+    kind: str  # a `PieceKind`
+    name: str
+    ref: str  # the `reference` of the piece's text
+    text: str  # for a tool, a definition in JSON
+    saved: int  # tokens
+    in_preamble: bool = True
+    start: str = ""  # a piece that is not a tool is found by its first words and its length
+    length: int = 0
+    deferred: bool = False
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Chosen when a conversation begins, and kept through its compactions."""
+
+    trims: tuple[Trim, ...]
+    seen: tuple[str, ...]  # the references of the tools that it has been offered, trimmed or not
+
+    @cached_property
+    def seen_refs(self) -> frozenset[str]:
+        return frozenset(self.seen)
+
+    @cached_property
+    def digest(self) -> int:
+        return hash((self.trims, self.seen))
+
+    def __hash__(self) -> int:
+        return self.digest
+
+
+@dataclass(frozen=True)
 class Plan:
     """Each field but `thinking_from` and `stopped` is a kind of edit, known by the field's name."""
 
@@ -79,6 +114,7 @@ class Plan:
     # Seconds for the cache markers before and in the history. 0 leaves the agent's own.
     standing_ttl: int = 0
     history_ttl: int = 0
+    standing: Standing | None = None
 
     @property
     def is_empty(self) -> bool:

@@ -15,6 +15,7 @@ from proxy.dialects.base import Edit
 from proxy.dialects.document import Document
 from proxy.dialects.markers import MAX_MARKERS, marked, marker_ttls
 from proxy.dialects.retiming import retime
+from proxy.dialects.trimming import trimmed
 
 MIN_CACHED_TOKENS = 1024
 GAP = "[Killick left out what came between these two replies.]"
@@ -35,6 +36,7 @@ def lacks_markers(document: Document) -> bool:
 
 def render(document: Document, plan: Plan, *, add_markers: bool = False) -> bytes:
     _RENDERED.age()
+    document = trimmed(document, plan.standing)
     arranged, last = arrangement(plan), len(document.turns) - 1
     fields = dict(document.raw_fields)
     head, edits = arranged.head, arranged.edits

@@ -12,6 +12,7 @@ from compaction.restore.carry_over import has_own_summary, lasting_anchors, may_
 from killick_core.local.database import DatabaseError
 from killick_core.model.call import Call, Outcome, Speaker
 from killick_core.model.plan import Plan
+from killick_core.model.standing import trimmed_tokens
 from killick_core.model.usage import Terms
 from killick_core.model.view import forwarded_tokens
 from killick_core.redact import redact
@@ -36,7 +37,10 @@ class Compactor(Feature):
         """The plan to go on with."""
         if call.settings.compaction.mode == "off":
             return Planned(plan)
-        return plan_call(self._context(call, situation), plan)
+        planned = plan_call(self._context(call, situation), plan)
+        if planned.plan.standing is plan.standing:
+            return planned
+        return replace(planned, plan=replace(planned.plan, standing=plan.standing))
 
     def record(self, outcome: Outcome) -> None:
         call = outcome.call
@@ -115,6 +119,7 @@ class _CacheMisses:
         seen -= sum(m.tokens for m in call.conversation.messages[call.conversation.newest - 1 :])
         if seen >= SIZEABLE_HISTORY:
             cached = (usage.input - usage.fresh) / call.token_scale
+            cached += trimmed_tokens(call.conversation, outcome.plan.standing)
             missed = cached < call.conversation.preamble.tokens + seen / 2
             count = self.in_a_row(call) + 1 if missed else 0
             with self._lock:

@@ -6,11 +6,11 @@ from dataclasses import fields
 from typing import Any
 
 from killick_core.model.conversation import Json
-from killick_core.model.plan import Epoch, Injection, Kept, Note, Plan, Slot
+from killick_core.model.plan import Epoch, Injection, Kept, Note, Plan, Slot, Standing, Trim
 
 
 def pack(value: object) -> bytes:
-    return zlib.compress(json.dumps(value, default=vars).encode(), 1)
+    return zlib.compress(json.dumps(value, default=_fields).encode(), 1)
 
 
 def unpack(body: bytes) -> Any:
@@ -18,7 +18,7 @@ def unpack(body: bytes) -> Any:
 
 
 def pack_plan(plan: Plan) -> bytes:
-    return pack({field.name: getattr(plan, field.name) for field in fields(plan)})
+    return pack(plan)
 
 
 def unpack_plan(body: bytes) -> Plan:
@@ -28,10 +28,19 @@ def unpack_plan(body: bytes) -> Plan:
         epoch and Epoch(epoch["covers"], tuple(map(_slot, epoch["layout"])), epoch["reason"]),
         tuple(Injection(**_frozen(injection)) for injection in stored["injections"]),
         stored["thinking_from"],
+        standing=_standing(stored["standing"]) if stored.get("standing") else None,
         stopped=tuple(stored.get("stopped", ())),
         standing_ttl=stored.get("standing_ttl", 0),
         history_ttl=stored.get("history_ttl", 0),
     )
+
+
+def _fields(value: Any) -> Json:
+    return {field.name: getattr(value, field.name) for field in fields(value)}
+
+
+def _standing(stored: Json) -> Standing:
+    return Standing(tuple(Trim(**trim) for trim in stored["trims"]), tuple(stored["seen"]))
 
 
 def _slot(stored: Json) -> Slot:

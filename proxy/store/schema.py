@@ -52,6 +52,14 @@ MIGRATIONS = [
     ALTER TABLE steps ADD COLUMN stem BLOB;  -- the chain's link at the last reply, if it is a stray
     CREATE INDEX steps_by_stem ON steps (stem) WHERE stem IS NOT NULL;
     """,
+    """
+    CREATE TABLE previews (
+        project TEXT NOT NULL, agent TEXT NOT NULL,
+        step TEXT NOT NULL REFERENCES steps ON DELETE CASCADE,
+        body BLOB NOT NULL,
+        PRIMARY KEY (project, agent)
+    );
+    """,
 ]
 
 

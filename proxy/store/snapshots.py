@@ -1,11 +1,13 @@
 """What the model saw in each request, for `killick inspect` and the dashboard."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from killick_core.local.database import Database
 from killick_core.model.call import Outcome
 from killick_core.model.conversation import Opaque, Text, ToolCall, ToolResult
+from killick_core.model.plan import Trim
+from killick_core.model.standing import trimmed_text, trims_in
 from killick_core.model.view import Piece, forwarded_tokens, pieces
 from killick_core.redact import redact
 from proxy.store.packing import pack, unpack
@@ -50,7 +52,7 @@ class Snapshot:
     reason: str | None  # why the last compaction happened
     history_tokens: int  # what the agent sent
     forwarded_tokens: int
-    preamble_tokens: int  # `system` and `tools`, in both of those
+    preamble_tokens: int  # `system` and `tools`, as they were forwarded
     parts: list[SeenPart]
 
 
@@ -64,13 +66,15 @@ def save_snapshot(
         and database.first("SELECT 1 FROM snapshots WHERE step = ?", [parent.id]) is not None
     )
     start = parent.length if parent and extends else 0
+    trims = trims_in(conversation, plan.standing)
     body = {
         "model": outcome.call.model,
         "reason": plan.epoch and plan.epoch.reason,
         "history_tokens": conversation.tokens,
-        "forwarded_tokens": forwarded_tokens(conversation, plan),
-        "preamble_tokens": conversation.preamble.tokens,
-        "parts": _seen(pieces(conversation, plan, start)),
+        "forwarded_tokens": forwarded_tokens(conversation, plan) - sum(t.saved for t in trims),
+        "preamble_tokens": conversation.preamble.tokens
+        - sum(trim.saved for trim in trims if trim.in_preamble),
+        "parts": _seen(_trimmed(piece, trims) for piece in pieces(conversation, plan, start)),
     }
     sql = "REPLACE INTO snapshots SELECT id, ?, ? FROM steps WHERE id = ?"
     database.query(sql, (extends, pack(body), request.id))
@@ -87,6 +91,16 @@ def latest_snapshot(
     stored = (part for body in bodies for part in body["parts"])
     parts = [SeenPart(**part | {"text": redact(part["text"])}) for part in stored]
     return Snapshot(row["session"], row["project"], row["at"], **bodies[-1] | {"parts": parts})
+
+
+def _trimmed(piece: Piece, trims: Iterable[Trim]) -> Piece:
+    part = piece.part
+    if not (isinstance(part, Text) and part.standing):
+        return piece
+    text = trimmed_text(part.text, trims)
+    return (
+        piece if text is part.text else replace(piece, part=replace(part, text=text), altered=True)
+    )
 
 
 def _seen(forwarded: Iterable[Piece]) -> list[SeenPart]:
