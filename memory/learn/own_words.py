@@ -7,6 +7,7 @@ from killick_core.language.sentences import sentences
 # More prose than this is a task's description, whose rules are for that task.
 LONGEST_TYPED = 6000
 LONGEST_WITH_LISTS = 1500
+EDGE = 10_000  # characters at each end of a huge prompt; no one types in its middle
 
 _PRIVATE = re.compile(r"(?is)<private>.*?(?:</private>|\Z)")
 _OFF_THE_RECORD = re.compile(
@@ -53,7 +54,7 @@ def own_words(typed: str) -> str:
     typed = _without_wrapped(without_private(typed))
     if is_scripted(typed) or _is_off_the_record(typed):
         return ""
-    return _PASTED.sub(":", _before_document(typed)).strip()
+    return _edges(_PASTED.sub(":", _before_document(typed)).strip())
 
 
 def plainly_meant(own: str) -> str:
@@ -76,10 +77,16 @@ def is_withheld(typed: str) -> bool:
 
 def is_scripted(typed: str) -> bool:
     """Whether it casts the model in a role or wants output for a parser, as a program's does."""
-    return bool(_ROLE.match(typed) or _FOR_A_PARSER.search(typed))
+    return bool(_ROLE.match(typed) or _FOR_A_PARSER.search(_edges(typed)))
+
+
+def _edges(typed: str) -> str:
+    """One search of a megabyte would hold the GIL, and so every stream, for half a second."""
+    return typed if len(typed) <= 2 * EDGE else f"{typed[:EDGE]}\n\n{typed[-EDGE:]}"
 
 
 def _is_off_the_record(typed: str) -> bool:
+    typed = _edges(typed)
     return bool(_OFF_THE_RECORD.search(typed)) and any(
         map(_OFF_THE_RECORD.search, sentences(typed))
     )
