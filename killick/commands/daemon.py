@@ -5,7 +5,8 @@ import os
 import signal
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from killick.launch.ports import KILLICK
 from killick.options import port_option, upstream_option
 from killick.output import json_option, print_json, printable
 from killick_core.errors import KillickError
-from killick_core.local.home import find_home, private_folder
+from killick_core.local.home import find_home, has_room, private_folder
 from killick_core.local.launches import has_credential
 from killick_core.settings.capture import AGENTS
 from killick_core.settings.load import load_settings
@@ -39,7 +40,7 @@ def daemon(context: click.Context, port: int | None, upstream: str | None) -> No
     if os.name == "nt":
         raise KillickError("the daemon needs Linux or macOS. Use `killick serve` and `ingest`.")
     if not context.invoked_subcommand:
-        _run(private_folder(find_home()), port, upstream)
+        _run(find_home(), port, upstream)
     elif port is not None or upstream:
         raise click.UsageError("give --port and --upstream after `install`, or with no command")
 
@@ -134,8 +135,23 @@ def logs(lines: int, follow: bool) -> None:
 
 
 def _run(home: Path, port: int | None, upstream: str | None) -> None:
-    import asyncio
+    is_whole = has_room(home)
+    with _as_the_daemon(home) if is_whole else nullcontext():
+        import asyncio
 
+        from killick.daemon.process import run_daemon, run_without_disk
+        from killick.succession import Succession
+
+        settings, succession = load_settings(home), Succession()
+        own = succession.listen(settings.server.port if port is None else port, "--port")
+        run = run_daemon if is_whole else run_without_disk
+        asyncio.run(run(home, settings, own, upstream, succession))
+    succession.finish()
+
+
+@contextmanager
+def _as_the_daemon(home: Path) -> Iterator[None]:
+    """With its lock and its log."""
     lock = _lock(home)
     try:
         lock.acquire(1)
@@ -143,11 +159,9 @@ def _run(home: Path, port: int | None, upstream: str | None) -> None:
         running = poke(home)
         which = f" (PID {running.pid})" if running else ""
         raise KillickError(f"a daemon is already running on {home}{which}") from None
-    from killick.daemon.process import run_daemon
-
     try:
         _start_logging(home)
-        asyncio.run(run_daemon(home, load_settings(home), port, upstream))
+        yield
     except KillickError as error:
         with log_file(home).open("a", encoding="utf-8", errors="replace") as log:
             log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} Cannot run: {error}\n")

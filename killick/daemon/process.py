@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import os
+import socket
 import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -13,7 +14,8 @@ from pathlib import Path
 
 from killick.launch.ports import Port
 from killick.serving import avoid_own_interception, until_signalled
-from killick_core.local.home import write_private
+from killick.succession import Succession
+from killick_core.local.home import has_room, write_private
 from killick_core.settings import Settings
 from killick_core.settings.capture import CaptureSettings
 from killick_core.settings.live import LiveSettings
@@ -28,27 +30,52 @@ log = logging.getLogger("killick.daemon")
 
 
 async def run_daemon(
-    home: Path, settings: Settings, port: int | None, upstream: str | None
+    home: Path,
+    settings: Settings,
+    port: socket.socket,
+    upstream: str | None,
+    succession: Succession,
 ) -> None:
-    """Run until signalled. The caller holds the daemon's lock."""
+    """Run until signalled or succeeded. The caller holds the daemon's lock."""
     avoid_own_interception(settings)
     signalled = asyncio.create_task(until_signalled())
     capturing = _Capturing(home, settings)
     async with AsyncExitStack() as stack:
         presence_file(home).unlink(missing_ok=True)
         stack.callback(presence_file(home).unlink, missing_ok=True)
-        socket = await stack.enter_async_context(_listening(home, capturing.poke))
+        poked = await stack.enter_async_context(_listening(home, capturing.poke))
         async with serving(home, settings, port=port, upstream=upstream) as bound:
             Port(home, bound).announce(settings, upstream, for_launches=False)
             stack.push_async_callback(capturing.stop)
             await capturing.follow_settings()
             url = f"http://{HOST}:{bound}"
-            presence = Presence(os.getpid(), url, time.time(), str(socket))
+            presence = Presence(os.getpid(), url, time.time(), str(poked))
             write_private(presence_file(home), json.dumps(asdict(presence)).encode())
             log.info("Killick is listening on %s", url)
-            while not (await asyncio.wait([signalled], timeout=SETTINGS_SECONDS))[0]:
+            ends = [signalled, asyncio.create_task(succession.until_due(Port(home, bound)))]
+            while not await _first_of(ends, SETTINGS_SECONDS):
                 await capturing.follow_settings()
     log.info("Stopped")
+
+
+async def run_without_disk(
+    home: Path,
+    settings: Settings,
+    port: socket.socket,
+    upstream: str | None,
+    succession: Succession,
+) -> None:
+    """Only the proxy, which agents depend on, until there is room for the rest."""
+    avoid_own_interception(settings)
+    async with serving(home, settings, port=port, upstream=upstream) as bound:
+        log.warning("%s is full or read-only, so nothing is captured until it has room", home)
+        due = succession.until_due(Port(home, bound), or_when=lambda: has_room(home))
+        await _first_of(list(map(asyncio.create_task, [until_signalled(), due])), None)
+
+
+async def _first_of(tasks: list[asyncio.Task[None]], seconds: float | None) -> bool:
+    done, _ = await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+    return bool(done)
 
 
 class _Capturing:

@@ -14,7 +14,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from killick_core.errors import KillickError
+from killick_core.errors import KillickError, despite_the_disk
 from killick_core.local.home import home_id, private_folder, write_private
 from killick_core.local.launches import without_credential
 from killick_core.settings import Settings
@@ -69,11 +69,20 @@ class Port:
         health = self.health()
         return health is not None and health["home_id"] == home_id(self.home)
 
+    def stale_build(self) -> str | None:
+        """The build of the Killick that listens here, if it is not this one."""
+        from killick_core.build import build
+
+        health = self.health()
+        running = health and health.get("build", health.get("version"))
+        return str(running) if running and running != build() else None
+
     def announce(self, settings: Settings, upstream: str | None, *, for_launches: bool) -> None:
         upstreams = {n: without_credential(url) for n, url in asdict(settings.upstreams).items()}
         upstream = upstream and without_credential(upstream)
         serving = Serving(os.getpid(), overrides_digest(), upstreams, upstream, for_launches)
-        write_private(self.folder / "serving.json", json.dumps(asdict(serving)).encode())
+        with despite_the_disk():
+            write_private(self.folder / "serving.json", json.dumps(asdict(serving)).encode())
 
     def serving(self) -> Serving | None:
         """The announcement of the proxy that is listening now, if it made one."""

@@ -1,27 +1,29 @@
 """Finding a proxy for a launch, and keeping it up for as long as any launch needs it.
 
-Each launcher holds a **lease**, a locked file that the system releases however it ends. A proxy
-that a launcher started stops once no lease on its port is held. One that the user started stays.
+A proxy that a launcher started stops once no lease on its port is held. One that the user started
+stays.
 """
 
+import json
 import os
-import shutil
 import socket
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
+from killick.launch.leases import Running as Running
+from killick.launch.leases import lease
 from killick.launch.ports import KILLICK, Port, Serving, overrides_digest
-from killick_core.errors import KillickError
-from killick_core.local.home import home_id, private_folder, write_private
+from killick_core.errors import KillickError, despite_the_disk
+from killick_core.local.home import has_room, write_private
 from killick_core.local.launches import without_credential
 from killick_core.settings import Settings
+from killick_core.settings.live import LiveSettings
 
 _START_SECONDS = 30
 _LOG_BYTES = 1 << 20
@@ -30,45 +32,21 @@ _LOG_BYTES = 1 << 20
 @contextmanager
 def leased_proxy(home: Path, settings: Settings, run: str) -> Iterator[Port]:
     """A port on which a proxy listens until the block ends."""
+    outdated = None  # a proxy that the user runs, which a newer one must stand in for
     for port in _candidates(home, settings):
-        lease = FileLock(private_folder(port.folder) / f"{run}.lease", mode=0o600)
-        try:
+        with ExitStack() as held:
             with port.turnstile:
-                lease.acquire()
-                if not port.in_use():
-                    _start(port, None)
-                elif not _can_share(port):
+                held.enter_context(lease(port, run))
+                if is_new := not port.in_use():
+                    _start(port, settings, outdated)
+                serving = (found := port.serving()) and _with_credentials(found, settings)
+                if not is_new and not _can_share(port, serving):
+                    outdated = serving if serving and not serving.for_launches else None
                     continue
-                serving = port.serving()
-            with _watched(port, serving and _with_credentials(serving, settings)):
+            with _watched(port, settings, serving):
                 yield port
             return
-        finally:
-            lease.release()
-            _clear(Path(lease.lock_file))
     raise KillickError("found no free port for the proxy")
-
-
-def close_if_unused(port: Port) -> bool:
-    """If no launch needs the proxy, take the turnstile and keep it until this process ends."""
-    try:
-        port.turnstile.acquire(timeout=0)
-    except Timeout:
-        return False
-    held = [lease for lease in port.folder.glob("*.lease") if _is_held(lease)]
-    if held:
-        port.turnstile.release()
-    return not held
-
-
-@dataclass(frozen=True)
-class Running:
-    """The runs on a home that are still going. It looks when asked, so it misses no new one."""
-
-    home: Path
-
-    def __contains__(self, run: object) -> bool:
-        return any(map(_is_held, (self.home / "ports").glob(f"*/{run}.lease")))
 
 
 def _candidates(home: Path, settings: Settings) -> Iterator[Port]:
@@ -80,16 +58,14 @@ def _candidates(home: Path, settings: Settings) -> Iterator[Port]:
         yield Port(home, number)
 
 
-def _can_share(port: Port) -> bool:
+def _can_share(port: Port, serving: Serving | None) -> bool:
     """A proxy that the user runs is meant for every launch. A launch's own is for its like."""
-    health, serving = port.health(), port.serving()
-    if not health or health["home_id"] != home_id(port.home):
+    if not port.is_ours():
         return False
-    if not serving or not serving.for_launches:
-        return True
-    from importlib.metadata import version
-
-    return serving.overrides == overrides_digest() and health.get("version") == version("killick")
+    if not serving:
+        return True  # where it sends credentials is unknown, so nothing can stand in for it
+    is_alike = not serving.for_launches or serving.overrides == overrides_digest()
+    return is_alike and not port.stale_build()
 
 
 def _with_credentials(serving: Serving, settings: Settings) -> Serving:
@@ -102,30 +78,42 @@ def _with_credentials(serving: Serving, settings: Settings) -> Serving:
 
 
 @contextmanager
-def _watched(port: Port, serving: Serving | None) -> Iterator[None]:
+def _watched(port: Port, settings: Settings, serving: Serving | None) -> Iterator[None]:
     """Bring the proxy back if it dies. Agents retry for a few seconds, which is enough."""
-    ended = threading.Event()
+    live, ended = LiveSettings(port.home, settings), threading.Event()
+    failure = None
 
     def watch() -> None:
+        nonlocal failure
         pause = 0.25
         while not ended.wait(pause):
             try:
-                if not port.in_use():
-                    with port.turnstile:
-                        if not port.in_use():
-                            _start(port, serving)
-                pause = 0.25
-            except (KillickError, OSError):
-                pause = min(pause * 2, 10)  # the log says why; the terminal is the agent's
+                _revive(port, live.current, serving)
+                pause, failure = 0.25, None
+            except (KillickError, OSError) as error:
+                pause, failure = min(pause * 2, 10), error
 
     threading.Thread(target=watch, name="watch the proxy", daemon=True).start()
     try:
         yield
     finally:
         ended.set()
+        if failure:  # not before, as the terminal was the agent's
+            print(f"killick: could not bring the proxy back: {failure}", file=sys.stderr)
 
 
-def _start(port: Port, replaced: Serving | None) -> None:
+def _revive(port: Port, settings: Settings, serving: Serving | None) -> None:
+    if port.in_use():
+        return
+    with ExitStack() as held:
+        with despite_the_disk():
+            held.enter_context(port.turnstile)
+        if not port.in_use():
+            _start(port, settings, serving)
+
+
+def _start(port: Port, settings: Settings, replaced: Serving | None) -> None:
+    """The proxy goes by `settings`, which it gets on its input, while config.toml is broken."""
     command = [*KILLICK, "serve", "--port", str(port.number), "--for-launches"]
     # The proxy will serve other launches too, so it takes nothing that is about this one.
     own = ("KILLICK_PROJECT_DIR", "KILLICK_PRIVATE")
@@ -134,22 +122,21 @@ def _start(port: Port, replaced: Serving | None) -> None:
     if replaced:  # credentials must keep going where they went
         for name, url in replaced.upstreams.items():
             environment[f"KILLICK_UPSTREAMS__{name.upper()}"] = replaced.upstream or url
-    log = port.home / "proxy.log"
-    if not log.exists() or log.stat().st_size > _LOG_BYTES:
-        write_private(log, b"")
+    log = _log(port.home)
     with log.open("a+b") as output:
         start = output.tell()
         process = subprocess.Popen(
             command,
             env=environment,
             cwd=port.home,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,
             start_new_session=True,  # out of reach of this terminal's Ctrl-C
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
-    threading.Thread(target=process.wait, name="reap the proxy", daemon=True).start()
+    last_good = json.dumps(asdict(settings)).encode()
+    threading.Thread(target=process.communicate, args=[last_good], daemon=True).start()
     give_up = time.monotonic() + _START_SECONDS
     while not port.is_ours():
         if process.returncode is not None or time.monotonic() > give_up:
@@ -159,16 +146,10 @@ def _start(port: Port, replaced: Serving | None) -> None:
         time.sleep(0.02)
 
 
-def _is_held(lease: Path) -> bool:
-    try:
-        with FileLock(lease, timeout=0, mode=0o600):
-            pass
-    except Timeout:
-        return True
-    _clear(lease)  # its launcher was killed
-    return False
-
-
-def _clear(lease: Path) -> None:
-    shutil.rmtree(lease.with_suffix(""), ignore_errors=True)
-    lease.unlink(missing_ok=True)
+def _log(home: Path) -> Path:
+    log = home / "proxy.log"
+    if not has_room(home):
+        return Path(os.devnull)
+    if not log.exists() or log.stat().st_size > _LOG_BYTES:
+        write_private(log, b"")
+    return log

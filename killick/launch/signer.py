@@ -1,9 +1,10 @@
 """A launch's signer: the one process of Killick's that holds AWS credentials.
 
 It runs with the agent's own variables, so botocore finds what the agent finds, and it ends with
-its launcher. `proxy.http.signing` is the other end.
+its launch. `proxy.http.signing` is the other end.
 """
 
+import atexit
 import json
 import os
 import secrets
@@ -40,14 +41,16 @@ def start_signer(variables: Mapping[str, str]) -> Signer:
     process = subprocess.Popen(
         [*PYTHON, "-m", __name__],
         env=variables,
-        stdin=subprocess.PIPE,  # closes however the launcher ends
+        stdin=subprocess.PIPE,  # closes however the launcher and the agent end
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         start_new_session=True,  # out of reach of this terminal's Ctrl-C
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
     threading.Thread(target=process.wait, name="keep the signer", daemon=True).start()
-    assert process.stdout
+    assert process.stdin and process.stdout
+    os.set_inheritable(process.stdin.fileno(), True)  # the agent's, should the launcher be killed
+    atexit.register(process.terminate)
     started = json.loads(process.stdout.readline() or '"its signer did not start"')
     if isinstance(started, str):
         raise CredentialsError(started)

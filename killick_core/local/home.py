@@ -4,8 +4,10 @@ import hashlib
 import os
 from pathlib import Path
 
-from killick_core.errors import file_errors
+from killick_core.errors import despite_the_disk, file_errors
 from killick_core.local.files import expanded
+
+_ROOM_BYTES = 64 << 10  # enough for a launch's own files
 
 
 def find_home() -> Path:
@@ -32,6 +34,15 @@ def private_folder(path: Path) -> Path:
         if path.stat().st_mode & 0o077:
             path.chmod(0o700)
     return path
+
+
+def has_room(home: Path) -> bool:
+    """False if its disk is full or read-only."""
+    import tempfile
+
+    with despite_the_disk(), tempfile.TemporaryFile(buffering=0, dir=private_folder(home)) as probe:
+        return probe.write(bytes(_ROOM_BYTES)) == _ROOM_BYTES
+    return False
 
 
 def write_private(path: Path, content: bytes, *, durable: bool = True) -> None:

@@ -25,7 +25,11 @@ class SettingsError(KillickError):
 
 
 def load_settings(home: Path, project: Project | None = None) -> Settings:
-    sources, problems = read_sources(home, project), Problems()
+    return settings_from(read_sources(home, project))
+
+
+def settings_from(sources: dict[str, Table]) -> Settings:
+    problems = Problems()
     settings: Settings = convert(Settings, reduce(merged, sources.values()), problems)
     if problems:
         lines = (f"{source_of(k, sources)}: {_explain(k, why)}" for k, why in problems.items())
@@ -39,6 +43,11 @@ def read_sources(home: Path, project: Project | None = None) -> dict[str, Table]
     if project and str(path := project_file(project)) not in sources:
         sources[str(path)] = _read(path)
         _refuse_untrusted(path, sources[str(path)])
+    return sources | read_variables()
+
+
+def read_variables() -> dict[str, Table]:
+    sources = {}
     for name, text in sorted(setting_variables().items()):
         value: Any = text
         with suppress(ValueError):

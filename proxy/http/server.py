@@ -6,7 +6,6 @@ import os
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from aiohttp.typedefs import Handler
 from yarl import URL
 
 from killick_core.background import spawn
+from killick_core.build import build
 from killick_core.errors import KillickError
 from killick_core.local.home import home_id
 from killick_core.local.network import is_loopback
@@ -47,7 +47,7 @@ async def serving(
     home: Path,
     settings: Settings,
     *,
-    port: int | None = None,
+    port: int | socket.socket,
     upstream: str | None = None,
     intercept_on: socket.socket | None = None,
 ) -> AsyncIterator[int]:
@@ -57,7 +57,7 @@ async def serving(
     pipeline = Pipeline(stores, live)
     relay = Relay(home, pipeline, upstream)
     app = web.Application(middlewares=[_refuse_foreigners])
-    app.router.add_get("/_killick/health", _health(home, pipeline))
+    app.router.add_get("/_killick/health", _health(home, relay))
     app.add_routes(dashboard.routes(stores, live))
     app.router.add_route("*", "/{path:(?!_killick(/|$)).*}", relay.handle)
     runner = web.AppRunner(app, shutdown_timeout=SHUTDOWN_SECONDS, **_HTTP_OPTIONS)
@@ -68,7 +68,7 @@ async def serving(
     chores = [_trim_daily(stores, live), heap.keep_tidy(relay.idle_seconds)]
     tasks = list(map(asyncio.create_task, chores))
     try:
-        own = bind(settings.server.port if port is None else port, "--port")
+        own = bind(port, "--port") if isinstance(port, int) else port
         listeners.append(
             await listen(interceptor.beside(runner.server), sock=own, backlog=_BACKLOG)
         )
@@ -82,6 +82,7 @@ async def serving(
             task.cancel()
         for listener in listeners:
             listener.close()
+        await relay.close_sockets()
         await asyncio.gather(runner.cleanup(), interceptor.close(SHUTDOWN_SECONDS))
         await relay.upstream.close()
         pipeline.pool.close()
@@ -129,15 +130,19 @@ def _parsed(address: str) -> URL | None:
         return None
 
 
-def _health(home: Path, pipeline: Pipeline) -> Handler:
+def _health(home: Path, relay: Relay) -> Handler:
+    pipeline, running = relay.pipeline, build()  # now, as the files may change under it
+
     async def health(request: web.Request) -> web.Response:
         state: dict[str, object] = {
             "status": "ok",
             "embeddings": pipeline.recall.embeddings_state(),
-            "version": version("killick"),
+            "version": running.partition("+")[0],
+            "build": running,
             "pid": os.getpid(),
             "home_id": home_id(home),
             "pending": pipeline.recorder.pending,
+            "idle_seconds": relay.idle_seconds(),
         }
         if pipeline.settings.current.compaction.mode == "observe":
             state["note"] = "compaction.mode is observe, so nothing is compacted or recalled"

@@ -224,6 +224,15 @@ def test_kill_9_at_each_point_of_a_request(process, provider, project_dir, cli):
     assert not any(seen.rejected for seen in provider.seen)
 
 
+def test_a_proxy_starts_on_a_full_disk(server_loop, http, home, provider):
+    process = ProxyProcess(server_loop, http, home, provider)
+    process.start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)))
+    try:
+        Agent(process).say("Hello.")
+    finally:
+        process.stop()
+
+
 @linux_only
 def test_a_full_disk(process, provider, project_dir, home):
     client = Agent(process, cwd=project_dir)

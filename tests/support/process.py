@@ -10,10 +10,13 @@ from tests.support.fixtures import Proxy
 class ProxyProcess(Proxy):
     process = None
 
-    def start(self):
+    def start(self, **options):
         command = ["serve", "--port", "0", "--upstream", self.provider.url]
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "killick", *command], stderr=subprocess.PIPE, text=True
+            [sys.executable, "-m", "killick", *command],
+            stderr=subprocess.PIPE,
+            text=True,
+            **options,
         )
         self.url = re.search(r"http://\S+", self.process.stderr.readline())[0]
         return self

@@ -13,6 +13,7 @@ import threading
 
 import pytest
 
+from killick.launch.leases import close_if_unused
 from killick.launch.ports import KILLICK, Port
 from killick.launch.proxies import leased_proxy
 from killick_core.settings.load import load_settings
@@ -76,11 +77,16 @@ def test_launches_share_a_proxy_revive_it_and_the_last_one_ends_it(
     assert first.returncode == 7 and "Killick receipt · shop" in receipt and "1 call" in receipt
     assert call(second) == "200" and listener.health()["pid"] == pid
 
+    (home / "config.toml").write_text("[compaction\n")  # a typo must not keep it down
     os.kill(pid, signal.SIGKILL)
     wait_until(lambda: (listener.health() or {}).get("pid", pid) != pid)
     assert call(second) == "200"
+    assert "not valid TOML" in (home / "proxy.log").read_text()
 
-    second.kill()  # a launcher that cannot clean up leaves no proxy behind either
+    second.kill()  # the launcher; its agent still has a proxy, and leaves none behind
+    second.wait()
+    assert not close_if_unused(listener) and call(second) == "200"
+    second.stdin.close()
     wait_until(lambda: not listener.in_use())
 
 
@@ -185,7 +191,7 @@ def test_a_base_urls_password_lasts_no_longer_than_its_run(
     killed, ended, last = start(), start(), start()
     assert call(killed) == call(ended) == call(last) == "200"
     killed.kill()
-    killed.wait()
+    killed.communicate()
     ended.communicate()
     assert call(last) == "200"
     assert provider.last.headers["authorization"] == "Basic YWxpY2U6aHVudGVyMg=="
