@@ -1,7 +1,10 @@
 """What the model saw in each request, for `killick inspect` and the dashboard."""
 
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+
+from cachetools import LRUCache, cached
 
 from killick_core.local.database import Database
 from killick_core.model.call import Outcome
@@ -9,7 +12,8 @@ from killick_core.model.conversation import Opaque, Text, ToolCall, ToolResult
 from killick_core.model.plan import Trim
 from killick_core.model.standing import trimmed_text, trims_in
 from killick_core.model.view import Piece, forwarded_tokens, pieces
-from killick_core.redact import redact
+from killick_core.redact import redact, secrets_in, without
+from proxy.store.originals import Originals
 from proxy.store.packing import pack, unpack
 from proxy.store.requests import StoredRequest
 
@@ -88,9 +92,17 @@ def latest_snapshot(
     if row is None:
         return None
     bodies = [unpack(body) for (body,) in database.query(_SINCE_WHOLE, [row["id"]])]
-    stored = (part for body in bodies for part in body["parts"])
-    parts = [SeenPart(**part | {"text": redact(part["text"])}) for part in stored]
+    stored = [part for body in bodies for part in body["parts"]]
+    # Compaction may have kept a secret and left out the label that gives it away.
+    originals = Originals(database.path.parent).listed_in("\n".join(p["text"] for p in stored))
+    secrets = {secret for name, text in originals for secret in _secrets_of(name, text)}
+    parts = [SeenPart(**p | {"text": without(secrets, redact(p["text"]))}) for p in stored]
     return Snapshot(row["session"], row["project"], row["at"], **bodies[-1] | {"parts": parts})
+
+
+@cached(LRUCache(4096), key=lambda reference, original: reference, lock=threading.Lock())
+def _secrets_of(reference: str, original: str) -> set[str]:
+    return secrets_in(original)
 
 
 def _trimmed(piece: Piece, trims: Iterable[Trim]) -> Piece:
