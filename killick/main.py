@@ -29,6 +29,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "docs": "Index the project's documents",
         "question": "Keep track of open questions",
         "review": "Approve, dispute, verify or supersede a memory",
+        "learn": "Have a model propose rules from past sessions",
         "onboard": "Learn a project from its documents and past sessions",
         "share": "Write the project's knowledge as Markdown, for git",
         "sync": "Import the knowledge that teammates shared",
@@ -51,7 +52,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "gc": "Delete stored data that is past its retention",
     },
     "For agents": {
-        "mcp": "Serve expand, recall, remember and receipt over MCP",
+        "mcp": "Serve expand, recall, remember, forget and receipt over MCP",
         "hook": "Answer an agent's hook",
         "statusline": "Print one line for an agent's status bar",
     },

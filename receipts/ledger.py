@@ -122,8 +122,8 @@ class Ledger:
 
     def note_side_model(
         self, settings: "Settings", purpose: str, usage: Usage, session: str = "", project: str = ""
-    ) -> None:
-        """Charge a call to `settings.model`, such as a summary, against the savings."""
+    ) -> float:
+        """Charge a call to `settings.model`, such as a summary, and return its cost if priced."""
         from killick_core.model.billing import billing_of
         from receipts.prices import tariff_for
 
@@ -133,6 +133,7 @@ class Ledger:
         cost = tariff.cost(usage) if tariff.priced else 0
         event = Event(Kind.SIDE_MODEL, Source.PROXY, session, project, detail=purpose, cost=cost)
         self.note(replace(event, stored_tokens=usage.input + usage.output))
+        return cost
 
     def trace_of(self, session: str, chains: Iterable[bytes]) -> str | None:
         """The latest trace for the first of these histories that has one.

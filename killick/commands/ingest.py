@@ -60,11 +60,21 @@ def ingest(agent: str | None, path: Path | None, force: bool, inbox: bool, as_js
 def _work(home: Path) -> None:
     if hasattr(os, "nice"):
         os.nice(10)
-    for report in capture.serve_inbox(home, load_settings(home)):
+    settings = load_settings(home)
+    for report in capture.serve_inbox(home, settings):
         lines = [_summary(report)] if report.messages else []
         lines += _warnings(report) + ([printable(report.error)] if report.error else [])
         for line in lines:
-            click.echo(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {line}")
+            _log(line)
+    if settings.model.learn_with:
+        from killick.studying import study_finished
+
+        if (tally := study_finished(home, settings)).calls:
+            _log(f"{tally}, and proposed {tally.proposed} for `killick review`")
+
+
+def _log(line: str) -> None:
+    click.echo(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {line}")
 
 
 def _summary(report: Report) -> str:

@@ -15,6 +15,9 @@ class ModelSettings:
         default="", repr=False, metadata={"description": "The endpoint's own key."}
     )
     timeout_seconds: float = setting(60.0, "How long to wait for an answer.", gt=0)
+    learn_with: Literal["", "model", "claude", "codex"] = setting(
+        "", "Run `killick learn` in the background, with this endpoint (`model`) or that agent."
+    )
 
     def __post_init__(self) -> None:
         if self.url and not self.name:
