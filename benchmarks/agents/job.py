@@ -96,7 +96,7 @@ class Job:
             self._recovered.append(bool(re.search(rf"{NEEDLE} \d: 0x", result)))
         elif references := LEFT_OUT.findall(json.dumps(request)):
             command = f"killick expand {references[-1]} --grep '{NEEDLE}'"
-            by_tool = tools.expand(self.agent, {"ref": references[-1], "grep": NEEDLE})
+            by_tool = tools.killick(self.agent, "expand", {"ref": references[-1], "grep": NEEDLE})
             self._recovery = [tools.shell(self.agent, command), *[by_tool] * self.has_mcp]
         step = _SECOND_TURN + done + 1
         if done < len(self._recovery):

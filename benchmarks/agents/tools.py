@@ -46,11 +46,11 @@ def delegate(agent: str) -> list[Call]:
     return [("task", task | {"subagent_type": "general"})] if agent == "opencode" else []
 
 
-def expand(agent: str, arguments: Json) -> Call:
+def killick(agent: str, tool: str, arguments: Json) -> Call:
     if agent == "codex":
-        return _from_javascript("mcp__killick__expand", arguments)
-    names = {"gemini": "mcp_killick_expand", "opencode": "killick_expand"}
-    return names.get(agent, "mcp__killick__expand"), arguments
+        return _from_javascript(f"mcp__killick__{tool}", arguments)
+    prefixes = {"gemini": "mcp_killick_", "opencode": "killick_"}
+    return prefixes.get(agent, "mcp__killick__") + tool, arguments
 
 
 def _from_javascript(name: str, arguments: Json | str) -> Call:

@@ -12,6 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.chain.answers import RecordedModel
 from benchmarks.chain.play import Sandbox, play
 from benchmarks.chain.recording import read_recording
 from benchmarks.chain.score import score
@@ -25,6 +26,9 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
     parser.add_argument("--all-calls", action="store_true", help="send tool rounds too (slow)")
     parser.add_argument("--ingests", type=int, default=100, help="at most this many ingest passes")
+    parser.add_argument(
+        "--learn", type=Path, metavar="DIR", help="run `killick learn` too, with DIR/answers/*.txt"
+    )
     options = parser.parse_args()
     if not (paths := sorted(options.project.glob("transcripts/*.jsonl.gz"))):
         parser.error(f"{options.project} holds no transcripts/*.jsonl.gz")
@@ -34,7 +38,14 @@ def main() -> None:
         recordings = [
             read_recording(path, sandbox.folder, tool_rounds=options.all_calls) for path in paths
         ]
-        rows = asyncio.run(play(sandbox, recordings, options.ingests))
+        model = RecordedModel(options.learn, sandbox.folder) if options.learn else None
+        rows = asyncio.run(play(sandbox, recordings, options.ingests, model))
+        if model and model.unanswered:
+            model.write_questions()
+            print(
+                f"{len(model.unanswered)} unanswered: see {options.learn}/questions",
+                file=sys.stderr,
+            )
         exported = sandbox.run("memory", "export")
         (work / "memories.jsonl").write_text(exported, encoding="utf-8")
         (work / "shown.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))

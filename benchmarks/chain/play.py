@@ -7,6 +7,7 @@ import shlex
 import subprocess
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from email.utils import formatdate
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import aiohttp
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from benchmarks.chain.answers import RecordedModel
 from benchmarks.chain.recording import Json, Recording, Request
 from benchmarks.replay.process import Proxy
 
@@ -38,13 +40,17 @@ class Sandbox:
         variables = [*inherited, *homes, "KILLICK_COMPACTION__MODE=off", *settings]
         self.command = ["env", "-i", *variables, str(killick)]
 
-    def run(self, *arguments: str) -> str:
-        return subprocess.check_output([*self.command, *arguments], cwd=self.folder, text=True)
+    def run(self, *arguments: str, settings: Sequence[str] = ()) -> str:
+        command = [*self.command[:-1], *settings, self.command[-1], *arguments]
+        return subprocess.check_output(command, cwd=self.folder, text=True)
 
-    def ingest(self, recordings: Sequence[Recording]) -> None:
+    async def ingest(self, recordings: Sequence[Recording], model: RecordedModel | None) -> None:
         for recording in recordings:
             (self._transcripts / f"{recording.name}.jsonl").write_text(recording.transcript)
-        self.run("ingest", "claude")
+        if model:  # only for this command, or the proxy would ask it too
+            await asyncio.to_thread(self.run, "learn", "--yes", settings=model.settings)
+        else:
+            self.run("ingest", "claude")
 
 
 class Provider:
@@ -67,13 +73,19 @@ class Provider:
         )
 
 
-async def play(sandbox: Sandbox, recordings: Sequence[Recording], ingests: int) -> list[Json]:
+async def play(
+    sandbox: Sandbox, recordings: Sequence[Recording], ingests: int, model: RecordedModel | None
+) -> list[Json]:
     """One row for each request, with what was injected into it that was not there before."""
     waiting = sorted(recordings, key=lambda recording: recording.ended)
     batch = -(-len(waiting) // ingests)
     requests = (request for recording in recordings for request in recording.requests)
     provider, rows, earlier = Provider(), [], dict[int, Counter[str]]()
-    async with provider.server, aiohttp.ClientSession() as client:
+    async with (
+        provider.server,
+        model.server if model else nullcontext(),
+        aiohttp.ClientSession() as client,
+    ):
         serve = shlex.join(sandbox.command) + " serve --port {port} --upstream {upstream}"
         proxy = Proxy(serve, f"http://127.0.0.1:{provider.server.port}", sandbox.home)
         try:
@@ -82,7 +94,7 @@ async def play(sandbox: Sandbox, recordings: Sequence[Recording], ingests: int) 
                 await asyncio.sleep(0.2)
             for request in sorted(requests, key=lambda request: request.at):
                 if len(ended := [each for each in waiting if each.ended < request.at]) >= batch:
-                    sandbox.ingest(ended)
+                    await sandbox.ingest(ended, model)
                     del waiting[: len(ended)]
                 added = await _send(client, proxy.url, provider, sandbox.folder, request)
                 before = earlier.get(id(request.history), Counter())
@@ -90,7 +102,7 @@ async def play(sandbox: Sandbox, recordings: Sequence[Recording], ingests: int) 
                 new = [text for text in ((added or Counter()) - before).elements() if text]
                 row = {key: getattr(request, key) for key in ("session", "at", "uuids", "prompt")}
                 rows.append(row | {"failed": added is None, "injected": new})
-            sandbox.ingest(waiting)
+            await sandbox.ingest(waiting, model)
         finally:
             await proxy.stop()
     return rows
