@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from killick_core.errors import KillickError
+from killick_core.model.call import EDIT_STOPPED
 from receipts.entries import Figures, Kind, Lapse, Pause
 from receipts.ledger import IN_DOLLARS, Ledger, storable
 
@@ -268,6 +269,15 @@ def latest_calls(ledger: Ledger) -> dict[str, float]:
     """When each agent last made a call."""
     rows = _query(ledger, "SELECT agent, max(at) FROM calls GROUP BY agent", [])
     return {row[0]: row[1] for row in rows}
+
+
+def stopped_edits(ledger: Ledger, since: float) -> dict[str, str]:
+    """Each remark that an edit was stopped, with the last session in which it was."""
+    sql = (
+        "SELECT detail, session, max(at) FROM events WHERE kind = ? AND at > ?"
+        " AND instr(detail, ?) GROUP BY detail"
+    )
+    return {row[0]: row[1] for row in _query(ledger, sql, [Kind.REPAIR, since, EDIT_STOPPED])}
 
 
 def find_session(ledger: Ledger, given: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from killick.doctor import Finding, routing, storage
+from killick.doctor import Finding, edits, routing, storage
 from killick.launch.ports import Port
 from killick.output import json_option, print_json, printable
 from killick_core.errors import KillickError
@@ -55,6 +55,7 @@ def _examine(home: Path) -> Iterator[Finding]:
     yield from routing.check_proxy(port)
     yield from routing.check_upstreams(port, settings)
     yield from routing.check_agents(port, settings)
+    yield from edits.check_edits(home)
     yield _check_embeddings(port, settings)
     yield from storage.check_permissions(home)
     yield from storage.check_databases(home)

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
+from typing import NoReturn
 
 import click
 from click.shell_completion import CompletionItem
@@ -20,12 +21,13 @@ from killick.launch.agents.launcher import Invocation
 from killick.launch.agents.sdk import launch_program
 from killick.launch.agents.wiring import Wiring, loopback_exemption
 from killick.launch.foreground import run_in_foreground
+from killick.launch.leases import Running
 from killick.launch.networks import network_for_run
 from killick.launch.ports import Port
-from killick.launch.proxies import Running, leased_proxy
+from killick.launch.proxies import leased_proxy
 from killick.output import styled
 from killick_core.errors import KillickError
-from killick_core.local.home import find_home
+from killick_core.local.home import find_home, has_room
 from killick_core.local.launches import Launch, prune_launches
 from killick_core.local.network import Network
 from killick_core.local.project import current_project, project_at
@@ -71,6 +73,8 @@ def run(private: bool, program: str, arguments: tuple[str, ...]) -> None:
     project = project_at(chosen) if chosen else current_project()
     load_settings(home, project)  # a fault there is easier to read now than under the agent's UI
     private = private or os.environ.get("KILLICK_PRIVATE") == "1"
+    if not has_room(home):
+        _go_direct(home, settings, private, [executable, *arguments])
     launch = Launch(str(project.root), run=secrets.token_hex(6), private=private)
     own = agent.network(arguments) if agent else Network.of(os.environ)
 
@@ -97,6 +101,17 @@ def run(private: bool, program: str, arguments: tuple[str, ...]) -> None:
         code = _run(executable, invocation, wiring)
         _print_receipt(port, settings, launch.run)
     sys.exit(code)
+
+
+def _go_direct(home: Path, settings: Settings, private: bool, command: list[str]) -> NoReturn:
+    """A launch is a file, so none can be made. The agent must start all the same."""
+    cause = f"the disk that holds {home} is full or read-only"
+    if private:
+        raise KillickError(f"{cause}, so Killick cannot keep this session private")
+    if settings.upstreams != Settings().upstreams:  # a gateway's key must not reach the provider
+        raise KillickError(f"{cause}, and going direct would bypass your [upstreams]")
+    _say(f"{cause}, so this session goes direct")
+    sys.exit(run_in_foreground(command, os.environ))
 
 
 @contextmanager

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict
-from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -17,6 +16,7 @@ from killick.launch.agents.launcher import Launcher
 from killick.launch.agents.wiring import LOOPBACK, Wiring
 from killick.launch.config_edits.journal import Journal
 from killick.launch.ports import Port
+from killick_core.build import build
 from killick_core.errors import KillickError
 from killick_core.local.database import DatabaseError
 from killick_core.local.home import home_id
@@ -33,11 +33,16 @@ def check_proxy(port: Port) -> Iterator[Finding]:
     wiring = Wiring(port.home, port.number)
     needing = [name for name, agent in LAUNCHERS.items() if _depends_on(agent, wiring)]
     if health and health["home_id"] == home_id(port.home):
-        if health.get("version") == version("killick"):
-            yield Finding("proxy", "ok", f"running on {where}, process {health.get('pid')}")
+        if stale := port.stale_build():
+            detail = f"{where} runs build {stale}, not {build()}, and may fail on newer databases"
+            remedy = (
+                f"After an upgrade it starts afresh in the next lull. If this stays, stop process "
+                f"{health.get('pid')} while no agent is working, and start it again."
+            )
+            yield Finding("proxy", "warning", detail, remedy)
         else:
-            detail = f"{where} runs version {health.get('version')}, not {version('killick')}"
-            yield Finding("proxy", "warning", detail, "Restart the proxy.")
+            detail = f"running on {where}, process {health.get('pid')}, build {build()}"
+            yield Finding("proxy", "ok", detail)
     elif port.in_use():
         holder = "Killick with another home" if health else "another program"
         remedy = "Stop it, or set server.port to a free port and repeat any `killick install`."

@@ -16,7 +16,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from killick.launch.leases import Running as Running
 from killick.launch.leases import lease
 from killick.launch.ports import KILLICK, Port, Serving, overrides_digest
 from killick_core.errors import KillickError, despite_the_disk

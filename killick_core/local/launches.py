@@ -38,6 +38,7 @@ def register_launch(home: Path, launch: Launch) -> str:
 
 
 def find_launch(home: Path, name: str) -> Launch | None:
+    """None if its record is gone or damaged."""
     if not re.fullmatch(r"[0-9a-f]{16}", name):
         return None
     try:
@@ -45,7 +46,7 @@ def find_launch(home: Path, name: str) -> Launch | None:
         network = Network(**fields.pop("network")) if "network" in fields else None
         intercepts = tuple(fields.pop("intercepts", ()))
         return Launch(**fields, network=network, intercepts=intercepts)
-    except FileNotFoundError:
+    except (OSError, ValueError, TypeError, AttributeError):
         return None
 
 
@@ -55,7 +56,7 @@ def prune_launches(home: Path, *, before: float, running: Container[str]) -> Non
     `env` and `install` keep theirs.
     """
     for path in (home / "launches").glob("*.json"):
-        with suppress(FileNotFoundError, ValueError, TypeError):  # pruned by another, or damaged
+        with suppress(FileNotFoundError):  # pruned by another
             launch = find_launch(home, path.stem)
             if not launch or not launch.run or launch.run in running:
                 continue

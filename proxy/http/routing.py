@@ -138,7 +138,10 @@ class Arrival:
 
     def destination(self, upstreams: UpstreamSettings, override: str | None) -> URL:
         if self.launch_is_lost:
-            raise NoUpstreamError("Killick's home has no such launch. Use `killick run` again.")
+            raise NoUpstreamError(
+                "Killick's home has no such launch, or its record is damaged. Start the agent "
+                "again with `killick run`, or repeat `killick install`."
+            )
         if self.origin:
             return URL(self._intercepted_url(upstreams, override), encoded=True)
         if self.launch.upstream or self.launch.cloud:

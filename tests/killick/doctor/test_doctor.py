@@ -47,6 +47,19 @@ def test_routing_is_followed_through_the_agents_own_settings(
     assert doctor()["claude"].startswith("failure: installed, but here")
 
 
+def test_a_stale_proxy_and_a_stopped_edit(doctor, cli, proxy, agent, provider, monkeypatch):
+    monkeypatch.setenv("KILLICK_SERVER__PORT", str(proxy.port))
+    monkeypatch.setattr("killick_core.build.build", lambda: "9.0.0+new")
+    cli("memory", "add", "Staging listens on port 9000")
+    provider.will_respond(400, text="E1042")
+    agent().say("Which port does staging listen on?")
+
+    found = doctor()
+
+    assert found["proxy"].startswith("warning") and "runs build" in found["proxy"]
+    assert "session s1" in found["edits"] and "added memory" in found["edits"]
+
+
 def test_each_fault_in_the_home_is_named(doctor, cli, home, port, monkeypatch):
     cli("memory", "add", "We deploy on Fridays.")
     cli("certs", "path")

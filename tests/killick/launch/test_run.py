@@ -4,18 +4,21 @@ import fcntl
 import json
 import os
 import pty
+import resource
 import signal
 import socket
 import subprocess
 import sys
 import termios
 import threading
+from functools import partial
 
 import pytest
 
 from killick.launch.leases import close_if_unused
 from killick.launch.ports import KILLICK, Port
 from killick.launch.proxies import leased_proxy
+from killick_core.local.launches import Launch, register_launch
 from killick_core.settings.load import load_settings
 from tests.support.files import files_holding
 from tests.support.fixtures import wait_until
@@ -88,6 +91,28 @@ def test_launches_share_a_proxy_revive_it_and_the_last_one_ends_it(
     assert not close_if_unused(listener) and call(second) == "200"
     second.stdin.close()
     wait_until(lambda: not listener.in_use())
+
+
+def test_on_a_full_disk_the_agent_goes_direct_unless_that_bypasses_a_gateway(
+    start, cli, monkeypatch
+):
+    no_room = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (0, 0))
+    process = start(preexec_fn=no_room)
+    assert "so this session goes direct" in process.communicate()[1]
+    assert process.returncode == 7
+
+    monkeypatch.setattr("killick.commands.run.has_room", lambda home: False)
+    monkeypatch.setenv("KILLICK_UPSTREAMS__ANTHROPIC", "http://127.0.0.1:9")
+    assert "bypass your [upstreams]" in cli("run", sys.executable, "-V").stderr
+
+
+def test_a_damaged_launch_record_gets_a_clear_error(proxy, provider, home):
+    prefix = register_launch(home, Launch(upstream=provider.url))
+    for damage in (b"", b"[]", b"\xff", b'{"upstream'):
+        next((home / "launches").iterdir()).write_bytes(damage)
+        reply = proxy.client.post(f"{proxy.url}{prefix}/v1/messages", json={})
+        assert reply.status_code == 404 and "damaged" in reply.text
+    assert not provider.seen
 
 
 def test_a_strangers_port_is_left_alone(home, port):
