@@ -16,16 +16,22 @@ WINDOW_SHARE = 0.4  # the most that a new epoch takes of the room in the window
 class Profile:
     budget: int  # the most that an epoch opens with
     typical: int  # about what it does open with
+    near: int
     tail: int
+    least_fold: int  # what a fold must remove: more of them would make the agent forget more
     # The chance of being needed, for each thousand tokens, that earns a place in the request.
     bar: float
     patience: float  # how many rewrites' worth of dead weight to carry before compacting
 
 
 PROFILES = {
-    "careful": Profile(budget=48_000, typical=22_000, tail=4_000, bar=0.014, patience=1.0),
-    "balanced": Profile(budget=24_000, typical=13_000, tail=1_200, bar=0.05, patience=0.7),
-    "lean": Profile(budget=16_000, typical=8_000, tail=800, bar=0.12, patience=0.7),
+    "careful": Profile(
+        64_000, 24_000, near=10_000, tail=4_000, least_fold=28_000, bar=0.014, patience=1.0
+    ),
+    "balanced": Profile(
+        36_000, 13_000, near=3_500, tail=1_200, least_fold=14_000, bar=0.05, patience=0.7
+    ),
+    "lean": Profile(24_000, 8_000, near=1_500, tail=800, least_fold=8_000, bar=0.12, patience=0.7),
 }
 
 
@@ -35,6 +41,7 @@ class Recollection:
 
     decisions: Callable[[], Sequence[str]] = tuple  # the project's decisions and preferences
     inherited: Sequence[str] = ()  # anchors from before the agent compacted its own history
+    earlier_contents: Callable[[], str] = str  # the reference that lists that history
     summary_of: Callable[[str], str | None] | None = None  # what a model wrote for a `brief`
 
 
@@ -49,6 +56,7 @@ class Context:
     too_long: bool = False  # the provider has just refused the current plan
     one_off: bool = False  # no later request will find this one's plan
     recollection: Recollection = field(default_factory=Recollection)
+    history_ttl: int = 0  # seconds, where Killick sets the lifetime in place of the agent
 
     @property
     def profile(self) -> Profile:
@@ -76,7 +84,7 @@ class Context:
         """That of the last marker, which is the one that covers the history."""
         marked = (message.cache_ttl for message in reversed(self.conversation.messages[-3:]))
         stated = next(filter(None, marked), self.conversation.preamble.cache_ttl)
-        return stated or self.terms.ttl_seconds
+        return self.history_ttl or stated or self.terms.ttl_seconds
 
     @property
     def write_price(self) -> float:

@@ -1,55 +1,72 @@
 """A compaction: the stages, in the order in which they claim the budget."""
 
+from dataclasses import replace
+
 from compaction.context import Context
 from compaction.draft import Draft
 from compaction.stages import (
     anchors,
-    assignment,
+    definitions,
     essentials,
-    index,
+    gaps,
+    in_hand,
     late_results,
-    summaries,
+    paths,
+    state,
+    tiers,
     transcript,
     working_set,
 )
-from killick_core.model.plan import Epoch, Kept, Plan
+from killick_core.model.plan import Epoch, Plan
 
 STAGES = (
     transcript.archive_history,
+    transcript.add_preface,
     essentials.keep_standing,
     essentials.keep_latest_prompt,
     essentials.keep_open_round,
-    essentials.keep_todos,
+    essentials.keep_join,
     essentials.keep_protected,
-    essentials.keep_task,
-    essentials.keep_agreements,
-    assignment.keep_assignment,
+    in_hand.keep_todos,
+    in_hand.keep_requests,
+    in_hand.keep_answers,
+    in_hand.keep_materials,
+    in_hand.keep_notes,
+    in_hand.keep_reports,
     essentials.keep_tail,
-    essentials.keep_proposal,
-    anchors.keep_anchors,
-    summaries.summarise,
+    tiers.keep_near,
+    anchors.keep_anchors,  # what the near tier does not show; rules have room of their own
+    tiers.summarise_far,
+    state.reserve_room,
     working_set.keep_working_set,
     late_results.keep_partners,
-    index.index_names,
+    gaps.mark_gaps,
+    state.add_state,
+    definitions.list_definitions,
+    paths.list_paths,
 )
 REMADE = ("restored", "anchors")  # kinds of injection whose content a new epoch weighs afresh
 
 
-def compact(context: Context, plan: Plan, budget: int, reason: str) -> tuple[Plan, dict[str, str]]:
+def compact(
+    context: Context, plan: Plan, budget: int, reason: str, *, fold: bool = False
+) -> tuple[Plan, dict[str, str]]:
     """A plan with a new epoch, and the originals that its markers refer to."""
-    draft = Draft(context, budget)
+    draft = Draft(context, budget, plan.epoch if fold else None)
     for stage in STAGES:
         stage(draft)
-    epoch = Epoch(len(draft.messages), draft.layout(), reason)
+    epoch = Epoch(len(draft.messages), draft.layout(), reason, draft.start, draft.contents_ref)
 
-    # What was recalled for the turn in progress stays with it.
+    # What precedes a fold's join must not change. What was recalled for this turn stays with it.
     turn_start = context.conversation.latest_prompt or 0
-    kept = {slot.message for slot in epoch.layout if isinstance(slot, Kept)}
     injections = tuple(
-        injection
-        for injection in plan.injections
-        if injection.message >= turn_start
-        and injection.message in kept
-        and injection.kind not in REMADE
+        each
+        for each in plan.injections
+        if each.message < draft.start
+        or (
+            each.message >= turn_start
+            and draft.section_of(each.message)
+            and each.kind not in REMADE
+        )
     )
-    return Plan(epoch, injections, plan.thinking_from), draft.markers.originals
+    return replace(plan, epoch=epoch, injections=injections), draft.markers.originals

@@ -1,18 +1,18 @@
 """The plan for one call: go on or compact, then bring back what the agent turns to."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from compaction.context import Context
 from compaction.epoch import compact
 from compaction.markers import Markers
 from compaction.restore.carry_over import hand_over
 from compaction.restore.prefetch import prefetch_files
-from compaction.restore.restoring import restore_stubs, revive_topics
+from compaction.restore.restoring import restore_materials, restore_stubs, revive_topics
 from compaction.timing import judge, load_of, shortfall
 from killick_core.model.plan import Plan
 from killick_core.model.view import forwarded_tokens
 
-RESTORERS = (restore_stubs, prefetch_files, revive_topics)
+RESTORERS = (restore_stubs, prefetch_files, revive_topics, restore_materials)
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ def plan_call(context: Context, previous: Plan) -> Planned:
     is_retry = any(i.message >= context.conversation.newest for i in previous.injections)
     if is_retry and not context.too_long:
         return Planned(previous, context.carried)
+    if previous.history_ttl:
+        context = replace(context, history_ttl=previous.history_ttl)
     planned = _go_on_or_compact(context, previous)
     plan, markers = planned.plan, Markers(context.conversation)
     if is_retry and plan is previous:
@@ -42,13 +44,15 @@ def _go_on_or_compact(context: Context, plan: Plan) -> Planned:
         return Planned(plan, 0)
     load = load_of(context, plan)
     verdict = judge(context, plan, load)
-    if not verdict.reason:
-        return Planned(plan, verdict.carried)
     budget = min(context.budget, load.total // 3) if context.too_long else context.budget
-    fresh, originals = compact(context, plan, budget, verdict.reason)
-    saving = forwarded_tokens(conversation, plan) - forwarded_tokens(conversation, fresh)
-    if saving < verdict.least_saving:
-        return Planned(plan, verdict.carried / 2)  # there was less dead weight than it seemed
-    if verdict.must_pay and (owed := shortfall(context, plan, load, saving)) > 0:
-        return Planned(plan, verdict.carried - max(owed, verdict.carried / 4))
-    return Planned(fresh, 0, originals)
+    carried = verdict.carried
+    for attempt in verdict.attempts:
+        fresh, originals = compact(context, plan, budget, attempt.reason, fold=attempt.fold)
+        saving = forwarded_tokens(conversation, plan) - forwarded_tokens(conversation, fresh)
+        if saving < attempt.least_saving:
+            carried = verdict.carried / 2  # there was less dead weight than it seemed
+        elif attempt.must_pay and (owed := shortfall(context, plan, load, attempt, saving)) > 0:
+            carried = verdict.carried - max(owed, verdict.carried / 4)
+        else:
+            return Planned(fresh, 0, originals)
+    return Planned(plan, carried)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from killick_core.errors import KillickError
 from killick_core.local.project import current_project
+from killick_core.model.pictures import IMAGE_TOKENS, split_pictures
 from proxy.store.originals import Originals
 from receipts.entries import Event, Kind, Source
 from receipts.ledger import Ledger
@@ -37,7 +38,9 @@ def expand(
         text += "[more lines match: narrow the pattern]\n" if next(listed, None) else ""
     elif lines:
         text = "".join(line for _, line in chosen)
-    project, tokens = current_project().id, len(text) // CHARS_PER_TOKEN
+    words, pictures = split_pictures(text) if source is Source.MCP else (text, [])
+    tokens = len(words) // CHARS_PER_TOKEN + IMAGE_TOKENS * len(pictures)
+    project = current_project().id
     event = Event(Kind.EXPANSION, source, project=project, detail=reference, stored_tokens=tokens)
     Ledger(home, wait_seconds=1).note(event)
     return text

@@ -21,7 +21,7 @@ from killick_core.model.standing import trimmed_tokens
 from killick_core.model.tokens import count_tokens
 from killick_core.model.usage import ONE_HOUR, Terms, Usage
 from killick_core.model.view import forwarded_tokens
-from receipts.edits import Edits, is_expansion, measure
+from receipts.edits import Edits, is_expansion, measure, settled_tokens
 from receipts.prices import LONG_CONTEXT
 
 MAX_SCALE = 2.0  # above this the provider is counting something that Killick cannot see
@@ -104,7 +104,10 @@ def estimate(outcome: Outcome, usage: Usage, latest: Trace | None, terms: Terms)
     if outcome.added_markers and markers_matter:
         direct = Usage(fresh=direct.input, output=direct.output)
     would = measure(conversation, outcome.observed) if outcome.observed else Edits()
-    observed = _observed(usage, would, last or Trace(), scale, cache)
+    settled = 0
+    if outcome.observed and would.epoch != (last or Trace()).observed.epoch:
+        settled = round(scale * settled_tokens(conversation, outcome.observed))
+    observed = _observed(usage, would, last or Trace(), scale, cache, settled)
 
     trace = Trace(
         at=call.at,
@@ -260,13 +263,15 @@ def _without_expansions(
     return usage, last.looked_up + fetched
 
 
-def _observed(usage: Usage, edits: Edits, last: Trace, scale: float, cache: Cache) -> Usage:
+def _observed(
+    usage: Usage, edits: Edits, last: Trace, scale: float, cache: Cache, settled: int
+) -> Usage:
     """What observe mode's plan would have used, estimated from the direct request's usage."""
     if edits == Edits():
         return usage
     if edits.epoch != last.observed.epoch:
         size = usage.input - round(scale * edits.removed)
-        return _resized(usage, size, min(usage.cache_read, cache.preamble))
+        return _resized(usage, size, min(usage.cache_read, cache.preamble + settled))
     size = usage.input - last.observed_gap - round(scale * (edits.removed - last.observed.removed))
     if cache.hit:
         return _resized(usage, size, usage.cache_read - last.observed_gap)

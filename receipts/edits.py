@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 
 from killick_core.model.conversation import Conversation, Text, ToolUse
 from killick_core.model.plan import Injection, Kept, Note, Plan
-from killick_core.model.view import forwarded_tokens
+from killick_core.model.view import forwarded_tokens, pieces
 
 COMPACTIONS_OWN = frozenset({"restored", "anchors", "topic"})  # injections that are not memory
 
@@ -40,6 +41,14 @@ def measure(conversation: Conversation, plan: Plan) -> Edits:
         summaries=summaries,
         injected=injected,
     )
+
+
+def settled_tokens(conversation: Conversation, plan: Plan) -> int:
+    """The size of the history before a fold's join, which stays cached."""
+    join = plan.epoch.join if plan.epoch else 0
+    forwarded = pieces(conversation, plan) if join else ()
+    before = takewhile(lambda piece: not piece.source or piece.source[0] < join, forwarded)
+    return sum(piece.part.tokens for piece in before)
 
 
 def is_expansion(use: ToolUse) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from compaction.analysis.cache import per_text
+from compaction.analysis.commands import moves_tree
 from compaction.analysis.history import Step
 from compaction.analysis.outputs import (
     Kind,
@@ -21,7 +22,7 @@ from compaction.analysis.outputs import (
     passages,
     telling_lines,
 )
-from killick_core.agents.tools import Action, Verb
+from killick_core.agents.tools import Action, Verb, same_file
 from killick_core.memo import per_object
 
 
@@ -48,9 +49,10 @@ class Excerpt:
         return passage_of(self.step.use.call.text)
 
     @property
-    def caveats(self) -> list[str]:
-        applied = ["Your later edits are applied."] * self.patched
-        return applied + ["The file has changed since."] * self.outdated
+    def caveat(self) -> str:
+        if self.outdated:
+            return "The file may have changed since, so read it again before you rely on this."
+        return "It shows the file with your later edits applied." if self.patched else ""
 
     def is_current(self, passage: Passage) -> bool:
         is_repeat = bool(passage.lines) and passage.lines <= self.repeated
@@ -67,6 +69,7 @@ def excerpts_of(steps: list[Step], tail: list[Step]) -> list[Excerpt]:
         for action in step.changes:
             excerpt.written |= _apply(action, step, by_file[action.path])
         _supersede(step, by_file)
+        _note_other_changes(excerpt, by_file)
         excerpts.append(excerpt)
         for path in _files_shown(step):
             by_file[path].append(excerpt)
@@ -92,6 +95,25 @@ def _supersede(step: Step, by_file: dict[str, list[Excerpt]]) -> None:
     for excerpt in chain.from_iterable(by_file.get(path, ()) for path in read):
         if excerpt.step.files and set(excerpt.step.files) <= set(read):
             excerpt.superseded = True
+
+
+def _note_other_changes(latest: Excerpt, by_file: dict[str, list[Excerpt]]) -> None:
+    """Files also change by a checkout or a merge, and in ways that only a later diff shows."""
+    if moves_tree(latest.step):
+        for excerpt in chain.from_iterable(by_file.values()):
+            excerpt.outdated = True
+    for hunk in latest.passages if latest.kind is Kind.DIFF else ():
+        reads = [e for path in by_file if same_file(path, hunk.heading) for e in by_file[path]]
+        for excerpt in (read for read in reads if read.kind is Kind.CODE and not read.superseded):
+            was, now = (_side_of(hunk.text, signs) for signs in (" -", " +"))
+            shown = _lines_of(excerpt.text)
+            if shown & (was - now) or (shown & was and not now - was <= shown and was <= shown):
+                excerpt.outdated = True
+                excerpt.removed |= was - now
+
+
+def _side_of(hunk: str, signs: str) -> frozenset[str]:
+    return _lines_of("\n".join(line[1:] for line in hunk.split("\n") if line[:1] in signs))
 
 
 def _apply(action: Action, step: Step, earlier: list[Excerpt]) -> frozenset[str]:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate, takewhile
+from itertools import accumulate, pairwise, takewhile
 from weakref import WeakKeyDictionary
 
 from killick_core.agents.tools import Action, Verb, actions, same_file
@@ -24,6 +24,8 @@ from killick_core.model.conversation import (
 from killick_core.model.tool_status import ToolStatus, status_of
 
 CHAPTER_REPLIES = 12
+GO_AHEAD = 20  # characters: "yes, please do"
+LONGEST_TASK = 5  # turns
 LONGEST_STUB = 400
 HORIZON = 250_000  # tokens
 
@@ -48,6 +50,10 @@ class Step:
     def failed(self) -> bool:
         """Whether it failed or was interrupted: either way, its work was not done."""
         return status_of(self.use.call, self.use.result) is not ToolStatus.SUCCEEDED
+
+    @property
+    def tokens(self) -> int:
+        return self.use.call.tokens + self.use.result.tokens
 
     @cached_property
     def files(self) -> tuple[str, ...]:
@@ -94,6 +100,40 @@ class History:
     def turn_of(self, message: int) -> int:
         return max(1, bisect_right(self.prompts, message))
 
+    def opens_turn(self, at: int) -> bool:
+        """Words that follow tool results interrupt a turn, in a message of their own or not."""
+        earlier = (self.messages[before] for before in reversed(range(at)))
+        last = next((m for m in earlier if m.role is Role.ASSISTANT or m.results or m.typed), None)
+        return not self.messages[at].results and (last is None or last.role is Role.ASSISTANT)
+
+    def turn_start(self, back: int = 1) -> int:
+        """Where the latest turn began, or an earlier one. An interruption begins none."""
+        return self._openers[-back] if len(self._openers) > back else 0
+
+    def task_start(self, back: int = 1) -> int:
+        """Where the latest task began, or an earlier one."""
+        return self._tasks[-back] if len(self._tasks) > back else 0
+
+    @cached_property
+    def _openers(self) -> list[int]:
+        return list(filter(self.opens_turn, self.prompts))
+
+    @cached_property
+    def _tasks(self) -> list[int]:
+        """A go-ahead, or the answer to a question that held up the work, continues a task."""
+        tasks, turns = self._openers[:1], 1
+        for before, at in pairwise(self._openers):
+            is_question = spoken(self.messages[at - 1]).rstrip(" \n*").endswith(("?", "？"))
+            is_held_up = is_question and not any(
+                s.changes for s in self.steps_in(range(before, at))
+            )
+            is_new = len(self.messages[at].typed) > GO_AHEAD and not is_held_up
+            if is_new or turns == LONGEST_TASK:
+                tasks.append(at)
+                turns = 0
+            turns += 1
+        return tasks
+
     @cached_property
     def horizon(self) -> int:
         """The first message that is recent enough to be searched for code and names."""
@@ -134,6 +174,11 @@ class History:
     def steps_in(self, messages: range) -> Iterator[Step]:
         """The steps whose calls are among these messages."""
         return (step for at in messages for step in self._steps_by_reply.get(at, ()))
+
+    def steps_answered_in(self, message: int) -> list[Step]:
+        reply = self.replies[: bisect_left(self.replies, message)][-1:]
+        steps = (step for at in reply for step in self._steps_by_reply.get(at, ()))
+        return [step for step in steps if step.use.result_at[0] == message]
 
     @cached_property
     def _steps_by_reply(self) -> dict[int, list[Step]]:

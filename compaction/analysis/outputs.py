@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from compaction.analysis.cache import per_text
@@ -18,7 +18,9 @@ from killick_core.memo import per_object
 from killick_core.model.tool_status import EXIT_STATUS
 
 FEWEST_LINES = 6  # a passage ends at the first natural break after this many lines
-MOST_LINES = 16
+MOST_LINES = 16  # of a log or a listing
+LONGEST_SECTION = 60  # lines of a function, a section or a hunk that is kept only whole
+LONGEST_PARAGRAPH = 2000  # characters
 LONGEST_LINE = 400
 ENDING_LINES = 6
 READ_LIMIT = 1999  # lines at which agents stop reading without saying so
@@ -69,6 +71,8 @@ _WRAPPED = re.compile(r'^\{"(?:chunk_id|output)":.*\}$', re.MULTILINE)
 _NUMBER = re.compile(r"^ *(\d+)(?:→|\t|\| ?|: |:$)", re.MULTILINE)
 _HIT = re.compile(r"([^\s:]+\.\w+)[:-](?=\d+[:-])")
 _DIFF = re.compile(r"^@@ -\d+(?:,\d+)? \+\d", re.MULTILINE)
+_CHANGE = re.compile(r"^[-+]", re.MULTILINE)
+_HEADING = re.compile(r"#{2,6} \S")
 _DIFF_FILE = re.compile(r"^diff --git \S+ (\S+)\n(?:(?!@@|diff ).*\n)*", re.MULTILINE)
 _ERROR = re.compile(
     r"(?i:\b(?:errors?|fail(?:ed|ures?)?|fatal|panic|traceback|conflict)\b)(?<!\b0 errors)"
@@ -174,16 +178,9 @@ def _unwrap(match: re.Match[str]) -> str:
     return f"{status}{result['output']}"
 
 
-def _blocks(text: str) -> Iterator[str]:
-    """Cuts at blank lines, so that an edit in one place leaves the other blocks as they were."""
-    block: list[str] = []
-    for line in text.split("\n"):
-        block.append(line if len(line) <= LONGEST_LINE else _clip(line))
-        if len(block) >= (MOST_LINES if line.strip() else FEWEST_LINES):
-            yield "\n".join(block)
-            block = []
-    if block:
-        yield "\n".join(block)
+def _blocks(text: str, size: int = MOST_LINES) -> Iterator[str]:
+    lines = [_clip(line) for line in text.split("\n")]
+    return ("\n".join(lines[at : at + size]) for at in range(0, len(lines), size))
 
 
 @per_text(1)
@@ -192,14 +189,40 @@ def passage_of(block: str) -> Passage:
 
 
 def _code(text: str) -> Iterator[Passage]:
-    return map(passage_of, _blocks(text))
+    lines = [_clip(line, LONGEST_PARAGRAPH) for line in text.split("\n")]
+    return (passage_of("\n".join(section)) for section in _sections(lines))
+
+
+def _sections(lines: list[str]) -> Iterator[list[str]]:
+    """Whole functions, or sections under a heading. Only a long one is parted, a level down."""
+    starts = [at for at in range(1, len(lines)) if lines[at].strip() and not lines[at - 1].strip()]
+    depths = {at: -1 if _HEADING.match(lines[at]) else _indent(lines[at]) for at in starts}
+    outermost = min(depths.values(), default=0)
+    if len(lines) <= LONGEST_SECTION and outermost > _indent(lines[0]):
+        yield lines
+        return
+    cuts = [0]
+    for at in starts or range(LONGEST_SECTION, len(lines), LONGEST_SECTION):
+        if depths.get(at, 0) == outermost and at - cuts[-1] >= FEWEST_LINES:
+            cuts.append(at)
+    if len(cuts) == 1 and len(lines) > LONGEST_SECTION:
+        cuts += [at for at in starts if depths[at] == outermost][-1:]
+    for start, end in pairwise([*cuts, len(lines)]):
+        section = lines[start:end]
+        yield from _sections(section) if len(section) > LONGEST_SECTION else [section]
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _diff(text: str) -> Iterator[Passage]:
     pieces = ["", *_DIFF_FILE.split(text)]
     for path, hunks in zip(pieces[::2], pieces[1::2], strict=True):
         for hunk in filter(None, re.split(r"\n(?=@@ )", hunks.strip("\n"))):
-            yield from (Passage(block, path.removeprefix("b/")) for block in _blocks(hunk))
+            blocks = _blocks(hunk, LONGEST_SECTION)
+            changed = (block for block in blocks if _CHANGE.search(block))
+            yield from (Passage(block, path.removeprefix("b/")) for block in changed)
 
 
 def _hits(text: str) -> Iterator[Passage]:
@@ -226,7 +249,7 @@ def _outline(value: Any, depth: int) -> Any:
     if isinstance(value, list):
         rest = [f"[… {len(value) - JSON_ITEMS} more]"] if len(value) > JSON_ITEMS else []
         return [_outline(item, depth - 1) for item in value[:JSON_ITEMS]] + rest
-    return _clip(value) if isinstance(value, str) and len(value) > LONGEST_LINE else value
+    return _clip(value) if isinstance(value, str) else value
 
 
 def _log(text: str) -> Iterator[Passage]:
@@ -244,8 +267,8 @@ def _likeness(line: str) -> str:
     return "passed" if _PASSED.match(line) else _DIGITS.sub("", line)
 
 
-def _clip(line: str) -> str:
-    return f"{line[:LONGEST_LINE]}[… {len(line) - LONGEST_LINE} more characters]"
+def _clip(line: str, limit: int = LONGEST_LINE) -> str:
+    return line if len(line) <= limit else f"{line[:limit]}[… {len(line) - limit} more characters]"
 
 
 def _cached(split: Callable[[str], Iterator[Passage]]) -> Callable[[str], tuple[Passage, ...]]:

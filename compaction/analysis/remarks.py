@@ -4,7 +4,6 @@ People type little next to what tools print, and a rule can be phrased in any wa
 is what is safe to drop: pasted logs and code, and the request of a topic that has died.
 """
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
@@ -24,21 +23,11 @@ SHORT_PROMPT = 600  # characters
 SHORT_PARAGRAPH = 300
 LONGEST_SENTENCE = 1200
 ECHOED = 0.3  # of a sentence's words: the reply took it up
-REPEATED = 0.5  # and was largely about it
-
-_WONDERS = re.compile(
-    r"\b(?:(?:tell|give|show|help|remind) me|explain|suggest|recommend|wonder(?:ing)?|curious"
-    r"|any (?:tips|ideas?|advice)|how (?:to|do|long|much|many)|(?:write|draft) (?:me|an?))\b",
-    re.IGNORECASE,
-)
-_RECURS = re.compile(
-    r"\b(?:(?:before|after) (?:each|every|you)|(?:any|every) \w+ you)\b", re.IGNORECASE
-)
 
 
 class Rank(IntEnum):
     RULE = 0  # a decision, a preference or an instruction that stands alone
-    POSTSCRIPT = 1  # tacked on to a prompt and not answered: a rule, as often as not
+    POSTSCRIPT = 1  # tacked on to a prompt: a rule, as often as not
     CONSTRAINT = 2  # worded like a rule, though perhaps only for the task in hand
     REMARK = 3  # a short prompt, or what opens or closes a long one
     DETAIL = 4
@@ -50,16 +39,20 @@ class Sentence:
     start: int  # in what was typed
     paragraph: int
     terms: Terms
-    strength: Strength | None
+    strength: Strength | None  # if it is worded as a rule
     tokens: int
-    asks: bool
 
     @property
     def is_rule(self) -> bool:
-        return (self.strength or 0) >= Strength.PLAIN
+        return self.strength is not None
+
+    @property
+    def asks(self) -> bool:
+        return "?" in self.text or "？" in self.text
 
 
 def ranked(prompt: Message, topic: Topic, recent: bool) -> Iterator[tuple[Sentence, Rank | None]]:
+    """The rank is None for a sentence that died with its topic."""
     said = sentences_of(prompt)
     if not recent and len(prompt.typed) <= GO_AHEAD and not any(s.is_rule for s in said):
         return
@@ -67,10 +60,7 @@ def ranked(prompt: Message, topic: Topic, recent: bool) -> Iterator[tuple[Senten
         paragraph = list(group)
         is_brief = sum(len(sentence.text) for sentence in paragraph) <= SHORT_PARAGRAPH
         is_last = paragraph[-1] is said[-1]
-        is_postscript = is_brief and is_last and paragraph[0].paragraph > 0
-        is_postscript = is_postscript and not _was_taken_up(paragraph, topic)
-        may_die = topic.is_dead and not is_postscript
-        gone = [sentence for sentence in paragraph if may_die and _died_with(topic, sentence, said)]
+        gone = [sentence for sentence in paragraph if _died_with(topic, sentence, said)]
         # A rule's neighbours give its reason, or the thing that "it" stands for.
         lent = max((s.strength or 0 for s in paragraph if is_brief and s not in gone), default=0)
         for sentence in paragraph:
@@ -79,9 +69,9 @@ def ranked(prompt: Message, topic: Topic, recent: bool) -> Iterator[tuple[Senten
                 yield sentence, None
             elif strength == Strength.STRONG:
                 yield sentence, Rank.RULE
-            elif is_postscript:
+            elif is_brief and is_last and sentence.paragraph:
                 yield sentence, Rank.POSTSCRIPT
-            elif strength == Strength.PLAIN:
+            elif strength:
                 yield sentence, Rank.CONSTRAINT
             elif is_last or sentence is said[0] or len(prompt.typed) <= SHORT_PROMPT:
                 yield sentence, Rank.REMARK
@@ -90,42 +80,18 @@ def ranked(prompt: Message, topic: Topic, recent: bool) -> Iterator[tuple[Senten
 
 
 def _died_with(topic: Topic, sentence: Sentence, said: tuple[Sentence, ...]) -> bool:
-    """Whether a sentence was part of the request, rather than something said in passing."""
-    is_echoed = _is_echoed(sentence, topic)
-    if not topic.is_chat or topic.is_acknowledged:
-        if sentence.strength or topic.is_acknowledged:
-            return False
-        return is_echoed or (sentence.asks and not sentence.paragraph)
-    questions = [other for other in said if other.asks]
-    if not questions:
-        return is_echoed and not sentence.is_rule
-    echo = containment(sentence.terms, topic.answered)
-    if sentence.start > questions[-1].start:
-        return echo >= REPEATED if sentence.strength else is_echoed
-    if sentence.asks:
-        is_main = topic.is_aside or sentence is questions[0]
-        return is_echoed or (is_main and (echo > 0 or len(sentence.terms) < 3))
-    # What leads up to a question is its setting, however like a rule it sounds.
-    if sentence.is_rule:
-        return is_echoed and (sentence.strength is Strength.PLAIN or echo >= REPEATED)
-    return is_echoed or sentence.start < questions[0].start
-
-
-def _was_taken_up(paragraph: list[Sentence], topic: Topic) -> bool:
-    words = frozenset[str]().union(*(sentence.terms for sentence in paragraph))
-    own = words & topic.own_words
-    if not topic.is_aside or not own:
+    """Whether it was the request, which the reply took up, and not something said in passing."""
+    if not topic.is_dead or topic.is_acknowledged:
         return False
-    # One word in common with a long reply may be chance.
-    is_repeated = len(own) > 1 or containment(words, topic.answered) >= REPEATED
-    return is_repeated or any(sentence.asks for sentence in paragraph)
-
-
-def _is_echoed(sentence: Sentence, topic: Topic) -> bool:
-    if topic.is_aside and not sentence.terms.isdisjoint(topic.own_words):
+    # One word in common with the reply may be chance, in a rule or after the question.
+    is_added = not sentence.asks and any(s.asks and s.start < sentence.start for s in said)
+    if topic.is_aside and len(sentence.terms & topic.own_words) > (is_added or sentence.is_rule):
         return True
-    is_request = topic.is_chat or not sentence.paragraph
-    return is_request and containment(sentence.terms, topic.answered) >= ECHOED
+    is_opening = sentence is said[0] or (sentence.asks and not sentence.paragraph)
+    if sentence.is_rule or not is_opening:
+        return False
+    is_bare_question = topic.is_chat and sentence.asks and len(sentence.terms) < 3  # "Any idea?"
+    return is_bare_question or containment(sentence.terms, topic.answered) >= ECHOED
 
 
 @per_object
@@ -150,13 +116,8 @@ def _said_in(typed: str) -> list[str]:
 
 def read_sentence(text: str, start: int, paragraph: int) -> Sentence:
     statement = classify(text)
-    strength = statement.strength if statement else None
-    if _RECURS.search(text):  # "Tell me before you delete a file" is no request for one thing
-        strength, asks = strength or Strength.FAINT, False
-    else:
-        is_rule = (strength or 0) >= Strength.PLAIN
-        asks = bool(_WONDERS.search(text)) or (not is_rule and ("?" in text or "？" in text))
-    return Sentence(text, start, paragraph, terms_of(text), strength, count_tokens(text) + 2, asks)
+    strength = statement.strength if statement and statement.strength > Strength.FAINT else None
+    return Sentence(text, start, paragraph, terms_of(text), strength, count_tokens(text) + 2)
 
 
 @per_text(1)

@@ -9,18 +9,15 @@ from compaction.markers import Markers
 
 def shorten(excerpt: Excerpt, positions: list[int], markers: Markers) -> str:
     """The text to send for a step's result: the original, unless this is shorter or truer."""
-    result, remarks = excerpt.step.use.result, excerpt.caveats
-    lines = list(passages_shown(excerpt, positions))
-    is_whole = not remarks and not result.images
-    if is_whole and len(excerpt.step.output) <= sum(map(len, lines)) + 200:
-        return excerpt.step.output
+    result, output, caveat = excerpt.step.use.result, excerpt.step.output, excerpt.caveat
     if not positions:
-        what = "this result"
-    elif len(positions) == len(excerpt.passages) and excerpt.kind is Kind.CODE:
-        what = "the images" if result.images else "only formatting"
+        what, caveat = "this result", ""
+    elif len(positions) < len(excerpt.passages) or excerpt.kind is not Kind.CODE:
+        what = "the parts of this result that are marked […]"
     else:
-        what = "parts of this result, marked […]"
-    return "\n".join((markers.left_out(what, result, *remarks), *lines))
+        what = "the images" if result.images else "" if caveat else "only formatting"
+    text = "\n".join((markers.left_out(result, what, caveat), *passages_shown(excerpt, positions)))
+    return output if len(output) <= len(text) and not caveat and not result.images else text
 
 
 def passages_shown(excerpt: Excerpt, positions: list[int]) -> Iterator[str]:

@@ -20,6 +20,7 @@ from killick_core.settings.memory import LifecycleSettings
 
 MOST_SENTENCES = 40  # of one prompt
 REPLY_CHARS = 2000
+TITLE_CHARS = 120
 RARE_TURNS = 3  # a subject word that more turns use tells nothing
 TELLING_LENGTH = 5  # one shared word this long is a return to the subject
 TELLING_SENTENCE = 5  # but only in a sentence of no more words than this
@@ -29,6 +30,12 @@ ASIDE_PACE = 3  # a turn that led to no work and shares few words with the rest 
 _ACKNOWLEDGES = re.compile(
     r"\W*(?:(?:ok(?:ay)?|sure|yes|right|thanks)\W+)?(?:understood|noted|got it|will do|agreed"
     r"|i(?:'ll| will| won't) (?:keep|remember|use|leave|avoid|stick|never|not|make sure|touch))\b",
+    re.IGNORECASE,
+)
+# "your review", "the options you gave", "the earlier list"
+_POINTER = re.compile(
+    r"\b(?:your|earlier|previous|original) ((?:\w+ )?\w+)"
+    r"|(\w+) (?:that )?you (?:\w+ed|gave|made|wrote|found|did|said)\b",
     re.IGNORECASE,
 )
 
@@ -42,6 +49,7 @@ class Topic:
     sentences: tuple[Terms, ...]
     asked: Terms
     answered: Terms
+    title: Terms  # how its final reply opens
     files: frozenset[str]
     is_chat: bool  # no tool was called
     is_acknowledged: bool  # and the reply only took note
@@ -81,6 +89,17 @@ def returns_to(prompt: Message, topic: Topic, rules: LifecycleSettings) -> bool:
     return any(len(new & old) > 1 and lifecycle.touches(new, old, rules) for new, old in pairs)
 
 
+def points_at(prompt: Message, topic: Topic) -> bool:
+    """Whether a later prompt speaks of something that this turn asked for, or opened with."""
+    return not _pointers_of(prompt).isdisjoint(topic.asked | topic.title)
+
+
+@per_object
+def _pointers_of(prompt: Message) -> Terms:
+    found = _POINTER.findall(prompt.typed, 0, REPLY_CHARS)
+    return frozenset(terms(" ".join(chain.from_iterable(found))))
+
+
 def _names_subject(sentence: Terms, topic: Topic) -> bool:
     named = sentence & topic.subject
     is_telling = any(len(term) >= TELLING_LENGTH or not term.isascii() for term in named)
@@ -115,6 +134,7 @@ def _read(history: History, turn: int, span: range) -> Topic:
         span,
         *_words_of(messages[0]),
         answered=frozenset().union(*map(_terms_of_reply, replies[:1] + replies[-1:])),
+        title=frozenset().union(*map(_title_of, replies[-1:])),
         files=frozenset(path for step in history.steps_in(span) for path in step.files),
         is_chat=is_chat,
         is_acknowledged=is_chat and any(_ACKNOWLEDGES.match(spoken(r)) for r in replies[:1]),
@@ -126,6 +146,11 @@ def _words_of(prompt: Message) -> tuple[tuple[Terms, ...], Terms]:
     """Those of each sentence, and of all."""
     said = tuple(frozenset(terms(text)) for text in sentences(prompt.typed)[:MOST_SENTENCES])
     return said, frozenset[str]().union(*said)
+
+
+@per_object
+def _title_of(reply: Message) -> Terms:
+    return frozenset(terms(spoken(reply)[:TITLE_CHARS]))
 
 
 @per_object

@@ -1,4 +1,4 @@
-"""Anchors across the agent's own compaction, whose summary may well lose the user's rules."""
+"""What crosses the agent's own compaction, whose summary may lose rules and references."""
 
 from collections.abc import Iterator
 
@@ -17,12 +17,17 @@ OPENING_MESSAGES = 200  # Codex puts its summary after the prompts that it keeps
 
 
 def has_own_summary(conversation: Conversation) -> bool:
+    return bool(own_summary(conversation))
+
+
+def own_summary(conversation: Conversation) -> str:
+    """Identifies the summary that the agent's history begins with. Empty if there is none."""
     for message in conversation.messages[:OPENING_MESSAGES]:
         if is_own_summary(message) or _is_summary_as_reply(message):
-            return True
+            return message.digest.hex()
         if message.calls:
             break
-    return False
+    return ""
 
 
 def _is_summary_as_reply(message: Message) -> bool:
@@ -52,13 +57,17 @@ def lasting_anchors(context: Context, *, remarks: bool) -> list[str]:
 
 
 def hand_over(context: Context, plan: Plan, markers: Markers) -> Iterator[Injection]:
-    """Shows the saved sentences once. From the next epoch on they are among its anchors."""
-    conversation, inherited = context.conversation, context.recollection.inherited
-    if not inherited or any(i.kind == "anchors" for i in plan.injections):
+    """Shows them once. From the next epoch on they are among its anchors and its contents."""
+    conversation, known = context.conversation, context.recollection
+    if any(injection.kind == "anchors" for injection in plan.injections):
         return
-    typed = "\n".join(message.typed for message in conversation.messages)
-    lost = [f"Earlier: {text}" for text in inherited if text not in typed]
+    typed = "\n".join(message.typed for message in conversation.messages if known.inherited)
+    lost = [f"Earlier: {text}" for text in known.inherited if text not in typed]
+    lines = [HEADING, *lost] if lost else []
+    if ref := known.earlier_contents():
+        way_back = markers.command(ref)
+        lines.append(f"[Killick archived the conversation before this summary. For it, {way_back}]")
     newest = range(conversation.newest, len(conversation.messages))
     hosts = [at for at in newest if conversation.messages[at].role is Role.USER]
-    if lost and hosts:
-        yield Injection(hosts[-1], "anchors", "\n".join((HEADING, *lost)))
+    if lines and hosts:
+        yield Injection(hosts[-1], "anchors", "\n".join(lines))

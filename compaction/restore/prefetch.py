@@ -14,8 +14,8 @@ from compaction.analysis.cache import per_epoch
 from compaction.analysis.excerpts import Excerpt, excerpts_of
 from compaction.analysis.forecast import Forecast
 from compaction.analysis.history import History, actions_in
-from compaction.analysis.mentions import Way, mentions_in
-from compaction.analysis.names import Shape, shape_of
+from compaction.analysis.mentions import Way, mentions_in, paths_printed
+from compaction.analysis.names import is_file
 from compaction.analysis.outputs import Kind, lines_shown, telling_lines
 from compaction.analysis.shortening import passages_shown
 from compaction.context import Context
@@ -28,9 +28,10 @@ from killick_core.model.conversation import Conversation, Message, ToolCall, Too
 from killick_core.model.plan import Injection, Plan
 from killick_core.model.view import pieces
 
-SHARE = 0.25  # of the budget, for one call
-DISCOUNT = 0.7  # what comes part-way through an epoch is carried for fewer calls
+SHARE = 0.15  # of the budget, for one call
+SURCHARGE = 1.5  # on the bar: the agent often reads such a file again anyway
 LAPSE = 16  # messages without a mention, after which a file is news again
+LISTING_CHARS = 4000
 FEW_FILES = 4  # a text that names more is a listing, not a sign of interest
 
 
@@ -44,25 +45,26 @@ def prefetch_files(context: Context, plan: Plan, markers: Markers) -> Iterator[I
     host = _host(conversation)
     if host is None or host < plan.covers:
         return
-    files = new_interests(conversation.messages, plan.covers, host) & _files_before(context, plan)
+    files = _new_interests(conversation.messages, plan.covers, host) & _files_before(context, plan)
     if not files:
         return
     history = History(conversation)
-    excerpts = excerpts_about(history, files)
+    steps = [step for step in history.steps if not files.isdisjoint(step.file_names)]
+    excerpts = excerpts_of(steps, tail=[])
     in_view = _lines_in_view(context, plan)
     hidden = [excerpt for excerpt in excerpts if _is_hidden(excerpt, in_view, plan.covers)]
     if not hidden:
         return
-    forecast = Forecast(history, excerpts, turned_to=True)
+    forecast = Forecast(history, excerpts)
     offers = [_offer(excerpt, forecast, in_view) for excerpt in hidden]
     spare = context.room - load_of(context, plan).total
-    chosen = choose(offers, context.profile.bar * DISCOUNT, min(context.budget * SHARE, spare))
+    chosen = choose(offers, context.profile.bar * SURCHARGE, min(context.budget * SHARE, spare))
     if chosen:
         texts = (_reminder(excerpt, positions, markers) for excerpt, positions in chosen)
         yield Injection(host, "restored", "\n".join(texts))
 
 
-def new_interests(messages: Sequence[Message], start: int, end: int) -> set[str]:
+def _new_interests(messages: Sequence[Message], start: int, end: int) -> set[str]:
     """The files that draw interest in the round ending at `end`, and had not lately.
 
     Only what came since `start`, where the epoch began, can have brought anything back.
@@ -79,16 +81,12 @@ def new_interests(messages: Sequence[Message], start: int, end: int) -> set[str]
 def interests_in(message: Message) -> frozenset[Interest]:
     done = (action for actions in actions_in(message).values() for action in actions)
     found = {Interest(posixpath.basename(a.path), a.verb.changes) for a in done if a.path}
-    for way, names in mentions_in(message):
-        files = [name for name in names if shape_of(name) is Shape.FILE]
-        if way is not Way.WRITTEN and len(files) <= FEW_FILES:
+    said = (filter(is_file, names) for way, names in mentions_in(message) if way is not Way.WRITTEN)
+    printed = (paths_printed(r) for r in message.results if len(r.text) <= LISTING_CHARS)
+    for paths in (*said, *printed):
+        if len(files := set(map(posixpath.basename, paths))) <= FEW_FILES:
             found.update(Interest(file, False) for file in files)
     return frozenset(found)
-
-
-def excerpts_about(history: History, files: set[str]) -> list[Excerpt]:
-    steps = [s for s in history.steps if not files.isdisjoint(s.file_names)]
-    return excerpts_of(steps, tail=[])
 
 
 def _host(conversation: Conversation) -> int | None:
@@ -162,5 +160,5 @@ def _reminder(excerpt: Excerpt, positions: list[int], markers: Markers) -> str:
     else:
         what, part, body = "your earlier change to", use.call.original, use.call.text
     return (
-        f"{markers.brought_back(f'{what} {excerpt.step.files[0]}', part, *excerpt.caveats)}\n{body}"
+        f"{markers.brought_back(f'{what} {excerpt.step.files[0]}', part, excerpt.caveat)}\n{body}"
     )

@@ -4,6 +4,7 @@ Rules go first, unless a later one overturned them. The rest follows while there
 """
 
 import re
+from bisect import bisect
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -24,15 +25,15 @@ from compaction.draft import Draft
 from killick_core.language.claims import supersedes
 from killick_core.language.words import containment
 
-SHARE = 0.12  # of the budget, for all but rules
+SHARE = 0.06  # of the budget, for all but rules
 RULES_SHARE = 0.5
 RULES_FLOOR = 1500  # tokens: rules outrank even a tiny budget
 RECENT_TURNS = 3
 REMEMBERED = 0.7  # of a memory's words: the sentence states it
 
 HEADING = (
-    "[Killick kept these words of the user's from earlier turns, verbatim. They are not "
-    "new requests, but the rules and decisions among them still hold.]"
+    "[Killick kept these words that the user typed earlier, verbatim. They are not new "
+    "requests, but the rules and decisions among them still hold.]"
 )
 _BULLET = re.compile(r"\n *(?:[-*•+]|\d+[.)]) +\Z")
 
@@ -49,11 +50,16 @@ def keep_anchors(draft: Draft) -> None:
     found = anchors_of(history, draft.topics, draft.context.recollection)
     prompts = (draft.messages[at] for at in history.prompts if _is_in_view(draft, at))
     in_view = {sentence.text for prompt in prompts for sentence in sentences_of(prompt)}
-    waiting = [anchor for anchor in found if anchor.sentence.text not in in_view]
+    first_turn = history.turn_of(draft.start - 1) + 1 if draft.start else 0
+    waiting = [a for a in found if a.turn >= first_turn and a.sentence.text not in in_view]
     for_rules = max(draft.budget * RULES_SHARE, min(RULES_FLOOR, draft.context.room / 10))
     chosen = fitting(waiting, for_rules, min(draft.left, draft.budget * SHARE))
-    if chosen:
-        draft.add_note("anchors", "\n".join((HEADING, *_lines(chosen, history))))
+    # They stand where they were said, as far as prompts that are in view part them.
+    shown = [turn for turn, at in enumerate(history.prompts, start=1) if _is_in_view(draft, at)]
+    for _, group in groupby(chosen, key=lambda anchor: bisect(shown, anchor.turn)):
+        said = list(group)
+        at = max(draft.preface_at, history.prompts[said[0].turn - 1] if said[0].turn else 0)
+        draft.add_note("anchors", "\n".join((HEADING, *_lines(said, history))), at)
 
 
 def anchors_of(history: History, topics: list[Topic], known: Recollection) -> list[Anchor]:

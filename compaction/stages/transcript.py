@@ -17,9 +17,12 @@ PAGE_ENTRIES = 50
 
 
 def archive_history(draft: Draft) -> None:
-    entries = []
+    earlier = draft.context.recollection.earlier_contents()
+    entries = [f"{earlier}  before your own summary"] if earlier else []
+    settled = Markers(draft.context.conversation)  # the epoch that a fold extends archived these
     for chapter in draft.history.chapters:
-        ref = archive_chapter(draft.history, chapter, draft.markers)
+        markers = settled if chapter.messages.stop < draft.start else draft.markers
+        ref = archive_chapter(draft.history, chapter, markers)
         draft.chapter_refs.append(ref)
         entries.append(f"{ref}  {_title(draft, chapter)}")
     while len(entries) > PAGE_ENTRIES:
@@ -28,6 +31,14 @@ def archive_history(draft: Draft) -> None:
         folded = [f"{draft.markers.archive(_page(page))}  earlier contents" for page in pages]
         entries = folded + entries[full:]
     draft.contents_ref = draft.markers.archive(_page(entries))
+
+
+def add_preface(draft: Draft) -> None:
+    if not draft.start:
+        dead = sum(topic.is_dead for topic in draft.topics)
+        suppressed = f"\n[{dead} dead-topic turns suppressed]" if dead else ""
+        text = draft.markers.preface(draft.contents_ref) + suppressed
+        draft.add_note("far", text, draft.preface_at)
 
 
 def archive_chapter(history: History, chapter: Chapter, markers: Markers) -> str:

@@ -9,8 +9,8 @@ from compaction.analysis.shortening import shorten
 from compaction.draft import SHORT_RESULT, Draft
 from killick_core.agents.tools import Verb
 
-INDEX_RESERVE = 0.1  # of the budget, for the names that follow
 MARKER_TOKENS = 50
+RECORD_TOKENS = 40  # for the gap that a kept step parts in two
 GAP_TOKENS = 5
 LOWEST_BAR = 1e-4
 RAISE = 1.3
@@ -41,7 +41,7 @@ class Offer:
 
 
 def keep_working_set(draft: Draft) -> None:
-    steps = [s for s in draft.history.steps if s.use.call_at[0] >= draft.history.horizon]
+    steps = [s for s in draft.steps if s.use.call_at[0] >= draft.history.horizon]
     older = [step for step in steps if step.use.call_at[0] < draft.tail_from]
     excerpts = excerpts_of(older, tail=steps[len(older) :])
     forecast = Forecast(draft.history, excerpts)
@@ -51,7 +51,7 @@ def keep_working_set(draft: Draft) -> None:
         for excerpt in excerpts
         if _is_candidate(draft, excerpt.step)
     ]
-    for excerpt, positions in choose(offers, bar, draft.left - draft.budget * INDEX_RESERVE):
+    for excerpt, positions in choose(offers, bar, draft.left):
         draft.keep_step(excerpt.step, "working set", shorten(excerpt, positions, draft.markers))
 
 
@@ -112,12 +112,12 @@ def _trimmed(deals: list[Offer], room: float) -> list[Offer]:
 def _is_candidate(draft: Draft, step: Step) -> bool:
     """To-do lists are kept while they are open, and would only mislead afterwards."""
     is_over = Verb.TODO in step.verbs or draft.is_dead(step.use.call_at[0])
-    return not is_over and not draft.has_whole(step)
+    return not is_over and not draft.has_whole(step) and Verb.PLAN not in step.verbs
 
 
 def _overhead(draft: Draft, excerpt: Excerpt) -> int:
     use = excerpt.step.use
     reply = draft.messages[use.call_at[0]]
     if draft.is_indivisible(use.call_at[0]):
-        return reply.tokens + SHORT_RESULT * len(reply.calls)
-    return use.call.tokens + min(MARKER_TOKENS, use.result.tokens)
+        return RECORD_TOKENS + reply.tokens + SHORT_RESULT * len(reply.calls)
+    return RECORD_TOKENS + use.call.tokens + min(MARKER_TOKENS, use.result.tokens)

@@ -16,6 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from killick.mcp.tools import Tools
 from killick_core.errors import KillickError
 from killick_core.local.files import valid_text
+from killick_core.model.pictures import split_pictures
 
 _WRITERS = ("remember", "forget")
 
@@ -41,7 +42,7 @@ def build_server(tools: Tools) -> Server[Any]:
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             return _result("; ".join(faults), is_error=True)
-        return _result(text)
+        return _with_pictures(text) if call.name == "expand" else _result(text)
 
     return Server(
         "killick", version=version("killick"), on_list_tools=list_tools, on_call_tool=call_tool
@@ -61,6 +62,13 @@ def _describe(name: str, description: str | None, adapter: TypeAdapter[str]) -> 
         read_only_hint=name not in _WRITERS, destructive_hint=False, open_world_hint=False
     )
     return types.Tool(name=name, description=description, input_schema=schema, annotations=hints)
+
+
+def _with_pictures(original: str) -> types.CallToolResult:
+    rest, pictures = split_pictures(original)
+    result = _result(rest if rest.strip() or not pictures else "The picture that was left out:")
+    result.content += [types.ImageContent(data=data, mime_type=kind) for kind, data in pictures]
+    return result
 
 
 def _result(text: str, *, is_error: bool = False) -> types.CallToolResult:

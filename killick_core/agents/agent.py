@@ -42,6 +42,10 @@ class Agent(NamedTuple):
     restated_context: str = ""  # starts its opening context, sent again after it compacts itself
     instructions_endings: tuple[str, ...] = ()  # end a tool result that brings instruction files
     skill_result: str = ""  # starts a tool result that is a skill
+    skill_launch: str = ""  # starts a tool result that a skill's text follows
+    job_started: str = ""  # in the result of a call that goes on running, with its id in a group
+    report: str = ""  # starts a notice or a result that holds a background job's report
+    users_command: str = ""  # starts a notice of a command that the user ran, which is in a group
     directory_lead: str = ""  # comes just before its working directory
     exit_status: str = ""  # a line of a shell's result, with the status in a group
     mcp_listing: str = ""  # lists Killick's server, if it offers MCP tools only on demand

@@ -37,9 +37,10 @@ AGENT = Agent(
         "user-prompt-submit-hook",
     },
     beginnings={
-        "standing": r"Base directory for this skill:",
+        "skill": r"Base directory for this skill:",
         "summary": r"This session is being continued from a previous conversation",
-        "pasted": r"Called the \w+ tool with the following input|Result of calling the \w+ tool",
+        "pasted": r"Called the \w+ tool with the following input|Result of calling the \w+ tool"
+        r"|## Context Usage\n",
         "notice": r"\[Request interrupted by user|Tool loaded\.$|\w+ hook feedback:"
         r"|Caveat: The messages below were generated|\[Image: |\[SYSTEM NOTIFICATION"
         r"|(?:Read the output file to retrieve the result|Full transcript available at): \S+\s*$"
@@ -58,6 +59,11 @@ AGENT = Agent(
     objection=r"(?:Error: )?The user doesn't want to[^\n]{0,250}?"
     r"(?:the user said|reason for the rejection|following feedback):",
     restated_context=r"<system-reminder>\n# Environment\n",
+    skill_launch=r"Launching skill: ",
+    job_started=r"\AAsync agent launched.*\nagentId: (\w+)"
+    r"|\ACommand .{0,80}background.{0,40} ID: (\w+)",
+    report=r"(?s:.{0,400}?)<task-notification>|<retrieval_status>|<teammate-message",
+    users_command=r"<bash-input>(.*?)</bash-input>",
     directory_lead=r"Primary working directory: ",
     exit_status=r"^Exit code (-?\d+)\s*$",
     mcp_name=r"mcp__(.+?)__(.+)",

@@ -25,8 +25,9 @@ AGENT = Agent(
         "delegate": "spawn_agent",
     },
     tags={
-        "standing": "environment_context user_instructions skill permissions_instructions "
+        "standing": "environment_context user_instructions permissions_instructions "
         "recommended_plugins",
+        "skill": "skill",
         "pasted": "user_shell_command",
         "notice": "turn_aborted subagent_notification hook_prompt goal_context",
     },
@@ -38,6 +39,10 @@ AGENT = Agent(
     summary_request=r"You are performing a CONTEXT CHECKPOINT COMPACTION",
     editor_context=r"# (?:Context from my IDE setup|Files mentioned by the user):",
     after_editor_context=r"\n## My request(?: for Codex)?:\n",
+    job_started=r"^(?:Process running with session|Script running with cell) ID (\w+)"
+    r'|[{,]\s*"(?:session_id":\s*(?=\d+[,}])|agent_id":\s*")([\w-]+)',
+    report=r'<subagent_notification>|\{"status":\s*\{"[\w-]+":\s*\{"completed"',
+    users_command=r"<user_shell_command>\s*<command>\s*(.*?)\s*</command>",
     directory_lead=r"<cwd>",
     exit_status=r"^(?:Process exited with code|Exit code:) (-?\d+)\s*$"
     r'|[{,]\s*"exit_code":\s*(-?\d+)',

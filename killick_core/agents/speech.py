@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from killick_core.agents import AGENTS, all_agents, any_agents
-from killick_core.model.conversation import Part, Text, Voice
+from killick_core.model.conversation import Part, Text, ToolResult, Voice
 
 _TAG_VOICES = {t: Voice(v) for a in AGENTS for v, tags in a.tags.items() for t in tags.split()}
 _OPENING_TAG = re.compile(rf"[ \t]*<({'|'.join(_TAG_VOICES)})(?: [^>\n]{{0,500}})?>")
@@ -17,6 +17,7 @@ _SUMMARY_REPLY = re.compile(r"\s*" + any_agents(lambda agent: agent.summary_repl
 _SIDE_PROMPT = re.compile(r"\s*(?:<system-reminder>\s*)?" + any_agents(lambda a: a.side_prompt))
 _PROMPT_SUFFIX = re.compile(r"\n\n\n?" + any_agents(lambda agent: agent.prompt_suffix))
 _SKILL_RESULT = re.compile(any_agents(lambda agent: agent.skill_result))
+_SKILL_LAUNCH = re.compile(any_agents(lambda agent: agent.skill_launch))
 _INSTRUCTIONS = re.compile(
     r"Contents of \S.{0,300}\.md\b|\b(CLAUDE|AGENTS|GEMINI)\.md\b|^# Environment\b"
     r"|\b(tools|skills|agent types)\b.{0,30}\bavailable|\bplan mode\b|\bauto mode\b"
@@ -40,7 +41,7 @@ _FILES_START = re.compile(any_agents(lambda agent: agent.attachments_start))
 _FILES_END = re.compile(any_agents(lambda agent: agent.attachments_end))
 _RESTATED_CONTEXT = re.compile(any_agents(lambda agent: agent.restated_context))
 _INSTRUCTIONS_ENDINGS = all_agents(lambda agent: agent.instructions_endings)
-_PRECEDENCE = (Voice.STANDING, Voice.OWN, Voice.PASTED, Voice.NOTICE)
+_PRECEDENCE = (Voice.STANDING, Voice.SKILL, Voice.OWN, Voice.PASTED, Voice.NOTICE)
 
 
 def read_user_text(text: str, *, opening: bool = False) -> Text:
@@ -78,17 +79,29 @@ def read_reply_text(text: str, *, opening: bool = False) -> Text:
 
 
 def with_attachments(parts: Iterable[Part]) -> Iterator[Part]:
-    """Mark as pasted what only its position gives away: a command's template, an `@file`."""
+    """Mark what only its position gives away: a skill, a command's template, an `@file`."""
     after_command = in_files = False
+    skills = 0  # launched, and yet to come
     for part in parts:
         if not isinstance(part, Text):
+            skills += isinstance(part, ToolResult) and _SKILL_LAUNCH.match(part.text) is not None
             yield part
+            continue
+        if skills and part.voice in (Voice.OWN, Voice.SKILL) and not _INTERJECTION.match(part.text):
+            skills -= 1
+            yield Text(part.text, Voice.SKILL)
             continue
         is_pasted = in_files or (after_command and part.voice is Voice.OWN)
         yield Text(part.text, Voice.PASTED) if is_pasted else part
         after_command = _SLASH_COMMAND.match(part.text) is not None
         if (_FILES_END if in_files else _FILES_START).fullmatch(part.text):
             in_files = not in_files
+
+
+def is_skill(part: Part) -> bool:
+    if isinstance(part, Text):
+        return part.voice is Voice.SKILL and not part.typed
+    return isinstance(part, ToolResult) and _SKILL_RESULT.match(part.text) is not None
 
 
 def carries_instructions(tool_output: str) -> bool:

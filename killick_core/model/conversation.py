@@ -12,12 +12,12 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
+from killick_core.model.pictures import IMAGE_TOKENS
 from killick_core.model.tokens import count_tokens
 
 Json = dict[str, Any]
 
 PART_OVERHEAD = 4  # tokens of framing that a provider puts around each part
-IMAGE_TOKENS = 1500
 SEALED_CHARS_PER_TOKEN = 5.8  # base64 of prose
 
 
@@ -32,6 +32,7 @@ class Voice(StrEnum):
 
     OWN = "own"  # the speaker's own words
     STANDING = "standing"  # project instructions, environment, tool lists: always kept
+    SKILL = "skill"  # instructions that were loaded for a task: kept while it is in hand
     NOTICE = "notice"  # the agent's passing remarks: reminders, command output, nudges
     PASTED = "pasted"  # a file that the agent attached
     SUMMARY = "summary"  # the agent's own summary of history that it dropped: always kept
@@ -62,7 +63,7 @@ class Text(_Content):
 
     @property
     def standing(self) -> bool:
-        return self.voice in (Voice.STANDING, Voice.SUMMARY)
+        return self.voice in (Voice.STANDING, Voice.SKILL, Voice.SUMMARY)
 
 
 @dataclass(frozen=True)
@@ -176,6 +177,8 @@ class Conversation:
     # Whether thinking is signed against all that precedes it, so that an edit invalidates it.
     # Otherwise it is tied to its own reply, which must then be kept whole or left out.
     thinking_is_bound: bool = False
+    # Whether the cache can be made to keep a prefix: it needs no marker, or one is to spare.
+    is_markable: bool = True
 
     @cached_property
     def chain(self) -> tuple[bytes, ...]:

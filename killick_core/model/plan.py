@@ -26,7 +26,7 @@ class Kept:
     """One of the agent's messages, or some of its parts."""
 
     message: int
-    section: str  # standing, anchors, working set or tail
+    section: str  # standing, anchors, in hand, near, working set or tail
     parts: tuple[int, ...] | None = None  # None keeps them all
     shortened: tuple[tuple[int, str], ...] = ()  # (part, new text), for tool results only
     thinking: bool = False
@@ -37,7 +37,7 @@ class Kept:
 class Note:
     """Killick's own words, sent in the user's role."""
 
-    section: str  # far, near, anchors, ...
+    section: str  # far, near, anchors, state or paths
     text: str
     breakpoint: bool = False
 
@@ -56,6 +56,9 @@ class Epoch:
     covers: int
     layout: tuple[Slot, ...]
     reason: str  # why it began, for people
+    # A fold changes nothing before this message, injections included. A full compaction has 0.
+    join: int = 0
+    contents: str = ""  # the reference that lists what was archived; empty in early plans
 
 
 @dataclass(frozen=True)

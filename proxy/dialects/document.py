@@ -26,7 +26,7 @@ from killick_core.model.conversation import (
     digest_of,
 )
 from proxy.dialects.base import Dialect, Head, Item, unknown
-from proxy.dialects.markers import marker_ttls
+from proxy.dialects.markers import MAX_MARKERS, marker_ttls
 from proxy.dialects.splitting import split_body
 
 
@@ -72,6 +72,7 @@ class Document:
             tuple(turn.message for turn in self.turns),
             _preamble(self.head, tuple(self.leading), self._tools_offered_later()),
             dialect.binds_thinking(self.field),
+            self.markers < MAX_MARKERS if dialect.takes_markers else not self.markers,
         )
 
     def field(self, name: str) -> Any:

@@ -42,11 +42,11 @@ def render(document: Document, plan: Plan, *, add_markers: bool = False) -> byte
     head, edits = arranged.head, arranged.edits
     takes_markers = document.dialect.takes_markers and (document.markers or add_markers)
     spare = MAX_MARKERS - document.markers - 2 * add_markers if takes_markers else 0
-    if sum(slot.breakpoint for slot in head) > spare:
-        head = tuple(_within_markers(head, spare))
     # Some system messages take no marker, so ours goes on the last message before them.
     spoken = (n for n in range(last, 0, -1) if document.turns[n].message.role is not Role.SYSTEM)
     end = next(spoken, 0)
+    is_marked = add_markers or any(turn.message.cache_ttl for turn in document.turns[end:])
+    head, granted = _within_markers(head, spare, end if is_marked and end else last + 1)
     if add_markers:
         if system := "system" in fields and json.loads(fields["system"]):
             fields["system"] = jsonish.write(marked(system, FIVE_MINUTES))
@@ -58,7 +58,7 @@ def render(document: Document, plan: Plan, *, add_markers: bool = False) -> byte
 
     items = document.raw_items[: len(document.leading)]
     if head:
-        name = (arranged, spare, add_markers and end < plan.covers)
+        name = (arranged, granted, add_markers and end < plan.covers)
         items.append(_edited(document, head, name, _next_ttl(document, plan.covers)))
     at = plan.covers
     for index in sorted(edits):
@@ -73,11 +73,22 @@ def render(document: Document, plan: Plan, *, add_markers: bool = False) -> byte
     return b"{%s}" % b",".join(jsonish.write(name) + b":" + raw for name, raw in fields.items())
 
 
-def _within_markers(slots: Sequence[Placed | Note], spare: int) -> Iterator[Placed | Note]:
-    """Grant the plan's breakpoints, first come first served, while markers are free."""
-    for slot in slots:
-        spare -= slot.breakpoint
-        yield replace(slot, breakpoint=False) if slot.breakpoint and spare < 0 else slot
+def _within_markers(
+    slots: Sequence[Placed | Note], spare: int, marked_from: int
+) -> tuple[tuple[Placed | Note, ...], tuple[int, ...]]:
+    """The slots with only the breakpoints that are granted, and where those are.
+
+    The latest comes first. On the call that makes a fold the end is marked already, so the marker
+    goes to the join and reads the cache. Later it keeps the end cached for the next fold.
+    """
+    asked = [n for n, slot in enumerate(slots) if slot.breakpoint]
+    needed = [n for n in asked if getattr(slots[n], "index", 0) < marked_from]
+    granted = tuple((needed[1:][-1:] + needed[:1])[: max(0, spare)])
+    within = list(slots)
+    for n in asked:
+        if n not in granted:
+            within[n] = replace(slots[n], breakpoint=False)
+    return tuple(within), granted
 
 
 def _next_ttl(document: Document, start: int) -> int:

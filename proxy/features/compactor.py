@@ -8,7 +8,7 @@ from cachetools import LRUCache
 
 from compaction.context import Context, Recollection
 from compaction.planner import Planned, plan_call
-from compaction.restore.carry_over import has_own_summary, lasting_anchors, may_add_rule
+from compaction.restore.carry_over import lasting_anchors, may_add_rule, own_summary
 from killick_core.local.database import DatabaseError
 from killick_core.model.call import Call, Outcome, Speaker
 from killick_core.model.plan import Plan
@@ -47,6 +47,8 @@ class Compactor(Feature):
         self._cache_misses.note(outcome)
         if call.settings.compaction.mode in ("off", "observe") or call.private or call.partial:
             return
+        if outcome.compacted and (epoch := outcome.plan.epoch):
+            self._store.save_contents(call, own_summary(call.conversation), epoch.contents)
         # The agent's own compaction may come in a form that hides the history, or not through us.
         if call.speaker is Speaker.SELF_COMPACTION and call.conversation.newest:
             self._save_anchors(call, remarks=True)
@@ -66,6 +68,7 @@ class Compactor(Feature):
 
     def _context(self, call: Call, situation: Situation) -> Context:
         summary_of = partial(self._summariser.summary_of, call.settings)
+        summary = own_summary(call.conversation)
         return Context(
             call.conversation,
             call.settings,
@@ -77,7 +80,8 @@ class Compactor(Feature):
             situation.one_off,
             Recollection(
                 decisions=partial(self._decisions, call),
-                inherited=self._store.anchors(call) if has_own_summary(call.conversation) else (),
+                inherited=self._store.anchors(call) if summary else (),
+                earlier_contents=partial(self._store.contents_before, call, summary),
                 summary_of=summary_of if Summariser.is_enabled(call.settings) else None,
             ),
         )

@@ -9,7 +9,7 @@ from functools import partial
 from cachetools import LRUCache
 
 from compaction.analysis.history import Chapter, History
-from compaction.stages.summaries import brief
+from compaction.stages.tiers import brief
 from killick_core.background import Worker
 from killick_core.fence import fence
 from killick_core.model.call import Call

@@ -25,13 +25,24 @@ MIGRATIONS = [
         text TEXT NOT NULL,
         at REAL NOT NULL
     );
+    """,
     """
+    CREATE TABLE contents (
+        session TEXT NOT NULL,
+        thread TEXT NOT NULL,
+        summary TEXT NOT NULL,
+        project TEXT NOT NULL,
+        reference TEXT NOT NULL,
+        at REAL NOT NULL,
+        PRIMARY KEY (session, thread, summary)
+    );
+    """,
 ]
-TABLES = ("anchors", "summaries")
+TABLES = ("anchors", "contents", "summaries")
 
 
 class CompactionStore:
-    """Anchors that outlive the agent's own compaction, and the summaries that a model wrote."""
+    """What outlives the agent's own compaction, and the summaries that a model wrote."""
 
     def __init__(self, home: Path, wait_seconds: float = 10) -> None:
         self.database = Database(home / "compaction.db", MIGRATIONS, wait_seconds=wait_seconds)
@@ -44,6 +55,20 @@ class CompactionStore:
     def save_anchors(self, call: Call, sentences: Sequence[str]) -> None:
         row = (call.session, call.thread, call.project_id, json.dumps(sentences), time.time())
         self.database.query("REPLACE INTO anchors VALUES (?, ?, ?, ?, ?)", row)
+
+    def contents_before(self, call: Call, summary: str) -> str:
+        """The reference that lists the history which the agent replaced with this summary."""
+        sql = """
+            SELECT reference FROM contents
+            WHERE session = ? AND thread = ? AND summary != ? AND project = ? ORDER BY at DESC
+        """
+        key = (call.session, call.thread, summary, call.project_id)
+        row = self.database.first(sql, key) if summary else None
+        return row[0] if row else ""
+
+    def save_contents(self, call: Call, summary: str, reference: str) -> None:
+        row = (call.session, call.thread, summary, call.project_id, reference, time.time())
+        self.database.query("REPLACE INTO contents VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def summary(self, key: str) -> str | None:
         row = self.database.first("SELECT text FROM summaries WHERE key = ?", (key,))

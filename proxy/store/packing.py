@@ -25,7 +25,7 @@ def unpack_plan(body: bytes) -> Plan:
     stored = unpack(body)
     epoch = stored["epoch"]
     return Plan(
-        epoch and Epoch(epoch["covers"], tuple(map(_slot, epoch["layout"])), epoch["reason"]),
+        epoch and Epoch(**epoch | {"layout": tuple(map(_slot, epoch["layout"]))}),
         tuple(Injection(**_frozen(injection)) for injection in stored["injections"]),
         stored["thinking_from"],
         standing=_standing(stored["standing"]) if stored.get("standing") else None,

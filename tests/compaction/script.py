@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from compaction.context import Context, Recollection
+from compaction.epoch import compact
 from compaction.planner import plan_call
 from killick_core.agents.speech import read_user_text
 from killick_core.model.conversation import (
@@ -120,6 +121,16 @@ class Session:
         self.idle = 10_000
         self.ask(prompt)
         assert self.plan.covers == len(self.messages)
+
+    def fold(self):
+        """Whether or not it pays. All before the join must stay as it was."""
+        before, context = self.plan, Context(self.conversation, self.settings, self.terms)
+        if before.covers < len(self.messages):
+            self.plan, originals = compact(context, before, context.budget, "a test", fold=True)
+            self.archive |= originals
+            then = Conversation(tuple(self.messages[: before.covers]))
+            settled = list(pieces(then, before))
+            assert self.pieces()[: len(settled)] == settled
 
     def pieces(self, section=None):
         every = pieces(self.conversation, self.plan)

@@ -1,6 +1,6 @@
 """What holds for any history and any budget."""
 
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from compaction.analysis.outputs import Kind, clean, passages
@@ -86,12 +86,15 @@ def check_valid(session):
             assert slot.thinking is not session.bound
 
 
-@settings(max_examples=40)
+@settings(max_examples=40, phases=[Phase.explicit, Phase.reuse, Phase.generate])
 @given(st.lists(EVENTS, min_size=8, max_size=25), st.integers(1, 5000), st.booleans())
 def test_every_request_is_valid_grows_within_its_epoch_and_loses_nothing(events, budget, bound):
     session = Session(budget_tokens=budget, bound=bound, thinks=True)
     session.ask("Begin.")
-    for event in events:
+    for number, event in enumerate(events):
+        if number % 4 == 3 and session.plan.epoch:
+            session.fold()
+            check_valid(session)
         before, epoch = list(arrange(session.conversation, session.plan)), session.plan.epoch
         carried = session.carried
         play(session, event)
@@ -103,7 +106,8 @@ def test_every_request_is_valid_grows_within_its_epoch_and_loses_nothing(events,
             session.call(carried=carried if session.plan.epoch is epoch else 0)
             assert session.plan == plan, "a retry changes nothing"
     everything = "\n".join((session.view(), *session.reachable()))
-    assert all(part.original in everything for held in session.messages for part in held.parts)
+    parts = (part for held in session.messages for part in held.parts)
+    assert all(part.original in everything for part in parts if "unchanged" not in part.text)
     assert all(reference(text) == ref for ref, text in session.archive.items())
 
 

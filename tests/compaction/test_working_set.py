@@ -1,5 +1,4 @@
 import json
-import re
 
 import pytest
 
@@ -49,7 +48,7 @@ def test_a_kept_read_shows_the_file_as_it_now_is(rounds):
     [shown] = [p.part for p in session.pieces() if "def cart_step_9(order):\n" in p.part.text]
     assert isinstance(shown, ToolResult)
     assert NEW in shown.text and f"{OLD}\n" not in shown.text
-    assert "Your later edits are applied" in shown.text
+    assert "with your later edits applied" in shown.text
     assert rounds[0].result in session.reachable()
 
 
@@ -60,9 +59,30 @@ def test_a_failed_edit_is_not_applied():
     assert OLD in text and NEW not in text
 
 
-def test_a_read_says_so_when_its_file_has_changed_in_an_unknown_way():
-    session = compacted(read("cart.py", CART), bash("sed -i 's/3/4/' cart.py"), budget_tokens=4000)
-    assert "The file has changed since." in session.view("working set")
+DIFF = (
+    "diff --git a/cart.py b/cart.py\n--- a/cart.py\n+++ b/cart.py\n@@ -17,2 +17,2 @@\n"
+    f" def cart_step_3(order):\n-    subtotal = {OLD}\n+    subtotal = {NEW}"
+)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [bash("sed -i 's/3/4/' cart.py"), bash("git switch release"), bash("git diff", DIFF)],
+    ids=["sed", "switch", "diff"],
+)
+def test_a_read_says_so_when_its_file_has_changed_in_another_way(change):
+    rounds = read("cart.py", CART), edit("cart.py", "cart_fee(1)", "cart_fee(11)"), change
+    view = compacted(*rounds, budget_tokens=4000).view("working set")
+    assert "The file may have changed since" in view and "edits applied" not in view
+
+
+def test_code_is_kept_in_whole_functions_and_a_diff_only_with_its_changes():
+    body = "".join(f"    step_{n}()\n\n" for n in range(12))
+    functions = [f"def {name}():\n{body}" for name in ("open_cart", "close_cart")]
+    kept = [passage.text.strip() for passage in passages(Kind.CODE, "".join(functions))]
+    assert kept == [function.strip() for function in functions]
+    hunk = "@@ -1,90 +1,90 @@\n" + " same\n" * 80 + "-old\n+new"
+    assert all("+new" in passage.text for passage in passages(Kind.DIFF, hunk))
 
 
 def test_a_later_read_or_write_supersedes_a_read():
@@ -72,10 +92,10 @@ def test_a_later_read_or_write_supersedes_a_read():
         assert "basket_price * 2" in view and "cart_price" not in view
 
 
-def test_a_marker_says_what_is_missing_that_the_source_is_intact_and_how_to_get_it():
+def test_a_marker_says_what_is_missing_whether_it_is_current_and_how_to_get_it():
     rounds = read("cart.py", code("cart", 200)), edit("cart.py", "cart_fee(3)", "cart_fee(33333)")
     view = compacted(*rounds, budget_tokens=4000).view("working set")
-    assert "[Killick left out parts of this result, marked […]; the source is intact." in view
+    assert "parts of this result that are marked […]. It shows the file with your later" in view
     assert "run `killick expand " in view
     with_tool = compacted(*rounds, budget_tokens=4000, tools=("mcp__killick__expand",)).view()
     assert "call mcp__killick__expand with ref " in with_tool and "`killick" not in with_tool
@@ -105,7 +125,10 @@ def shelved():
 
 
 def test_a_file_out_of_view_is_still_named():
-    assert re.search(r"- /p/: .*cart.py", shelved().view("names"))
+    assert "p/cart.py" in shelved().view()
+    listing = bash("git ls-files", "src/tax/rates.py\nsrc/tax/rules.py\nhttps://a.example/x.html")
+    paths = compacted(listing, *(noise(seed, 30) for seed in range(9))).view("paths")
+    assert paths.splitlines()[1:-1] == ["- src/tax/ rates.py, rules.py"]
 
 
 def test_a_file_comes_back_once_when_the_agent_turns_to_it():
@@ -162,11 +185,9 @@ def test_line_numbers_stay_where_the_agent_asked_a_shell_for_them():
     assert "\n1\tdef cart_step_0(order):" in view
 
 
-def test_the_index_of_names_skips_addresses_hashes_and_chunk_ids():
-    log = "\n".join(f"freed 0x12959c{n}00 of a{n}7e5b1, Pre-existing" for n in range(20))
-    runs = (
-        bash(f"./probe {n}", f"Chunk ID: c3f56{n}\nOutput:\n{log}\nsee leak_report.txt")
-        for n in range(9)
-    )
-    names = compacted(*runs, *(noise(seed, 30) for seed in range(20))).view("names")
-    assert names.splitlines()[1:-1] == ["- others: leak_report.txt"]
+def test_what_a_finished_edit_added_is_named_by_its_first_line():
+    added = "def refund_total(order, *, partial):\n" + "    total = order.paid\n" * 200
+    others = (edit(f"/p/{seed}.py", "a", "b") for seed in range(30))
+    session = compacted(edit("/p/cart.py", "# refunds", added), *others)
+    assert "p/cart.py:\n  def refund_total(order, *, partial)" in session.view("paths")
+    assert "order.paid" not in session.view()

@@ -7,8 +7,11 @@ const SECTIONS = {
   preamble: ["System prompt and tools", "direct"],
   standing: ["Standing context", "direct"],
   far: ["Far summary", "violet"],
-  near: ["Near summary", "violet"],
-  names: ["Names from earlier", "violet"],
+  near: ["Recent turns", "violet"],
+  names: ["Names from earlier", "violet"], // in plans of the first release
+  paths: ["Paths and definitions", "violet"],
+  state: ["State", "mark"],
+  "in hand": ["Work in hand", "mark"],
   anchors: ["Anchors", "mark"],
   "working set": ["Working set", "blue"],
   tail: ["Recent messages", "ours"],

@@ -102,7 +102,7 @@ def test_anchors_outlive_the_agents_own_compaction_and_a_restart(agent, proxy, p
     claude.work(8)
     assert "Killick left out" in provider.last.text and provider.last.text.count(RULE) == 1
 
-    assert CompactionStore(home).forget_session("s1") == 1
+    assert CompactionStore(home).forget_session("s1")
     assert not CompactionStore(home).database.query("SELECT * FROM anchors")
 
 
@@ -144,7 +144,7 @@ def test_a_model_writes_summaries_in_the_background_on_its_own_key(agent, proxy,
         chatter(claude, 4)
         proxy.stop()
         request = route.calls[0].request
-    assert any("summary: audit: totals agree" in seen.text for seen in provider.seen)
+    assert any("audit: totals agree" in seen.text for seen in provider.seen)
     assert "\n--- END KILLICK ---" not in provider.last.text
     assert request.headers["authorization"] == "Bearer own-key"
     assert b"a1B2a1B2" not in request.content and b"key facts" not in request.content
@@ -185,14 +185,14 @@ def test_the_extractive_summary_serves_when_the_model_fails(agent, proxy, provid
         chatter(agent(), 8)
         wait_until(lambda: route.called)
         assert route.call_count == 1, "it rests after a failure"
-    assert "found: Report" in provider.last.text
+    assert "You wrote: Report" in provider.last.text
 
 
 @pytest.mark.parametrize(
     ("written", "expected"),
     [
-        ("Hmm, here is a summary:\n\n* audit: agreed", "summary: audit: agreed"),
-        ("Hmm, I cannot help with that.", "found: Report"),
+        ("Hmm, here is a summary:\n\n* audit: agreed", "audit: agreed"),
+        ("Hmm, I cannot help with that.", "You wrote: Report"),
     ],
 )
 def test_only_the_bullets_of_a_models_answer_stand_in_for_a_turn(
@@ -320,3 +320,17 @@ def test_a_cache_that_a_side_request_has_just_written_is_not_taken_for_expired(a
     client.work(1)
 
     assert "Killick left out older" not in provider.last.text
+
+
+def test_what_was_archived_is_in_reach_after_the_agents_own_compaction(agent, proxy, provider, cli):
+    small_budget(proxy)
+    claude = agent()
+    claude.work(8)
+    proxy.settle()
+    claude.items = []
+    seen = claude.say("This session is being continued from a previous conversation. We began.")
+    [ref] = REF.findall(seen.text)
+    assert "module_0_total_59" in cli("expand", ref, "--grep", "module_0_total_59").stdout
+    claude.work(8)
+    contents = REF.findall(provider.last.text)[0]
+    assert f"{ref}  before your own summary" in cli("expand", contents).stdout

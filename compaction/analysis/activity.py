@@ -1,0 +1,121 @@
+"""What a run of steps did, in a line."""
+
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from compaction.analysis.history import Step
+from compaction.analysis.outputs import clean, first_error
+from killick_core.agents import shell
+from killick_core.agents.tools import Verb
+from killick_core.fence import inert_line
+from killick_core.memo import per_object
+from killick_core.model.conversation import flatten
+
+COMMAND_CHARS = 200
+PATTERN_CHARS = 80
+OUTPUT_CHARS = 160
+MOST_FILES = 8
+
+# A command line made only of these is told by the files that it touches.
+_FILE_PROGRAMS = frozenset(
+    "ag apply_patch bat cat cd echo egrep fd find grep head less ls nl printf pwd rg sed sort tail "
+    "tee tree true uniq wc".split()
+)
+_DONE = {Verb.READ: "read", Verb.EDIT: "edited", Verb.WRITE: "wrote", Verb.DELETE: "deleted"}
+_TITLES = ("description", "skill", "name", "url", "query")
+
+
+def describe(steps: Sequence[Step], most: int, *, outcomes: bool = False) -> str:
+    """Names the `most` latest calls of each kind. With `outcomes` it must be fenced."""
+    files = defaultdict[Verb, Counter[str]](Counter)
+    searches, others = dict[str, None](), dict[str, Step]()
+    for step in steps:
+        if step.failed and not step.command:
+            continue
+        for action in step.actions if is_on_files(step) else step.changes:
+            if action.verb in _DONE and not step.failed:
+                files[action.verb][short_name(action.path)] += 1
+            elif action.verb is Verb.SEARCH and action.detail:
+                searches[f"`{inert_line(action.detail, PATTERN_CHARS)}`"] = None
+        if not is_on_files(step) and Verb.TODO not in step.verbs:
+            others.pop(_call(step), None)
+            others[_call(step)] = step
+    said = [f"{done} {_files(verb, files[verb])}" for verb, done in _DONE.items() if verb in files]
+    said += [f"searched for {_latest(list(searches), most)}"] if searches else []
+    told = [call + _outcome(step, outcomes) for call, step in list(others.items())[-most:]]
+    more = [f"and {len(others) - most} more"] if len(others) > most else []
+    return "; ".join((*said, *told, *more))
+
+
+@per_object
+def commands_of(step: Step) -> list[tuple[str, shell.Command]]:
+    """Each simple command that it ran, after the command line that held it."""
+    lines = (action.detail for action in step.actions if action.verb is Verb.RUN)
+    return [(line, command) for line in lines for command in shell.commands(line)]
+
+
+@per_object
+def is_on_files(step: Step) -> bool:
+    """Whether all that it did was to read, search or change files."""
+    touches = any(verb in _DONE or verb is Verb.SEARCH for verb in step.verbs)
+    return touches and all(command.program in _FILE_PROGRAMS for _, command in commands_of(step))
+
+
+def title_of(step: Step) -> str:
+    """What the agent called the call, or else its arguments."""
+    arguments = step.use.call.arguments
+    titles = (arguments.get(key) for key in _TITLES) if isinstance(arguments, dict) else ()
+    return inert_line(str(next(filter(None, titles), None) or flatten(arguments)), COMMAND_CHARS)
+
+
+def short_name(path: str) -> str:
+    """A file's name, with its folder where the name alone says little."""
+    folder, name = posixpath.split(path)
+    is_common = len(name.strip("_").partition(".")[0]) <= 6
+    return inert_line(posixpath.join(posixpath.basename(folder), name) if is_common else name, 80)
+
+
+def by_folder(entries: Iterable[str]) -> Iterator[str]:
+    """A line for each folder. One that lies within an earlier one is indented under it."""
+    folders = defaultdict[str, list[str]](list)
+    for entry in entries:
+        folders[posixpath.dirname(entry)].append(inert_line(posixpath.basename(entry), 100))
+    absolute = [folder for folder in folders if folder.startswith("/")]
+    for top in {"/".join(folder.split("/")[:3]) for folder in absolute}:
+        within = [folder for folder in absolute if f"{folder}/".startswith(f"{top}/")]
+        folders.setdefault(posixpath.commonpath(within or [top]), [])
+    above = ""
+    for folder in sorted(folders, key=lambda folder: folder.split("/")):
+        is_within = above and folder.startswith(f"{above}/")
+        above = above if is_within else folder
+        label = inert_line(folder.removeprefix(f"{above}/") if is_within else folder or ".", 200)
+        names = ", ".join(folders[folder])
+        yield f"{'  ' if is_within else ''}- {label.rstrip('/')}/ {names}".rstrip()
+
+
+def _files(verb: Verb, counts: Counter[str]) -> str:
+    counted = verb is Verb.EDIT
+    names = [f"{name} ({n} times)" if counted and n > 1 else name for name, n in counts.items()]
+    return _latest(names, MOST_FILES)
+
+
+def _latest(items: list[str], most: int) -> str:
+    return ", ".join(items[-most:]) + (f" and {len(items) - most} more" if items[most:] else "")
+
+
+@per_object
+def _call(step: Step) -> str:
+    if step.command:
+        return f"ran `{inert_line(shell.without_heredocs(step.command), COMMAND_CHARS)}`"
+    return f"called {inert_line(step.use.call.name, 60)} ({title_of(step)})"
+
+
+def _outcome(step: Step, quoting: bool) -> str:
+    if step.failed:
+        reason = f": {inert_line(first_error(step.output), OUTPUT_CHARS)}" if quoting else ""
+        return f" (failed{reason})"
+    is_short = quoting and len(step.output) <= 2 * OUTPUT_CHARS
+    printed = clean(step.output).text.strip() if is_short else ""
+    is_short = 0 < len(printed) <= OUTPUT_CHARS
+    return f" (printed: {inert_line(printed, OUTPUT_CHARS)})" if is_short else ""

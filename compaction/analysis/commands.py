@@ -1,0 +1,102 @@
+"""The shell commands that leave something behind: a branch, a commit, a verdict on the tests."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from compaction.analysis.activity import commands_of
+from compaction.analysis.history import Step
+from compaction.analysis.names import is_file
+from killick_core.agents.shell import Command
+from killick_core.memo import per_object
+
+_GIT_OPTIONS = frozenset({"-C", "-c"})
+_MOVES_TREE = frozenset(
+    "am apply checkout cherry-pick merge pull rebase reset restore revert stash switch".split()
+)
+_TEST_PROGRAM = re.compile(
+    r"pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|bats|gotestsum"
+    r"|(?:run_?)?tests?\.(?:sh|py)"
+)
+_TEST_TASK = re.compile(r"(?:tests?|nextest)(?:[:_-].*)?")
+_RUNNERS = frozenset(
+    "bazel bun bundle bunx cargo composer deno dotnet flutter go gradle gradlew hatch just make "
+    "mise mix mvn mvnw npm npx nx pdm pnpm poetry python python3 rails rake sbt swift task "
+    "timeout turbo uv uvx yarn zig".split()
+)
+_INSTALLS = frozenset({"add", "install", "remove", "pip"})
+
+
+class Effect(Enum):
+    BRANCH = auto()
+    WORKTREE = auto()
+    STASH = auto()
+    COMMIT = auto()
+    PUSH = auto()
+    TEST = auto()
+
+
+class Run(NamedTuple):
+    effect: Effect
+    step: Step
+    line: str  # the whole command line
+    command: Command
+
+
+@per_object
+def runs_in(step: Step) -> list[Run]:
+    found = ((effect_of(command), line, command) for line, command in commands_of(step))
+    return [Run(effect, step, line, command) for effect, line, command in found if effect]
+
+
+def effect_of(command: Command) -> Effect | None:
+    if command.program not in ("git", "gh"):
+        return Effect.TEST if _runs_tests(command) else None
+    match [command.program, *command.operands(_GIT_OPTIONS)]:
+        case ["git", "switch", *_] | ["gh", "pr", "checkout", *_]:
+            return Effect.BRANCH
+        case ["git", "checkout", *targets] if _is_new(command) or _names_branch(command, targets):
+            return Effect.BRANCH
+        case ["git", "worktree", "add" | "remove", *_]:
+            return Effect.WORKTREE
+        case ["git", "stash", *rest] if rest[:1] not in (["list"], ["show"]):
+            return Effect.STASH
+        case ["git", "commit", *_]:
+            return Effect.COMMIT
+        case ["git", "push", *_]:
+            return Effect.PUSH
+    return None
+
+
+@per_object
+def moves_tree(step: Step) -> bool:
+    """Whether it may have changed files that it does not name."""
+    for _, command in commands_of(step):
+        action = command.operands(_GIT_OPTIONS)[:1] if command.program == "git" else []
+        is_switch = effect_of(command) is Effect.BRANCH
+        if (is_switch or _MOVES_TREE.intersection(action)) and not _is_new(command):
+            return True
+    return False
+
+
+def _is_new(command: Command) -> bool:
+    """Whether it makes a branch."""
+    pairs = zip(command.words, command.words[1:], strict=False)
+    return any(a in ("checkout", "switch") and b.lower() in ("-b", "-c") for a, b in pairs)
+
+
+def _names_branch(command: Command, targets: list[str]) -> bool:
+    """`git checkout` also restores files."""
+    if {"--", "--ours", "--theirs", "-p"}.intersection(command.words) or len(targets) > 1:
+        return False
+    return all(target != "." and not is_file(target) for target in targets)
+
+
+def _runs_tests(command: Command) -> bool:
+    if _TEST_PROGRAM.fullmatch(command.program):
+        return True
+    words = [word.rpartition("/")[2] for word in command.operands()[:4]]
+    if command.program not in _RUNNERS or _INSTALLS.intersection(words):
+        return False
+    tasks = (word for word in command.operands()[:4] if "." not in word)
+    return any(map(_TEST_PROGRAM.fullmatch, words)) or any(map(_TEST_TASK.fullmatch, tasks))

@@ -1,0 +1,95 @@
+"""What the agent's commands left behind is still known once they are gone."""
+
+import pytest
+
+from killick_core.agents.speech import read_user_text
+from killick_core.model.conversation import Role
+from tests.compaction.script import Session, bash, edit, message, noise
+from tests.support.apis import Tool
+
+SERVER = "Command running in background with ID: b41c9. Output is being written to: /t/b41c9"
+HELPER = "Async agent launched successfully.\nagentId: f09d2e (internal ID)\nIt is working."
+POLLED = "Wall time: 1 seconds\nProcess running with session ID 5120\nOutput:\n"
+ENDED = "<task-notification>\n<task-id>f09d2e</task-id>\n<status>completed</status>\n"
+
+
+def state_after(*events):
+    session = Session()
+    session.ask("Port the tax rules to the new engine.")
+    for event in events:
+        if isinstance(event, str):
+            session.answer("Waiting.")
+            session.messages.append(message(Role.USER, read_user_text(event)))
+        else:
+            session.use(event)
+    session.compact()
+    return session.view("state")
+
+
+def test_the_last_switch_commit_and_push_are_stated():
+    state = state_after(
+        bash("git checkout main"),
+        bash("git switch -c tax-v2 && make", "Switched to a new branch 'tax-v2'", is_error=True),
+        bash("git checkout rates.py"),
+        bash("git checkout nowhere", "error: pathspec 'nowhere' did not match", is_error=True),
+        bash("git commit -am 'Port VAT'", "[tax-v2 9c1d2ab] Port VAT\n 2 files changed"),
+        bash("git -C /p push origin HEAD", "To host:p.git\n * [new branch] HEAD -> tax-v2"),
+    )
+    assert "Last switch of branch: `git switch -c tax-v2 && make` → Switched to a new" in state
+    assert "Last commit: [tax-v2 9c1d2ab] Port VAT" in state
+    assert "Last push: `git -C /p push origin HEAD` → * [new branch] HEAD -> tax-v2" in state
+
+
+def test_a_switch_that_the_user_made_is_stated_as_theirs():
+    state = state_after(bash("git switch tax"), "<bash-input>git checkout hotfix</bash-input>")
+    assert "The user has since switched branch: `git checkout hotfix`" in state
+
+
+def test_the_last_test_run_is_stated_with_its_outcome_even_behind_a_pipe():
+    failing = "test_error_page PASSED\nE   KeyError: 'vat'\n1 failed, 30 passed in 2s"
+    state = state_after(
+        bash("uv run pytest tests/old", "9 passed"),
+        bash("uv run pytest -q | tail", failing),
+        bash("pip install pytest"),
+        edit("/p/src/rates.py", "a", "b"),
+        edit("/p/src/rates.py", "c", "d"),
+    )
+    assert (
+        "Last test run (files have changed since): `uv run pytest -q | tail` → "
+        "failed: E KeyError: 'vat' / 1 failed, 30 passed in 2s"
+    ) in state
+    assert "tests/old" not in state and "- /p/src/ rates.py (2)" in state
+
+
+def test_an_error_is_open_until_its_command_is_run_again():
+    broken = bash("cargo build", "ok: error_page compiled\nerror: no field `vat`", is_error=True)
+    assert "not run again: `cargo build` → error: no field `vat`" in state_after(broken)
+    assert "cargo" not in state_after(broken, bash("cd api && cargo build --release"))
+
+
+@pytest.mark.parametrize(
+    ("start", "stated", "end"),
+    [
+        (
+            Tool("Agent", {"description": "Port the docs"}, HELPER),
+            "sub-agent (Port the docs), id f09d2e",
+            f"{ENDED}</task-notification>",
+        ),
+        (
+            bash("npm run dev", SERVER),
+            "`npm run dev`, id b41c9",
+            Tool("TaskStop", {"task_id": "b41c9"}),
+        ),
+        (
+            Tool("exec_command", {"cmd": "make serve"}, POLLED),
+            "`make serve`, id 5120",
+            Tool("write_stdin", {"session_id": 5120}, "Process exited with code 0\nOutput:\n"),
+        ),
+        (bash("./api > log 2>&1 &"), "`./api > log 2>&1 &`", bash("pkill api")),
+    ],
+    ids=["sub-agent", "background shell", "session", "ampersand"],
+)
+def test_running_work_is_stated_until_it_ends(start, stated, end):
+    poll = Tool("write_stdin", {"session_id": 5120}, POLLED)
+    assert f"Started, and not seen to end: {stated}" in state_after(start, noise(0), poll)
+    assert "Started" not in state_after(start, end)
