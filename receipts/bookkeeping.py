@@ -58,7 +58,7 @@ def entry_for(outcome: Outcome, last: Trace | None, pause: float) -> CallEntry:
         return entry
     own = replace(usage, service="", advice=())
     if is_whole and own.input:
-        share = StandingShare(outcome, own, tariff)
+        share = StandingShare(outcome, own, tariff, pause)
         entry = replace(entry, figures=_paid(entry.figures, share.whole, tariff), pause=pause)
         entry = share.applied(_modelled(entry, outcome, share.whole, last, tariff))
     else:

@@ -48,7 +48,7 @@ def sizes_of(inventory: Inventory, standing: Standing | None) -> Sizes:
 class StandingShare:
     """The part of one call's usage that is standing context."""
 
-    def __init__(self, outcome: Outcome, usage: Usage, tariff: Tariff) -> None:
+    def __init__(self, outcome: Outcome, usage: Usage, tariff: Tariff, pause: float) -> None:
         self._outcome, self._usage, self._tariff = outcome, usage, tariff
         conversation = outcome.call.conversation
         self._trimmed = Counter[tuple[str, bool]]()  # by cause, and whether in the preamble
@@ -60,8 +60,14 @@ class StandingShare:
         self._savings = Counter[str]()
         self.whole = usage  # what the provider would have reported without the trims
         for (cause, in_preamble), tokens in self._trimmed.items():
-            before, self.whole = self.whole, self._grown(self.whole, tokens, in_preamble)
-            self._savings[cause] += tariff.cost(self.whole) - tariff.cost(before)
+            self._undo(cause, self._grown(self.whole, tokens, in_preamble))
+        early = [cause for (cause, in_preamble), _ in self._trimmed.most_common() if in_preamble]
+        was_cached = pause <= (conversation.preamble.cache_ttl or 0) and not conversation.newest
+        if early and was_cached and not usage.cache_read and usage.input > usage.fresh:
+            # The trims have changed since the last conversation, and cost this one its cache hit.
+            self._undo(
+                early[0], _read(self.whole, round(self._scale * conversation.preamble.tokens))
+            )
 
     def applied(self, entry: CallEntry) -> CallEntry:
         """An entry that was worked out from `whole`, with what was really paid, and why."""
@@ -70,6 +76,10 @@ class StandingShare:
             "" if outcome.call.private else sizes_of(outcome.inventory, outcome.plan.standing).id
         )
         return replace(entry, figures=self._figures(entry.figures), inventory=sizes)
+
+    def _undo(self, cause: str, usage: Usage) -> None:
+        self._savings[cause] += self._tariff.cost(usage) - self._tariff.cost(self.whole)
+        self.whole = usage
 
     def _figures(self, figures: Figures) -> Figures:
         usage, inventory, cost = self._usage, self._outcome.inventory, self._tariff.cost
@@ -137,3 +147,12 @@ def _first(usage: Usage, tokens: int) -> Usage:
         taken[category] = min(getattr(usage, category), tokens)
         tokens -= taken[category]
     return Usage(**taken)
+
+
+def _read(usage: Usage, tokens: int) -> Usage:
+    """With the start of the request read from the cache."""
+    start = _first(usage, tokens)
+    rest: dict[str, Any] = {
+        name: getattr(usage, name) - getattr(start, name) for name in _CATEGORIES
+    }
+    return replace(usage, **rest | {"cache_read": start.input})

@@ -16,6 +16,7 @@ OF_REFERENCE = re.compile(
     r"|modules?|map|tree|examples?|reference|glossary|background|history|internals|schemas?"
     r"|endpoints|data (?:flow|model)|life ?cycle|state machine|how (?:\w+ ){1,4}works?)\b"
 )
+FIRM = re.compile(r"(?i)\b(?:never|always|must|don'?t|do not)\b|^(?:wrong|correct|good|bad)\b")
 _VERBS = (
     "add|always|apply|ask|assume|call|check|choose|commit|confirm|consult|create|declare|define"
     "|delete|document|edit|export|extend|favou?r|follow|format|generate|give|go|handle|implement"
@@ -32,6 +33,7 @@ RULE = re.compile(
     r"|read-only|belongs?|(?:go|goes|lives?) (?:in|through|under|here)|keep|please|you|your|we|our"
     r"|convention|only (?:\w+ ){0,3}(?:may|can|through|via)|the only|no direct|(?:is|are) not to)\b"
     # A verb that opens a sentence, or follows a condition or a label, gives an order.
-    rf"|(?:^|\n\s*|[.!;:|] +|^(?:if|when|before|after|to|for)\b[^\n]*, )(?:{_VERBS}|no|only) "
+    rf"|(?:^|\n\s*|[.!;:|] +|^(?:if|when|before|after|to|for)\b[^\n]*, )"
+    rf"(?:{_VERBS}|no|only|all|every) "
     r"|[⚠❌🚫⛔✅]"
 )

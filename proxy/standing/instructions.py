@@ -5,6 +5,7 @@ it only describes: the heading that it is under, or its being a file listing or 
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -15,6 +16,7 @@ from markdown_it.token import Token
 
 from proxy.standing.cues import (
     ENGLISH,
+    FIRM,
     OF_REFERENCE,
     OF_RULES,
     RULE,
@@ -120,7 +122,10 @@ def _is_rule(text: str, *, as_heading: bool = False) -> bool:
 def _kept(blocks: list[_Block], topic: Topic) -> list[_Block]:
     if topic is Topic.RULES:
         return blocks
-    stays = [block.level > 0 or _stays(block, blocks, topic) for block in blocks]
+    if len(blocks) > 1 and blocks[1].type == "paragraph" and FIRM.search(blocks[1].text):
+        topic = Topic.UNKNOWN  # it opens with a rule, which the rest explains
+    files = Counter(block.group for block in blocks if _LISTED_FILE.match(block.text))
+    stays = [block.level > 0 or _stays(block, topic, files[block.group]) for block in blocks]
     for at, lead in enumerate(blocks[:-1]):
         if lead.type != "paragraph":
             continue
@@ -133,9 +138,9 @@ def _kept(blocks: list[_Block], topic: Topic) -> list[_Block]:
     return [block for block, is_kept in zip(blocks, stays, strict=True) if is_kept]
 
 
-def _stays(block: _Block, blocks: list[_Block], topic: Topic) -> bool:
+def _stays(block: _Block, topic: Topic, files_in_list: int) -> bool:
     if block.type in ("fence", "code_block"):
-        if _is_forbidding(block.text):
+        if _has_rule_in_comment(block.text):
             return True
         if _TREE.search(block.text):
             return False
@@ -144,15 +149,14 @@ def _stays(block: _Block, blocks: list[_Block], topic: Topic) -> bool:
     is_prose = block.type == "paragraph" and len(block.text.split()) >= SENTENCE_WORDS
     if _is_rule(block.text) or (is_prose and not _is_english([block])):
         return True
-    listed = sum(b.group == block.group and bool(_LISTED_FILE.match(b.text)) for b in blocks)
-    is_listing = listed >= LISTING_ITEMS and _LISTED_FILE.match(block.text)
+    is_listing = files_in_list >= LISTING_ITEMS and _LISTED_FILE.match(block.text)
     return topic is Topic.UNKNOWN and not is_listing
 
 
-def _is_forbidding(code: str) -> bool:
+def _has_rule_in_comment(code: str) -> bool:
     """A comment in an example or a tree may be the only place where a rule is given."""
     comments = re.findall(r"(?:#|//|<-|←) *(.*)", code)
-    return any(re.search(r"(?i)\b(?:never|always|must|don'?t|do not)\b", c) for c in comments)
+    return any(map(FIRM.search, comments))
 
 
 def _is_label(block: _Block) -> bool:

@@ -52,7 +52,7 @@ def inventory_of(document: Document, agent_name: str) -> Inventory:
     opening = opening_of(conversation)
     offered = tuple(document.raw_fields.get(name, b"") for name in TOOL_FIELDS)
     opened = conversation.chain[len(opening) - 1] if opening else b""
-    key = (agent_name, conversation.preamble.digest, opened)
+    key = (agent_name, conversation.preamble.digest, hash(offered), opened)
     if known := _INVENTORIES.get(key):
         return known
     _INVENTORIES.age()

@@ -20,10 +20,12 @@ def session(proxy, project_dir):
 
 
 @pytest.fixture
-def habit(session, proxy):
-    """Ten sessions, of which the first lists bugs."""
+def habit(session, proxy, monkeypatch):
+    """Earlier sessions, of which the first lists bugs. To be quick, two stand in for the ten."""
 
-    def habit(api="messages", sessions=10, **options):
+    def habit(api="messages", sessions=2, *, idle_after=2, **options):
+        if idle_after:
+            monkeypatch.setattr("receipts.standing_records.IDLE_SESSIONS", idle_after)
         for number in range(sessions):
             agent = session(api, **options)
             agent.say(f"Do chore {number}.", *[agent.call("list_bugs")] * (number == 0))

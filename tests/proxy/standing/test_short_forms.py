@@ -80,6 +80,8 @@ def kept(text):
         "## Architecture\n\nFor a new page, add a route to the table.",
         "## Architecture\n\n**Never do this:**\n\n- a raw query in a view",
         "## Layout\n\n```\n├── gen/  # never edit this\n```",
+        "## Temporary files\n\nAlways ask for a folder.\n\nThe shared one is wiped at night.",
+        "## Examples\n\n```go\n// Bad\npanic(err)\n```",
         "## Examples\n\n```sh\nmake test\n```",
         "## Architecture\n\nHandler bleiben schlank und greifen nie direkt auf Tabellen zu. " * 3,
         "## Architecture\n\n处理器不得直接访问数据库",

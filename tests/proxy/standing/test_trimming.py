@@ -38,10 +38,10 @@ def test_an_idle_mcp_tool_is_short_until_it_is_called(api, habit, session):
 
 
 def test_a_conversation_keeps_the_prefix_that_it_began_with(habit, session, proxy):
-    proxy.configure(compaction={"budget_tokens": 1500})
-    habit(sessions=9)
+    habit(sessions=9, idle_after=None)
     early = session()
     assert not shortened(early.say("Nine are too few."))
+    proxy.configure(standing={"instructions_on_demand": True})
     late = session()
     first = late.say("Begin.")
     assert shortened(first) == {BUG}
@@ -51,7 +51,9 @@ def test_a_conversation_keeps_the_prefix_that_it_began_with(habit, session, prox
     proxy.restart()
     late.work(8)
     last = late.provider.last
-    assert "Killick left out" in last.text
+    assert "module_2_total_30 " not in last.text  # so it was compacted
+    assert "never edit it" in last.text
+    assert "charge number 7 " not in last.text
     assert (last.body["tools"], last.body["system"]) == (first.body["tools"], first.body["system"])
     assert not shortened(session().say("Now it is off."))
 
@@ -115,7 +117,7 @@ def test_a_server_that_connects_late_is_shortened_and_markers_stay(habit, sessio
 
 def test_a_used_skill_keeps_its_description(habit, session, proxy):
     proxy.configure(standing={"shorten": "all"})
-    habit(sessions=9)
+    habit(sessions=1)
     session().say("Write them.", Tool("Skill", {"skill": "brew"}))
     text = session().say("Go.").text
 
@@ -171,6 +173,18 @@ def test_each_saving_is_a_cause_net_of_what_came_back(habit, session, proxy, cli
     assert set(after) == set(before)
     assert after["unused_mcp_tools"] < 0.6 * before["unused_mcp_tools"]
     assert "Tools, skills and instructions cost $" in cli("receipt", "--all").stdout
+
+
+def test_the_cache_miss_that_new_trims_cause_is_charged_to_them(habit, session, cli):
+    habit()
+    agent = session()
+    usage = {"input_tokens": 5, "cache_creation_input_tokens": 4000, "output_tokens": 1}
+    reply = {"type": "message", "content": [{"type": "text", "text": "Done."}], "usage": usage}
+    agent.provider.will_respond(text=json.dumps(reply), content_type="application/json")
+    agent.items = agent.api.prompt("Begin.")
+    agent.post()
+
+    assert causes(cli)["unused_mcp_tools"] < 0
 
 
 def test_overhead_lists_each_piece_and_previews_what_is_sent(habit, session, proxy, cli):
