@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from killick.doctor import Finding, edits, routing, storage
+from killick.doctor import Finding, edits, installation, routing, storage
 from killick.launch.ports import Port
 from killick.output import json_option, print_json, printable
 from killick_core.errors import KillickError
@@ -16,6 +16,7 @@ from killick_core.local.home import find_home
 from killick_core.local.project import current_project
 from killick_core.settings import Settings
 from killick_core.settings.load import load_settings
+from memory.index import runtime
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failure": "red"}
 
@@ -51,6 +52,7 @@ def _examine(home: Path) -> Iterator[Finding]:
         yield Finding("settings", "failure", str(error), "Correct or remove that setting.")
     else:
         yield Finding("settings", "ok", "valid")
+    yield from installation.check_installation()
     port = Port(home, settings.server.port)
     yield from routing.check_proxy(port)
     yield from routing.check_upstreams(port, settings)
@@ -70,6 +72,9 @@ def _check_embeddings(port: Port, settings: Settings) -> Finding:
         return Finding("embeddings", "ok", "ready")
     if not settings.embeddings.enabled:
         return Finding("embeddings", "ok", "turned off, so recall uses keywords alone")
+    if not runtime.is_installed():
+        detail = f"recall uses keywords alone: {runtime.MISSING}"
+        return Finding("embeddings", "warning", detail, runtime.REMEDY)
     chosen = settings.embeddings.folder
     folder = expanded(chosen) if chosen else model_folder(port.home)
     if not chosen and not all((folder / name).is_file() for name in FILES):

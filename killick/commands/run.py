@@ -34,6 +34,7 @@ from killick_core.local.project import current_project, project_at
 from killick_core.settings import Settings
 from killick_core.settings.capture import AGENTS as CAPTURED
 from killick_core.settings.load import load_settings
+from memory.index import runtime
 
 
 class CannotRun(click.ClickException):
@@ -98,6 +99,8 @@ def run(private: bool, program: str, arguments: tuple[str, ...]) -> None:
             _say(invocation.warning)
         if port.ignores_our_settings():
             _say(f"the proxy on port {port.number} started without your KILLICK_ variables")
+        if settings.embeddings.enabled and not runtime.is_installed():
+            _say(f"recall uses keywords alone: {runtime.MISSING}. {runtime.REMEDY}")
         code = _run(executable, invocation, wiring)
         _print_receipt(port, settings, launch.run)
     sys.exit(code)

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Set
 from functools import lru_cache
 
-import Stemmer
+import snowballstemmer
 
 # Scripts written without spaces, and Hangul, whose particles stick to their words.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
@@ -43,7 +43,8 @@ _STOPWORDS = """
 """
 STOPWORDS = frozenset(_STOPWORDS.split())
 
-_ENGLISH, _RUSSIAN = Stemmer.Stemmer("english", 0), Stemmer.Stemmer("russian", 0)
+_ENGLISH, _RUSSIAN = map(snowballstemmer.stemmer, ("english", "russian"))
+_ENGLISH.maxCacheSize = _RUSSIAN.maxCacheSize = 0  # `_terms_of` has its own
 _STEMMING = threading.Lock()  # a stemmer has state
 
 

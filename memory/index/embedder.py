@@ -22,6 +22,7 @@ from killick_core.language.words import content_words
 from killick_core.local.files import valid_text
 from killick_core.local.home import write_private
 from killick_core.settings.memory import EmbeddingSettings
+from memory.index import runtime
 
 Vector = NDArray[np.float32]
 
@@ -130,6 +131,8 @@ class Embedder:
 
     def _load(self) -> None:
         try:
+            if not runtime.is_installed():
+                raise EmbeddingError(runtime.MISSING)
             folder = self._settings.folder
             found = Path(folder).expanduser() if folder else download(self._home)
             with _LOADING:

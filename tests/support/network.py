@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 PEM = serialization.Encoding.PEM
 PASSPHRASE, PASSWORD = "open sesame", "hunter2"
+_WHO = b"HTTP/1.1 407 Who\r\nProxy-Authenticate: Basic\r\nConnection: close\r\n\r\n"
 
 
 class Certificates:
@@ -75,7 +76,7 @@ class CompanyProxy:
     async def _connect(self, reader, writer):
         head = await reader.readuntil(b"\r\n\r\n")
         if b64encode(f"dev:{PASSWORD}".encode()) not in head:
-            writer.write(b"HTTP/1.1 407 Who\r\nProxy-Authenticate: Basic\r\n\r\n")
+            writer.write(_WHO)
             return False
         self.asked.append(head.split()[1].decode())
         writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
