@@ -56,6 +56,9 @@ def move_to(cloud: str, agent: str, box: Sandbox) -> None:
         keys = "".join(f"{name.lower()} = {value}\n" for name, value in AWS_KEYS.items())
         (box.home / ".aws").mkdir()
         (box.home / ".aws/credentials").write_text(f"[work]\n{keys}")
+    if cloud == "foundry":  # as a launch does: it may not be given beside a base URL
+        box.variables["ANTHROPIC_FOUNDRY_RESOURCE"] = "dummy"
+        box.write_json(".claude/settings.json", {"env": {"ANTHROPIC_FOUNDRY_RESOURCE": ""}})
     box.variables["AWS_REGION"] = _REGION
 
 

@@ -6,8 +6,8 @@ import threading
 from base64 import b64decode
 
 import anthropic
+import boto3
 import pytest
-from aiohttp import web
 
 from killick.launch import signer
 from killick.launch.agents import clouds
@@ -130,6 +130,15 @@ def test_an_arn_is_compacted_as_a_model_that_checks_thinking(launch, proxy, prov
     assert provider.last.scope and receipt(cli)["requests"] == 7
 
 
+def test_inference_profiles_are_listed(launch, provider):
+    launch(BEDROCK)
+    provider.will_respond(text='{"inferenceProfileSummaries": [{"inferenceProfileId": "eu.a"}]}')
+    client = boto3.Session().client("bedrock", "eu-west-1", endpoint_url=os.environ[BEDROCK])
+    listed = client.list_inference_profiles(typeEquals="SYSTEM_DEFINED", nextToken="a+b/c=")
+    assert listed["inferenceProfileSummaries"] == [{"inferenceProfileId": "eu.a"}]
+    assert provider.last.scope == ("eu-west-1", "bedrock")
+
+
 def test_a_repair_is_signed_again(launch, provider, cli):
     cli("memory", "add", "Staging listens on port 9000")
     launch(BEDROCK)
@@ -173,14 +182,10 @@ def test_killicks_own_answer_is_an_event_stream_too(launch, proxy, provider, cli
 def test_another_makers_model_on_bedrock_is_left_alone(launch, proxy, provider, cli):
     cli("memory", "add", "Staging listens on port 9000")
     launch(BEDROCK)
-    provider.will_handle(_ok)
+    provider.will_respond(text="{}")
     body = json.dumps({"messages": QUESTION}).encode()
     proxy.client.post(f"{os.environ[BEDROCK]}/model/amazon.nova-pro-v1:0/invoke", content=body)
     assert provider.last.raw == body
-
-
-async def _ok(request):
-    return web.json_response({})
 
 
 def test_only_the_launchs_own_requests_are_signed(launch, provider):
