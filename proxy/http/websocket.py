@@ -14,7 +14,7 @@ from aiohttp import ClientWebSocketResponse, WSCloseCode, WSMessage, WSMsgType, 
 from multidict import CIMultiDict
 
 from killick_core import jsonish
-from killick_core.jsonish import count, string, table
+from killick_core.jsonish import array, count, string, table
 from killick_core.model.call import Ending
 from killick_core.model.conversation import Json
 from proxy.dialects import RESPONSES
@@ -184,10 +184,11 @@ class SocketCall:
         if not self._end:
             return
         if self._end.type in _ANSWERS and unseen_inputs == bridge.unseen_inputs:
-            response = string(table(self._end.field("response")).get("id"))
-            lane.known = self._whole.answered(response, self._output) if response else None
-            sent = self._sent.answered(response, self._output)
-            lane.held = self._held if outgoing.answer else sent
+            response = table(self._end.field("response"))
+            name = string(response.get("id"))
+            output = self._output or list(map(jsonish.write, array(response.get("output"))))
+            lane.known = self._whole.answered(name, output) if name else None
+            lane.held = self._held if outgoing.answer else self._sent.answered(name, output)
         await send_text(bridge.client, self._end.raw)
 
     async def send(self, outgoing: Outgoing) -> Refusal | None:
