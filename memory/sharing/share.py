@@ -145,9 +145,9 @@ def _earlier_wordings(
     ]
     stated = {int(item.created_at) for item in ours}
     edited = {
-        int(memory.created_at)
+        int(memory.created_at or 0)
         for memory in memories
-        if int(memory.created_at) in stated
+        if int(memory.created_at or 0) in stated
         and not _is_a_teammates(memory)
         and any(event.what == "edited" for event in store.history(memory))
     }
