@@ -63,7 +63,7 @@ class Brief:
 
     @property
     def ids(self) -> tuple[str, ...]:
-        pitfalls = ("pitfalls",) if self.pitfalls else ()
+        pitfalls = (f"pitfall:{number}" for number in range(len(self.pitfalls)))
         sessions = (session.item for session in self.handoffs)
         return (*(rule.id for rule in self.rules), *pitfalls, *sessions)
 

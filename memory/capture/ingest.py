@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -20,7 +20,7 @@ from killick_core.settings.capture import AGENTS
 from memory.brief.learning import learn_from_transcript
 from memory.brief.store import BriefStore
 from memory.capture import inbox
-from memory.capture.lessons import learn_from_prompts, unlearn_rewound
+from memory.capture.lessons import learn_from_prompts, project_settings, unlearn_rewound
 from memory.capture.selection import is_excluded, project_of, said_in, title_of
 from memory.capture.sources import READERS, Found, describe, find_sources, read_transcript
 from memory.capture.store import CaptureStore, Session, shown
@@ -129,6 +129,7 @@ class _Pass:
         self._only, self._force = only, force
         self._store = CaptureStore(home)
         self._stamps = {} if force else self._store.stamps()
+        self._settings_of = cache(partial(project_settings, home))
         self._project_of = cache(project_of)
         # A change to either of these changes what a source yields, so it is part of the stamp.
         choices = (settings.capture.exclude, settings.capture.thinking)
@@ -179,7 +180,7 @@ class _Pass:
             report.problems += [f"{describe(source)}, {problem}" for problem in transcript.problems]
             report.messages += self._save(session, transcript)
             unlearn_rewound(self._home, session, transcript)
-            if self._settings.memory.learn and session.project:
+            if session.project and self._settings_of(session.project).learn:
                 learn_from_transcript(BriefStore(self._store), session, transcript)
             report.read += 1
         else:

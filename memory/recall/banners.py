@@ -49,7 +49,7 @@ def may_say_nothing(call: Call, plan: Plan) -> bool:
     if not settings.enabled or settings.banner != "auto" or call.speaker is not Speaker.HUMAN:
         return False
     # A brief with no item in it only asks the agent to remember.
-    brought = [each for each in plan.injections if each.items != (BRIEF,)]
+    brought = [each for each in plan.injections if each.items or each.kind != BRIEF]
     if any(each.message >= conversation.newest for each in brought):
         return False
     if not asks_about_earlier_work(call.prompt):

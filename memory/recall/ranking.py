@@ -16,6 +16,7 @@ from memory.index.hybrid import CANDIDATES, Match, abridged
 from memory.index.keywords import keyword_floor
 from memory.index.live import LiveIndex
 from memory.recall.prompts import is_searchable
+from memory.recall.routine import ROUTINE
 from memory.store.corpus import MemoryCorpus
 from memory.store.memories import MemoryStore
 from memory.store.records import SEVERITIES, Memory
@@ -23,6 +24,8 @@ from memory.store.records import SEVERITIES, Memory
 OPEN_INDEXES = 8  # projects
 JUDGED = 20  # the gate looks at this many hits, however few are asked for
 KEYWORD_CREDIT = 0.02  # of cosine, for each point of BM25 that two or more shared words earn
+LEAST_COVERAGE = 0.1  # for that credit: a long prompt shares some words with anything
+ROUTINE_MARGIN = 0.2  # of cosine, asked of a hit that shares only a few everyday words
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,12 @@ class Searcher:
             return Ranking()
         query = abridged(query)
         results = self.index(project).search(query, max(CANDIDATES, settings.limit))
-        gate = _Gate(settings.min_cosine, keyword_floor(results.size), _is_latin(query))
+        gate = _Gate(
+            settings.min_cosine,
+            keyword_floor(results.size),
+            _is_latin(query),
+            frozenset(terms(query)),
+        )
         matches = list(filter(gate.may_clear, results.matches))
         found = self._ranked(matches, query, session, max(JUDGED, 4 * settings.limit))
         ranked = list(filter(gate.clears, found))
@@ -127,6 +135,7 @@ class _Gate:
     min_cosine: float
     keyword_floor: float
     trusts_cosine: bool
+    asked: frozenset[str]  # the query's terms
 
     def may_clear(self, match: Match) -> bool:
         """Spares reading the others from the store."""
@@ -134,17 +143,27 @@ class _Gate:
 
     def clears(self, hit: Hit) -> bool:
         """On its own evidence: no hit comes along for the sake of a better one."""
-        return self._is_close(hit.match) or self._is_relevant(hit)
+        return not self._is_chance(hit) and (self._is_close(hit.match) or self._is_relevant(hit))
 
     def opens(self, hits: list[Hit]) -> bool:
         """Hits that all needed the credit for keywords are most often a coincidence."""
         return any(map(self._is_relevant, hits))
 
+    def _is_chance(self, hit: Hit) -> bool:
+        """Any two sentences with "commit" in them look alike. Only a rule is meant for them all."""
+        memory, cosine = hit.memory, hit.cosine
+        if cosine is None or cosine >= self.min_cosine + ROUTINE_MARGIN or hit.names_path:
+            return False
+        shared = self.asked & (held := set(terms(memory.text)))
+        is_few = 0 < 3 * len(shared) < len(held) and 2 * len(shared) <= len(self.asked)
+        return is_few and shared <= ROUTINE and not (memory.rule or memory.thread)
+
     def _is_close(self, match: Match) -> bool:
         has_keywords = match.matched >= 2 and match.keyword >= self.keyword_floor
         if match.cosine is None or not self.trusts_cosine:
             return has_keywords
-        return match.cosine + KEYWORD_CREDIT * match.keyword * has_keywords >= self.min_cosine
+        is_credited = has_keywords and match.coverage >= LEAST_COVERAGE
+        return match.cosine + KEYWORD_CREDIT * match.keyword * is_credited >= self.min_cosine
 
     def _is_relevant(self, hit: Hit) -> bool:
         match = hit.match

@@ -9,6 +9,6 @@ ROUTINE = frozenset(
         happen help implement issue keep last lint look main make merge need new next one open plan
         pr previous problem pull push read recall remember remind remove request review right run
         say see session show start status still suite take test time today try update use way week
-        work write yesterday"""
+        work write yesterday git line"""
     )
 )

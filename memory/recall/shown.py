@@ -7,7 +7,8 @@ from killick_core.model.view import pieces
 from killick_core.redact import REDACTED
 from memory.store.records import Memory, Origin
 
-RECALL, BRIEF = "recall", "brief"  # the kinds of injection that show a memory's own words
+RECALL, BRIEF, NEW_RULES = "recall", "brief", "rules"
+_QUOTING = (RECALL, BRIEF, NEW_RULES)  # the kinds of injection that show a memory's own words
 SHORTEST_CLIP = 300  # characters of a memory that are shown, however many share the budget
 
 
@@ -17,7 +18,7 @@ def was_shown(memory: Memory, plan: Plan) -> bool:
         return False
     gist = one_line(memory.rule.statement if memory.rule else memory.text)[: SHORTEST_CLIP - 2]
     showings = (injection for injection in plan.injections if memory.id in injection.items)
-    return any(each.kind not in (RECALL, BRIEF) or gist in each.text for each in showings)
+    return any(each.kind not in _QUOTING or gist in each.text for each in showings)
 
 
 def is_in_view(memory: Memory, conversation: Conversation, plan: Plan) -> bool:
@@ -29,5 +30,5 @@ def is_in_view(memory: Memory, conversation: Conversation, plan: Plan) -> bool:
     return any(
         piece.role is role and isinstance(piece.part, Text) and quote in piece.part.text
         for piece in pieces(conversation, plan)
-        if piece.section not in (RECALL, BRIEF)
+        if piece.section not in _QUOTING
     )

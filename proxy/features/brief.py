@@ -19,13 +19,13 @@ from memory.brief.store import KEPT_HANDOFFS, Witness
 from memory.capture.selection import is_excluded
 from memory.knowledge.git import current_branch
 from memory.recall.earlier_work import pointing_back
-from memory.recall.shown import BRIEF, is_in_view, was_shown
+from memory.recall.shown import BRIEF, NEW_RULES, is_in_view, was_shown
 from memory.store.records import Memory
 from proxy.features import Feature
 from proxy.stores import Stores
 
 RECENT_MESSAGES = 40  # in which a failure and its fix are looked for
-NEW_RULES = 3  # that one prompt may be told of
+MOST_NEW_RULES = 3  # that one prompt may be told of
 
 
 class Briefs(Feature):
@@ -40,7 +40,7 @@ class Briefs(Feature):
         is_prompt = call.speaker is not Speaker.TOOL_ROUND
         meant = self._sessions_meant(call, plan) if call.speaker is Speaker.HUMAN else []
         injections: list[Injection] = []
-        if BRIEF in plan.shown:
+        if any(injection.kind == BRIEF for injection in plan.injections):
             injections += self._new_rules(call, plan, at) if is_prompt else ()
         elif is_prompt or _was_just_compacted(call.conversation, plan):
             injections += self._brief(call, plan, at, meant)
@@ -87,16 +87,16 @@ class Briefs(Feature):
         tokens = call.settings.retrieval.brief_tokens
         brief = brief_for(self._memories, self._store, call.project, tokens, audience, call.at)
         if text := brief.text:
-            yield Injection(at, BRIEF, text, (BRIEF, *brief.ids))
+            yield Injection(at, BRIEF, text, brief.ids)
 
     def _new_rules(self, call: Call, plan: Plan, at: int) -> Iterator[Injection]:
         """Those that were laid down elsewhere, or edited, since the brief."""
         standing = rules.standing_rules(self._memories, call.project_id or None)
         briefed = {item for each in plan.injections if each.kind == BRIEF for item in each.items}
         newest = max((r.key for r in standing if r.id in briefed and was_shown(r, plan)), default=0)
-        latest = sorted(standing, key=lambda rule: -rule.key)[:NEW_RULES]
+        latest = sorted(standing, key=lambda rule: -rule.key)[:MOST_NEW_RULES]
         if new := [rule for rule in latest if rule.key > newest and not _knows(rule, call, plan)]:
-            yield Injection(at, BRIEF, rules.rules_text(new), tuple(rule.id for rule in new))
+            yield Injection(at, NEW_RULES, rules.rules_text(new), tuple(rule.id for rule in new))
 
     def _sessions_meant(self, call: Call, plan: Plan) -> list[PastSession]:
         is_opening = not call.conversation.newest and not has_own_summary(call.conversation)
