@@ -11,7 +11,7 @@ from typing import Any
 
 from killick_core.model.call import Outcome
 from killick_core.model.plan import Standing, reference
-from killick_core.model.standing import BROUGHT_BACK, Inventory, PieceKind, trims_in
+from killick_core.model.standing import BROUGHT_BACK, Inventory, PieceKind, StandingPiece, trims_in
 from killick_core.model.usage import Usage
 from killick_core.model.view import forwarded_tokens
 from receipts.direct import MAX_SCALE
@@ -21,27 +21,20 @@ from receipts.prices import Tariff
 from receipts.standing_records import Size, Sizes
 
 _CAUSES: dict[str, str] = {PieceKind.MCP_TOOL: "by_mcp_tools", PieceKind.SECTION: "by_instructions"}
-_CATEGORIES = ("cache_read", "cache_write_1h", "cache_write", "fresh")  # in a request's order
+_WRITES = ("cache_write_1h", "cache_write")
+_CATEGORIES = ("cache_read", *_WRITES, "fresh")  # in a request's order
 _OTHER_CAUSE = "by_built_ins"
 
 
 @lru_cache(maxsize=32)
 def sizes_of(inventory: Inventory, standing: Standing | None) -> Sizes:
     saved = {trim.ref: max(trim.saved, 0) for trim in standing.trims} if standing else {}
-    pieces = json.dumps(
-        [
-            Size(
-                p.kind,
-                p.name,
-                p.source,
-                p.key,
-                p.tokens,
-                p.short_tokens,
-                p.tokens - saved.get(p.ref, 0),
-            )
-            for p in inventory.pieces
-        ]
-    )
+
+    def size(piece: StandingPiece) -> Size:
+        sizes = (piece.tokens, piece.short_tokens, piece.tokens - saved.get(piece.ref, 0))
+        return Size(piece.kind, piece.name, piece.source, piece.key, *sizes)
+
+    pieces = json.dumps(list(map(size, inventory.pieces)))
     return Sizes(reference(pieces), pieces)
 
 
@@ -65,17 +58,16 @@ class StandingShare:
         was_cached = pause <= (conversation.preamble.cache_ttl or 0) and not conversation.newest
         if early and was_cached and not usage.cache_read and usage.input > usage.fresh:
             # The trims have changed since the last conversation, and cost this one its cache hit.
-            self._undo(
-                early[0], _read(self.whole, round(self._scale * conversation.preamble.tokens))
-            )
+            preamble = round(self._scale * conversation.preamble.tokens)
+            self._undo(early[0], _read(self.whole, preamble))
 
     def applied(self, entry: CallEntry) -> CallEntry:
         """An entry that was worked out from `whole`, with what was really paid, and why."""
-        outcome = self._outcome
-        sizes = (
-            "" if outcome.call.private else sizes_of(outcome.inventory, outcome.plan.standing).id
-        )
-        return replace(entry, figures=self._figures(entry.figures), inventory=sizes)
+        outcome, figures = self._outcome, self._figures(entry.figures)
+        if outcome.call.private:
+            return replace(entry, figures=figures)
+        sizes = sizes_of(outcome.inventory, outcome.plan.standing)
+        return replace(entry, figures=figures, inventory=sizes.id)
 
     def _undo(self, cause: str, usage: Usage) -> None:
         self._savings[cause] += self._tariff.cost(usage) - self._tariff.cost(self.whole)
@@ -85,7 +77,7 @@ class StandingShare:
         usage, inventory, cost = self._usage, self._outcome.inventory, self._tariff.cost
         tokens = max(inventory.tokens - self._trimmed.total(), 0)
         without_own = self._grown(usage, -inventory.own_tokens, in_preamble=True)
-        own = cost(usage) - cost(without_own)
+        own, own_read = cost(usage) - cost(without_own), usage.cache_read - without_own.cache_read
         causes = self._savings.copy()
         causes.update(self._brought_back(figures))
         added = {cause: getattr(figures, cause) + amount for cause, amount in causes.items()}
@@ -95,8 +87,7 @@ class StandingShare:
             cost=figures.cost - self._savings.total(),
             direct_cost=figures.direct_cost - own,
             direct_tokens=figures.direct_tokens - (usage.input - without_own.input),
-            direct_cache_read=figures.direct_cache_read
-            - (usage.cache_read - without_own.cache_read),
+            direct_cache_read=figures.direct_cache_read - own_read,
             by_own_tools=-own,
             standing_tokens=tokens,
             standing_cost=cost(_first(usage, round(self._scale * tokens))),
@@ -122,6 +113,8 @@ class StandingShare:
 
     def _grown(self, usage: Usage, tokens: int, in_preamble: bool) -> Usage:
         """With more standing context, or less, billed as the rest of it was."""
+        if not tokens:
+            return usage
         preamble, whole = self._outcome.call.conversation.preamble, self._outcome.inventory.tokens
         trimmed = sum(saved for (_, early), saved in self._trimmed.items() if early)
         middle = (preamble.tokens - trimmed + whole - self._trimmed.total()) / 2
@@ -129,11 +122,7 @@ class StandingShare:
         if self._usage.cache_read > (0 if in_preamble else self._scale * middle):
             category = "cache_read"
         else:  # the longer lifetime comes first in a request
-            order = (
-                ("cache_write_1h", "cache_write")
-                if in_preamble
-                else ("cache_write", "cache_write_1h")
-            )
+            order = _WRITES if in_preamble else reversed(_WRITES)
             category = next((name for name in order if getattr(self._usage, name)), "fresh")
         size = max(getattr(usage, category) + round(self._scale * tokens), 0)
         changed: dict[str, Any] = {category: size}

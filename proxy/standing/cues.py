@@ -9,6 +9,7 @@ OF_RULES = re.compile(
     r"(?i)\b(?:rules?|conventions?|style|guide(?:lines?)?|standards?|principles?|polic(?:y|ies)"
     r"|practices|requirements?|constraints?|invariants?|boundaries|instructions|checklist|naming"
     r"|gotchas?|pitfalls?|caveats?|preferences?|etiquette|security|workflows?|decisions?|tips"
+    r"|quick reference|cheat ?sheet|commands$"
     r"|do'?s|don'?ts)\b|^\W*(?:when|before|after|how to|adding|writing|creating|modifying)\b"
 )
 OF_REFERENCE = re.compile(
