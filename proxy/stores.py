@@ -10,6 +10,7 @@ from killick_core.settings import Settings
 from memory.brief.store import BriefStore
 from memory.capture.store import CaptureStore
 from memory.knowledge.store import KnowledgeStore
+from memory.store import prompts
 from memory.store.memories import MemoryStore
 from proxy.store.compaction import CompactionStore
 from proxy.store.plan_store import PlanStore
@@ -68,6 +69,7 @@ class Stores:
         days = days or settings.retention.days
         sessions = self.plans.trim(days)
         self.compaction.trim(before=time.time() - days * DAY)
+        prompts.trim(self.memories, time.time())
         self.trim_ledger(settings)
         return sessions
 
@@ -79,5 +81,5 @@ class Stores:
 
     def close(self) -> None:
         """Close this thread's connections to the stores that `trim` opens."""
-        for store in (self.plans, self.compaction, self.ledger):
+        for store in (self.plans, self.compaction, self.memories, self.ledger):
             store.database.close()

@@ -21,13 +21,14 @@ _ABOUT_REPLY_FORMAT = re.compile(
 )
 # It hangs on another sentence, or asks for one piece of work.
 _FRAGMENT = re.compile(
-    r"(?i)^(?:\(|//|(?:which|because|or|whereas|otherwise|unless)\b)|\bthe (?:one|ones|same) here\b"
+    r"(?i)^(?:\(|//|(?:which|because|or|whereas|otherwise|unless|for example)\b)"
+    r"|\bthe (?:one|ones|same) here\b"
     r"|\band I(?: want|['’]d like) to\b"
     r"|^\W*let['’]?s (?:drop|do|add|remove|change|fix|put) (?:the|an?) "
 )
 # A "fact" that tells what happened, describes a line of code or argues for a change.
 _REPORT = re.compile(r"(?i)\b(?:was|were|should|anyways?)\b|\w\(\)")
-_ORDER = re.compile(r"(?i)\b(?:you (?:need to|have to|must|should)|must)\b|^to use\b")
+_ORDER = re.compile(r"(?i)\b(?:you (?:need to|have to|must|should)|must)\b")
 _FENCE_LINE = re.compile(r"(?m)^[ \t]*(?:```|~~~)\w*[ \t]*$\n?")
 _PREFACE = re.compile(
     r"(?i)^(?:(?:ok(?:ay)?|oh|and|also|so|btw|by the way|please|pls|one more thing|fyi)[ ,:]+"
@@ -109,4 +110,4 @@ def _kind(statement: Statement) -> Kind:
     inner = classify(text)
     if inner and inner.strength is Strength.STRONG and inner.kind in Memory.STANDING_KINDS:
         return inner.kind
-    return Kind.INSTRUCTION if _ORDER.search(text.lower().removeprefix("remember ")) else Kind.NOTE
+    return Kind.INSTRUCTION if _ORDER.search(text) else Kind.NOTE

@@ -31,7 +31,7 @@ _ROUTINE = frozenset(
     terms(
         "create open raise file log add write update run new pr mr pull request issue ticket bug "
         "commit push merge branch main master change fix test review comment message description "
-        "reply plan first finished ready ci pass check good nice clear"
+        "reply plan first finished ready ci pass check good nice clear github gitlab jira linear"
     )
 )
 

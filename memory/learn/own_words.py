@@ -25,17 +25,19 @@ _FOR_A_PARSER = re.compile(
     r" (?:\w+ ){0,3}(?:json|xml|yaml)\b|\b(?:in|with) (?:the following|this) (?:json|xml)\b"
 )
 _TAG = re.compile(r"(?m)^[ \t]*<([A-Za-z][\w-]*)(?: [^<>\n]*)?>")
-_FRONT_MATTER = re.compile(r"(?s)\A\s*---\r?\n[\w-]+:.*")
+_TEMPLATE = re.compile(r"\s*(?:---\r?\n[\w-]+:|\*\*[^*\n]+[^:]\*\*\s*\n)")  # front matter, a banner
 _CODE = re.compile(r"(?ms)^[ \t]*```.*?(?:```|\Z)")
 _HEADING = re.compile(r"(?m)^(#{1,6}) \S")
 _LAYOUT = re.compile(r"(?m)^[ \t]*(?:#{1,6}|[-*•]|\d{1,2}[.)]) ")
-# Someone else's words: a text handed over to be worked on, or a paragraph that is reported.
+# Someone else's words: a text handed over to be worked on, an error above its stack, or a
+# paragraph that is reported.
 _PASTED = re.compile(
     r"(?ims)^(?:please |can you |could you )*(?:translate|summari[sz]e|proofread|rephrase|reword"
     r"|reply to|respond to)\b[^\n:]{0,80}:\s.*"
     r"|\b(?:this|these|the|following|some|more|other|(?:pr|code)(?= )|\w+'s) (?:\w+ )?"
     r"(?:feedback|review|comments?|findings|plan|spec|ticket|issue|transcript)"
     r"(?: (?:from|for|on|by|i|we) [^\n:]{1,80})?:\s.*"
+    r"|\bnext steps:\s*\n.*|^[^\n]*(?=\n[ \t]+at \S+(?: \(|$|:\d))"
     r"|(?<!\bI )(?<!\bwe )\b(?:says?|said|wrote|writes|reads):\s+.*?(?=\n\s*\n|\Z)"
 )
 # Marks of a code review, which is often pasted with no word of introduction.
@@ -108,7 +110,7 @@ def _without_wrapped(typed: str) -> str:
 
 def _before_document(typed: str) -> str:
     """People do not type in sections. That is a plan, a report or a command's template."""
-    if _FRONT_MATTER.match(typed):
+    if _TEMPLATE.match(typed):
         return ""
     headings = list(_HEADING.finditer(_CODE.sub(lambda code: " " * len(code[0]), typed)))
     is_document = len(headings) > 1 and any(len(heading[1]) > 1 for heading in headings)

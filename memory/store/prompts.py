@@ -24,10 +24,14 @@ def keep(store: MemoryStore, prompt: TypedPrompt) -> TypedPrompt:
     """Returns it as it is stored."""
     prompt = replace(prompt, text=clean(prompt.text[:LONGEST]))
     with store.database.transaction() as connection:
-        connection.execute("DELETE FROM prompts WHERE at < ?", (prompt.at - KEPT_SECONDS,))
+        trim(store, prompt.at)
         if not connection.execute(f"SELECT 1 FROM {_ROW}", astuple(prompt)).fetchone():
             connection.execute("INSERT INTO prompts VALUES (?, ?, ?, ?, ?, ?)", astuple(prompt))
     return prompt
+
+
+def trim(store: MemoryStore, now: float) -> None:
+    store.database.query("DELETE FROM prompts WHERE at < ?", (now - KEPT_SECONDS,))
 
 
 def recent(store: MemoryStore, project: str, session: str | None = None) -> list[TypedPrompt]:

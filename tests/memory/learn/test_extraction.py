@@ -138,6 +138,8 @@ def test_code_still_is(code):
         "---\ndescription: Ship it\n---\nNever skip the changelog.",
         "I got this review from Sam:\n\nNever swallow errors in handlers.",
         "Never swallow errors in handlers. Consider returning them (lines 40-52).",
+        "**Release checklist.**\n\nNever skip the changelog.",
+        "I get: Props must be immutable.\n    at render (app.js:10)",
         "which means we always need a lockfile",
         "let's drop the emoji before each commit",
         "Note: the wheel was built without its data files.",
