@@ -56,7 +56,7 @@ def own_words(typed: str) -> str:
     typed = _without_wrapped(without_private(typed))
     if is_scripted(typed) or _is_off_the_record(typed):
         return ""
-    return _edges(_PASTED.sub(":", _before_document(typed)).strip())
+    return _PASTED.sub(":", _edges(_before_document(typed))).strip()
 
 
 def plainly_meant(own: str) -> str:
