@@ -78,6 +78,10 @@ MIGRATIONS = [
         PRIMARY KEY (session, project, key)
     ) WITHOUT ROWID;
     """,
+    """
+    UPDATE events SET detail = redact(detail) WHERE detail != redact(detail);
+    UPDATE events SET file = redact(file) WHERE file != redact(file);
+    """,
 ]
 
 _LABELS = tuple(field.name for field in fields(CallEntry) if field.name != "figures")

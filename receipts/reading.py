@@ -265,9 +265,10 @@ def latest_session(ledger: Ledger, project: str | None = None) -> str | None:
     return None
 
 
-def latest_calls(ledger: Ledger) -> dict[str, float]:
+def latest_calls(ledger: Ledger, project: str | None = None) -> dict[str, float]:
     """When each agent last made a call."""
-    rows = _query(ledger, "SELECT agent, max(at) FROM calls GROUP BY agent", [])
+    calls, values = _where(Scope(project=project), "calls")
+    rows = _query(ledger, f"SELECT agent, max(at) FROM calls WHERE {calls} GROUP BY agent", values)
     return {row[0]: row[1] for row in rows}
 
 

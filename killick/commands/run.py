@@ -30,7 +30,7 @@ from killick_core.errors import KillickError
 from killick_core.local.home import find_home, has_room
 from killick_core.local.launches import Launch, prune_launches
 from killick_core.local.network import Network
-from killick_core.local.project import current_project, project_at
+from killick_core.local.project import Project, current_project, project_at
 from killick_core.settings import Settings
 from killick_core.settings.capture import AGENTS as CAPTURED
 from killick_core.settings.load import load_settings
@@ -97,6 +97,7 @@ def run(private: bool, program: str, arguments: tuple[str, ...]) -> None:
             )
         if invocation.warning:
             _say(invocation.warning)
+        _mention_shared_knowledge(home, project)
         if port.ignores_our_settings():
             _say(f"the proxy on port {port.number} started without your KILLICK_ variables")
         if settings.embeddings.enabled and not runtime.is_installed():
@@ -126,6 +127,23 @@ def _pruning(home: Path, settings: Settings) -> Iterator[None]:
         with suppress(OSError):  # the exit code stays the agent's
             expired = time.time() - settings.retention.days * 86400
             prune_launches(home, before=expired, running=Running(home))
+
+
+def _mention_shared_knowledge(home: Path, project: Project) -> None:
+    """Only what has come since the project's last session, so it is said once."""
+    if not (project.root / ".killick" / "knowledge").is_dir():
+        return
+    from memory.sharing.share import unsynced
+    from receipts.ledger import Ledger
+    from receipts.reading import latest_calls
+
+    with suppress(KillickError, OSError):  # the agent starts all the same
+        last_session = max(latest_calls(Ledger(home), project.id).values(), default=0)
+        if count := unsynced(home, project, since=last_session):
+            _say(
+                f"your team has committed {count} item{'s' * (count > 1)} to .killick/knowledge. "
+                "`killick sync` imports that, and `killick review` lets you accept it."
+            )
 
 
 def _run(executable: str, invocation: Invocation, wiring: Wiring) -> int:

@@ -37,6 +37,10 @@ MIGRATIONS = [
         PRIMARY KEY (session, thread, summary)
     );
     """,
+    """
+    UPDATE anchors SET sentences = redact_json(sentences);
+    UPDATE summaries SET text = redact(text);
+    """,
 ]
 TABLES = ("anchors", "contents", "summaries")
 

@@ -17,6 +17,8 @@ LINE = f'The worker needs api_key: str = "{SECRET}" to start.'
 PLANTED = {
     "memory.db": ("UPDATE memories SET text = :line, quote = :line",),
     "capture.db": ("UPDATE messages SET text = :line", "UPDATE sessions SET title = :line"),
+    "compaction.db": ("INSERT INTO anchors VALUES ('s', '', '', json_array(:line), 0)",),
+    "ledger.db": ("UPDATE events SET detail = :line",),
     "knowledge.db": ("UPDATE chunks SET text = :line", "UPDATE questions SET text = :line"),
 }
 

@@ -1,8 +1,11 @@
 import shutil
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
+from killick.launch.ports import Port
 from killick_core.local.project import project_at
 from memory.capture.store import CaptureStore
 from memory.sharing.folder import SharedFolder, SharedItem
@@ -231,3 +234,22 @@ def test_a_secret_that_was_shared_earlier_is_taken_back(cli, remember, project_d
     assert not list(project_dir.rglob("*zq8rtn*"))
     assert len(files_holding(project_dir, "DB_PASSWORD_PROD=[REDACTED]")) == 1
     assert warnings.count("A secret was shared") == 2 and warnings.count("Ask its author") == 1
+
+
+def test_a_teammate_is_told_of_shared_knowledge_until_it_is_imported(
+    cli, remember, pull, proxy, port, monkeypatch
+):
+    def told():
+        return "1 item to .killick/knowledge" in cli("run", sys.executable, "-c", "").stderr
+
+    monkeypatch.setattr(
+        "killick.commands.run.leased_proxy", lambda home, *_: nullcontext(Port(home, proxy.port))
+    )
+    remember(DECISION)
+    cli("share")
+    assert not told()
+
+    pull()
+    assert told()
+    cli("sync")
+    assert not told()
