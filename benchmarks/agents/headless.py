@@ -36,7 +36,7 @@ async def drive(agent: str, route: str, box: Sandbox) -> Checks:
             return {f"answered {answer}": False}
     checks = model.checks() | clouds.checks(route, box)
     if agent == "codex" and route in sockets.ROUTES:
-        checks |= sockets.checks(box)
+        checks |= sockets.checks(route, box)
     if route == "install":
         doctor = await box.run("killick", "doctor")
         return checks | {"doctor agrees": not doctor.code and "always routed; last" in doctor.out}

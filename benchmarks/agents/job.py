@@ -18,7 +18,7 @@ RULE = "Project rule: be brief."
 SHELL, SHELL_OUTPUT = "echo shell-$((6*7))", "shell-42"
 LOGS, LOG_LINES = 4, 250
 NEEDLE = "entry 125 of log"
-LEFT_OUT = re.compile(r"For the list of what was left out, [^]]*?([0-9a-f]{12})")
+LEFT_OUT = re.compile(r"For the list of it all, [^]]*?([0-9a-f]{12})")
 
 # The step numbers of the second turn start here.
 _SECOND_TURN = 50

@@ -25,11 +25,16 @@ def interrupt(box: Sandbox) -> None:
     box.mock.model = killing
 
 
-def checks(box: Sandbox) -> Checks:
-    """Under the job's tiny budget, about every other call is a compaction, and is sent whole."""
-    frames, requests = box.mock.frames, box.mock.requests
-    continued = sum("previous_response_id" in frame for frame in frames)
+def checks(route: str, box: Sandbox) -> Checks:
+    over_socket = ['"response.create"' in request for request in box.mock.requests]
+    if route == "dropped":  # if the proxy is slow to come back, Codex goes on over HTTP
+        return {
+            "reconnected": over_socket[CUT_AT],
+            "outlived the proxy": len(over_socket) > KILLED_AT,
+        }
+    # Under the job's tiny budget, about every other call is a compaction, and is sent whole.
+    continued = sum("previous_response_id" in frame for frame in box.mock.frames)
     return {
-        "never fell back to HTTP": all('"response.create"' in request for request in requests),
-        "sent increments": continued > len(requests) / 4,
+        "kept its WebSocket": all(over_socket),
+        "sent increments": continued > len(over_socket) / 4,
     }

@@ -5,6 +5,7 @@ import struct
 import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator
+from typing import cast
 
 from killick_core.model.conversation import Json
 
@@ -27,9 +28,10 @@ def chunk_data(stream: bytes) -> Iterator[bytes]:
     for start in range(0, len(stream), 1 << 14):  # it copies all that it holds for each message
         messages.add_data(stream[start : start + (1 << 14)])
         for message in messages:
-            if message.headers.get(":message-type") != "event":
+            headers = cast(Json, message.headers)  # its stubs call this an int
+            if headers.get(":message-type") != "event":
                 yield b'{"type": "error"}'
-            elif message.headers.get(":event-type") == "chunk":
+            elif headers.get(":event-type") == "chunk":
                 yield b64decode(json.loads(message.payload)["bytes"])
 
 
