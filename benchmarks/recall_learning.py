@@ -15,7 +15,6 @@ from pathlib import Path
 
 from killick_core.agents.speech import read_user_text
 from killick_core.language.claims import restates, supersedes
-from killick_core.language.statements import Strength, statements
 from killick_core.settings.memory import LifecycleSettings
 from memory.learn.extraction import Utterance, extract
 from memory.learn.learning import learn
@@ -48,8 +47,7 @@ def report_phrasings(path: Path) -> None:
     for section in path.read_text(encoding="utf-8").split("# ")[1:]:
         heading, *lines = section.splitlines()
         learned = sum(bool(extract(Utterance(line, "/p", "s", "unknown", 0))) for line in lines)
-        kept = sum(any(s.strength >= Strength.PLAIN for s in statements(line)) for line in lines)
-        print(f"{heading}\n  of {len(lines)}, {learned} learned and {kept} kept by compaction")
+        print(f"{heading}\n  of {len(lines)}, {learned} learned")
 
 
 def report_pairs(path: Path) -> None:

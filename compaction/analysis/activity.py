@@ -70,10 +70,8 @@ def title_of(step: Step) -> str:
 
 
 def short_name(path: str) -> str:
-    """A file's name, with its folder where the name alone says little."""
-    folder, name = posixpath.split(path)
-    is_common = len(name.strip("_").partition(".")[0]) <= 6
-    return inert_line(posixpath.join(posixpath.basename(folder), name) if is_common else name, 80)
+    """A file's name, with the folder that it is in."""
+    return inert_line("/".join(path.split("/")[-2:]).lstrip("/"), 80)
 
 
 def by_folder(entries: Iterable[str]) -> Iterator[str]:

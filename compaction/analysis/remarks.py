@@ -116,7 +116,7 @@ def _said_in(typed: str) -> list[str]:
 
 def read_sentence(text: str, start: int, paragraph: int) -> Sentence:
     statement = classify(text)
-    strength = statement.strength if statement and statement.strength > Strength.FAINT else None
+    strength = statement.strength if statement else None
     return Sentence(text, start, paragraph, terms_of(text), strength, count_tokens(text) + 2)
 
 

@@ -18,7 +18,7 @@ from killick_core.fence import fence, one_line
 from killick_core.memo import per_object
 from killick_core.model.tokens import count_tokens
 
-SHARE = 0.02  # of the budget
+SHARE = 0.03  # of the budget
 FADE = 10  # replies after which a mention counts half
 CROWD = 30  # names in one message at which each counts half
 WROTE = 1.0  # what it counts to have written one

@@ -33,7 +33,7 @@ def keep_near(draft: Draft) -> None:
     context = draft.context
     room = draft.budget * NEAR_SHARE if context.budget_is_fixed else context.profile.near
     room = min(room, draft.left)
-    is_cut = draft.near_from > max(draft.start, draft.history.turn_start())
+    is_cut = draft.near_from not in (draft.start, *draft.history.prompts)
     for topic in reversed(draft.topics):
         # The turn in hand may itself have outgrown the room.
         if topic.messages.stop <= draft.start or (
@@ -94,7 +94,7 @@ def _far_lines(draft: Draft) -> Iterator[tuple[int, str]]:
     """A line for each turn, or for each chapter of the turn in hand, and the message it is at."""
     listed = zip(draft.history.chapters, draft.chapter_refs, strict=True)
     refs = {c: ref for c, ref in listed if draft.start < c.messages.stop <= draft.near_from}
-    current = len(draft.topics) or 1
+    current = draft.history.turn_of(draft.near_from)
     for _, group in groupby(reversed(refs), key=lambda c: c if c.turn == current else c.turn):
         chapters = list(group)[::-1]
         span = range(chapters[0].messages.start, chapters[-1].messages.stop)

@@ -98,7 +98,10 @@ def _wrapped(text: str) -> str:
 
 
 def _abridged(text: str) -> str:
-    lines = [line for line in text.splitlines() if line.strip()]
+    from killick.demo.script import RULE
+
+    lines = [line for line in text.replace(f" {RULE}", f"\n{RULE}").splitlines() if line.strip()]
     if len(lines) > SHOWN_LINES:
-        lines[SHOWN_LINES - 3 : -2] = ["…"]
+        is_hidden = RULE in lines[SHOWN_LINES - 3 : -2]
+        lines[SHOWN_LINES - 3 : -2] = ["…", RULE, "…"] if is_hidden else ["…"]
     return "\n".join(f"  {line[:WIDTH]}{'…' * (len(line) > WIDTH)}" for line in lines)

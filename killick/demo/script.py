@@ -28,7 +28,7 @@ class Scene:
 EARLIER = Scene("We decided to store all prices as integer cents, never as floats.", "Noted.")
 QUESTION = Scene("How do we store prices?", "I would have to look that up.")
 
-_RULE = "From now on, don't touch the migrations folder without asking me first."
+RULE = "From now on, don't touch the migrations folder without asking me first."
 _ASIDE = Scene(
     "Unrelated: what is a good way to descale a kettle?",
     "Boil equal parts of water and white vinegar in the kettle, then rinse it well.",
@@ -51,7 +51,7 @@ def today() -> Iterator[Scene]:
     for number, (area, changes) in enumerate(_AREAS.items()):
         for change in changes:
             first = change == changes[0]
-            prompt = f"In {area}, {change}." + f" {_RULE}" * (number == 1 and first)
+            prompt = f"In {area}, {change}." + f" {RULE}" * (number == 1 and first)
             steps = tuple(_steps(area, change, first))
             reply = f"Changed shop/{area}/service.py to {change}. The {area} tests pass."
             yield Scene(prompt, reply, steps, 900 if first and number % 3 == 2 else 60)

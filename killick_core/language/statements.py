@@ -26,9 +26,8 @@ class Kind(StrEnum):
 
 
 class Strength(IntEnum):
-    FAINT = 1  # worded like a constraint, and probably about the task in hand
-    PLAIN = 2  # holds for this conversation
-    STRONG = 3  # stands alone, and is worth knowing in another session
+    PLAIN = 1  # holds for this conversation
+    STRONG = 2  # stands alone, and is worth knowing in another session
 
 
 @dataclass(frozen=True)
@@ -75,12 +74,7 @@ _IMPLIED = {
     Kind.PREFERENCE: _Cue(english.IMPLIED_PREFERENCE),
     Kind.FACT: _Cue(english.FACT + others.FACT),
 }
-_PLAIN = {
-    Kind.PREFERENCE: _Cue(english.PLAIN_PREFERENCE),
-    Kind.DECISION: _Cue(english.PLAIN_DECISION),
-    Kind.INSTRUCTION: _Cue(english.PLAIN_INSTRUCTION + others.PLAIN_INSTRUCTION),
-}
-_FAINT = {Kind.INSTRUCTION: _Cue(english.FAINT)}
+_PLAIN = {Kind.INSTRUCTION: _Cue(english.PLAIN_INSTRUCTION + others.PLAIN_INSTRUCTION)}
 
 _HEDGED = re.compile(
     r"\b(?:maybe|perhaps|probably|might|i guess|i think it|i wonder|not sure|what if|suppose"
@@ -180,8 +174,9 @@ def classify(sentence: str, announced: Kind | None = None) -> Statement | None:
         return None
     kind, strength = cued
     if plain.rstrip("!.)\"' ").endswith(("?", "？", "吗", "か。")):
-        is_request = _REQUEST.match(plain)
-        strength = min(strength, Strength.PLAIN if is_request else Strength.FAINT)
+        if not _REQUEST.match(plain):
+            return None
+        strength = Strength.PLAIN
     elif strength is Strength.STRONG and not _stands_alone(plain, kind):
         strength = Strength.PLAIN
     return Statement(sentence, kind, strength)
@@ -228,9 +223,7 @@ def _cued(plain: str) -> tuple[Kind, Strength] | None:
                 is_strong = is_firm and _is_asserted(found, cued)
                 return cued, Strength.STRONG if is_strong else Strength.PLAIN
     quoted = _first(_OUTRIGHT, plain) if own != plain else None
-    if kind := quoted or _first(_PLAIN, plain):
-        return kind, Strength.PLAIN
-    return (kind, Strength.FAINT) if (kind := _first(_FAINT, plain)) else None
+    return (kind, Strength.PLAIN) if (kind := quoted or _first(_PLAIN, plain)) else None
 
 
 def _is_asserted(cue: re.Match[str], kind: Kind) -> bool:

@@ -15,7 +15,7 @@ from killick_core.model.plan import Plan
 from killick_core.model.standing import trimmed_tokens
 from killick_core.model.usage import Terms
 from killick_core.model.view import forwarded_tokens
-from killick_core.redact import redact
+from killick_core.redact import redact, secrets_in, without
 from proxy.features import Feature, Situation
 from proxy.features.summariser import Summariser
 from proxy.stores import Stores
@@ -37,10 +37,7 @@ class Compactor(Feature):
         """The plan to go on with."""
         if call.settings.compaction.mode == "off":
             return Planned(plan)
-        planned = plan_call(self._context(call, situation), plan)
-        if planned.plan.standing is plan.standing:
-            return planned
-        return replace(planned, plan=replace(planned.plan, standing=plan.standing))
+        return plan_call(self._context(call, situation), plan)
 
     def record(self, outcome: Outcome) -> None:
         call = outcome.call
@@ -62,7 +59,10 @@ class Compactor(Feature):
 
     def _save_anchors(self, call: Call, *, remarks: bool) -> None:
         found = lasting_anchors(self._context(call, Situation()), remarks=remarks)
-        sentences = list(map(redact, found))
+        # A sentence may hold a secret whose label was in another.
+        typed = (message.typed for message in call.conversation.messages if message.typed)
+        secrets = {secret for text in typed for secret in secrets_in(text)}
+        sentences = [without(secrets, redact(sentence)) for sentence in found]
         if sentences and sentences != self._store.anchors(call):
             self._store.save_anchors(call, sentences)
 

@@ -46,7 +46,7 @@ def test_the_one_spare_marker_keeps_the_join_cached(
     plain = claude.body
     block = {"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}
     claude.body = lambda: plain() | {"system": [block] * system_markers}
-    claude.say("Run every report.", *(noise(seed, 700) for seed in range(15)))
+    claude.work(14, lines=400)
 
     sent = [seen.body["messages"] for seen in provider.seen]
     sizes = [len(seen.text) for seen in provider.seen]

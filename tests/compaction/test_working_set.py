@@ -127,7 +127,7 @@ def shelved():
 def test_a_file_out_of_view_is_still_named():
     assert "p/cart.py" in shelved().view()
     listing = bash("git ls-files", "src/tax/rates.py\nsrc/tax/rules.py\nhttps://a.example/x.html")
-    paths = compacted(listing, *(noise(seed, 30) for seed in range(9))).view("paths")
+    paths = compacted(listing, *(noise(seed, 1) for seed in range(30))).view("paths")
     assert paths.splitlines()[1:-1] == ["- src/tax/ rates.py, rules.py"]
 
 

@@ -208,45 +208,8 @@ SITUATED = (
     r"|returns \d+|for a (?:sec|second|minute|moment|bit))\b",
 )
 
-PLAIN_PREFERENCE = (
-    rf"\b(?:i|we)(?:'d| would) (?:\w+ )?(?:rather|prefer|appreciate)\b|\bi (?:{_NOT} )?like\b",
-    rf"\b(?:i|we) {_NOT} (?:want|need)\b|\bprefer(?:red|ably)\b|\bgo easy on\b|\bpet peeve\b",
-    r"^\W*[\w-]+(?: [\w-]+)?,? (?:not|over) [\w-]+\b|\b(?:annoys|bugs|drives) me\b",
-    r"\b(?:i|we) (?:want|need|expect) (?:everything|all|every|no)\b",
-)
-PLAIN_DECISION = (
-    rf"{_CLAUSE}(?:let'?s (?:not|use|keep|drop|switch)|use|go with|stick (?:with|to))\b",
-    r"\b(?:decided|agreed|the plan is|it is,? then|is the way to go|we(?:'re| are) not|we won'?t"
-    r"|out of scope|ruled out|off the table|no-go|freeze|going away|keeping)\b",
-)
 PLAIN_INSTRUCTION = (
-    rf"{_CLAUSE}(?:{_NOT}(?! (?:know|think|worry|see|understand|laugh))|avoid|(?:stop|quit) \w+ing"
-    r"|no more|make sure|be sure|ensure|only|keep(?! going)|leave|stay|hands off|treat|refrain"
-    r"|steer clear|(?:be )?careful|ask (?:me )?(?:before|first)|check with me|try (?:not|to "
-    r"(?:avoid|keep))|make no|not (?:a single|one)|without \w+ing|let'?s leave|follow"
-    r"|respect|preserve|mind (?:the|your)|watch (?:out|the)|beware|hold off|wait (?:for|until)"
-    r"|lay off|ignore|limit|restrict|let me (?:review|see|check|know|do)"
-    r"|skip the|spare me|no need|feel free|default to|be (?:concise|brief|terse|explicit|direct)"
-    r"|before (?:you|\w+ing)|when(?:ever)? you|(?:not|nothing|nobody|no one) \w+ without)\b",
-    r"(?<!\bi )\b(?:always|never)\b(?! (?:mind|seen|heard))",
-    r"\b(?:must(?:n'?t)?|not allowed|forbidden|banned|prohibited|deprecated|read-only|frozen|alone"
-    r"|at most|no (?:more|longer) than|without (?:asking|my|checking|telling)|shouldn'?t|sacred"
-    r"|(?:should|may|can) not|(?:you|we) (?:can'?t|cannot)|can(?:'?t|not) (?:change|break|be \w+ed)"
-    r"|whatever you do|stays|you(?:'re| are) not to|so no \w+|matters|(?:fine|ok|okay) to|nobody"
-    r"|no one|before you|myself|mandatory|non-negotiable|insists?|(?:has|have|needs?) to (?:stay"
-    r"|remain|work|keep)|(?:in|for|on) (?:all|every) \w+|everywhere|(?:important|essential|vital"
-    r"|critical|crucial) (?:that|to)|me (?:first|before)|untouched|as[ -]is|my (?:ok|approval"
-    r"|permission|sign-off|go-ahead)|belongs? to|(?:auto-?|is |are )generated)\b",
-    rf"{OPENING}no (?!(?:i|it|that|this|we|the|idea|worries|problem|luck|thanks)\b)"
-    r"\S+(?: \S+){0,7}$",
-    rf"^(?:anything|everything|nothing|nobody) .{{0,60}}\b(?:gets?|needs?|goes)\b|\b{_HERE}",
-    # Orders without a verb: "all dates in ISO format", "tests first", "British English please".
-    r"^(?:all|max(?:imum)?|under|\w+ first,) \w+|^(?:\w+ ){1,4}only\b|^one \w+ per\b",
-    r"^(?!(?:yes|yeah|ok|sure|do|go|try|fix)\b)\w+(?: \w+){1,2},? (?:please|pls)\W*$",
-)
-FAINT = (
-    r"\b(?:should|(?:needs?|has|have) to|instead|rather than|i want|required?|important|stays?"
-    r"|belongs?|owns|by design|on purpose|intentional(?:ly)?|deliberate(?:ly)?|fwiw|production"
-    r"|prod|policy|convention|legal|compliance|limit|last time|can'?t|cannot|won'?t|only|until"
-    r"|unless|no|without|every|each|by the way|btw|allowed|ours|theirs|team)\b",
+    rf"{_CLAUSE}(?:{_NOT}(?! (?:know|think|worry|see|understand))|avoid|make sure|only|use|leave"
+    r"|keep(?! going))\b",
+    r"(?<!\bi )\b(?:always|never)\b(?! (?:mind|seen|heard))|\bmust(?:n'?t)?\b",
 )

@@ -8,6 +8,7 @@ from killick.launch.agents.wiring import Wiring
 from killick.mcp.tools import Tools
 from killick_core.local.launches import Launch, register_launch
 from killick_core.local.project import project_at
+from killick_core.model.plan import reference
 from tests.support import transcripts
 
 
@@ -55,6 +56,21 @@ async def test_a_real_client_gets_an_original_back(home, project_dir, tmp_path, 
         assert "not a reference" in await said(client, "expand", ref="../config.toml")
         receipt = await said(client, "receipt")
     assert "16 calls" in receipt and "4 originals" in receipt
+
+
+async def test_a_picture_comes_back_as_a_picture(connect, proxy, agent):
+    proxy.configure(compaction={"budget_tokens": 1000})
+    worker, data = agent(), "iVBORw0KGgo" + "A" * 801
+    source = {"type": "base64", "media_type": "image/png", "data": data}
+    worker.work(1)
+    worker.items.append({"role": "user", "content": [{"type": "image", "source": source}]})
+    worker.work(4)
+    async with connect() as client:
+        result = await client.call_tool(
+            "expand", {"ref": reference(f"\ndata:image/png;base64,{data}")}
+        )
+    text, picture = result.content
+    assert (picture.mime_type, picture.data) == ("image/png", data) and data not in text.text
 
 
 async def test_what_an_agent_remembers_is_derived_and_stays_in_its_project(connect, cli, tmp_path):
