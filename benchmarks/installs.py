@@ -9,6 +9,8 @@ import os
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 PYTHONS = ("3.11", "3.12", "3.13", "3.14", "3.15")
@@ -25,7 +27,7 @@ EXCLUDED = {PLATFORMS["Alpine x86-64"]: ["--excludes", "-"]}
 PROJECT = Path(__file__).parent.parent / "pyproject.toml"
 
 
-def resolve(python: str, platform: str) -> str:
+def resolve(platform: str, python: str) -> str:
     """What recall would use there. uv picks the newest version even if that has no wheel."""
     command = ["uv", "pip", "compile", "--no-header", "--no-annotate", "--no-python-downloads"]
     command += [f"--python-version={python}", f"--python-platform={platform}"]
@@ -49,7 +51,8 @@ def main() -> int:
     print(f"{'':16}" + "".join(f"{python:10}" for python in PYTHONS))
     results = []
     for label, platform in PLATFORMS.items():
-        results += (row := [resolve(python, platform) for python in PYTHONS])
+        with ThreadPoolExecutor(len(PYTHONS)) as pool:
+            results += (row := list(pool.map(partial(resolve, platform), PYTHONS)))
         print(f"{label:16}" + "".join(f"{cell:10}" for cell in row), flush=True)
     return int("FAILS" in results)
 

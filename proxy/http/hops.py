@@ -109,8 +109,9 @@ def naming_the_hop(proxy: str) -> Iterator[None]:
         raise UnreachableError(_refusal(proxy, error.status)) from None
     except (aiohttp_socks.ProxyError, python_socks.ProxyError) as error:
         raise UnreachableError(_refusal(proxy, error.error_code)) from None
-    except (aiohttp.ClientConnectorCertificateError, ssl.SSLCertVerificationError) as error:
-        why = getattr(getattr(error, "certificate_error", error), "verify_message", "")
+    except OSError as error:
+        if not (why := getattr(error.__cause__ or error, "verify_message", "")):
+            raise
         raise UnreachableError(
             f"TLS: its certificate is not trusted ({why}). If your network inspects TLS, name its "
             "root in NODE_EXTRA_CA_CERTS or SSL_CERT_FILE."

@@ -63,6 +63,9 @@ class CompanyProxy:
         self.address = f"127.0.0.1:{self.server.sockets[0].getsockname()[1]}"
         return self
 
+    async def stop(self):
+        self.server.close()
+
     def url(self, scheme="http", password=PASSWORD):
         return f"{scheme}://dev:{password}@{self.address}"
 

@@ -95,6 +95,11 @@ class Provider:
     def last(self):
         return self.seen[-1]
 
+    def listen_with(self, tls):
+        """Also serve behind this context, and return the port."""
+        self._loop.run(web.TCPSite(self._runner, "127.0.0.1", 0, ssl_context=tls).start())
+        return self._runner.addresses[-1][1]
+
     def will_reply(self, text="Done.", tools=()):
         self._replies.append((text, tools))
 

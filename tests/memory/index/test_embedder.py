@@ -28,6 +28,14 @@ def test_a_command_warns_and_uses_keywords_when_the_model_cannot_be_had(cli_proc
     assert json.loads(result.stdout)[0]["cosine"] is None
 
 
+def test_an_install_without_onnxruntime_says_so_and_fetches_nothing(cli, home, port, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    cli("memory", "add", "Staging listens on port 9000")
+    found = cli("memory", "search", "staging port")
+    assert "9000" in found.stdout and "onnxruntime is not installed" in found.stderr
+    assert "--python 3.13" in cli("doctor").stdout and not (home / "models").exists()
+
+
 def test_health_says_off_when_the_folder_holds_no_model(request, monkeypatch, tmp_path):
     monkeypatch.setenv("KILLICK_EMBEDDINGS__FOLDER", str(tmp_path))
     proxy = request.getfixturevalue("proxy")
