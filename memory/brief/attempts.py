@@ -8,7 +8,6 @@ from itertools import takewhile
 
 from killick_core.agents import shell
 from killick_core.agents.tools import Action, Verb, actions
-from killick_core.fence import clip
 from killick_core.memo import per_object
 from killick_core.model.conversation import ToolCall, ToolResult, ToolUse
 from killick_core.model.tool_status import ToolStatus, status_of
@@ -108,4 +107,4 @@ def _is_missing(action: Action, use: ToolUse) -> bool:
 def _written(word: str) -> str:
     if " " in word and (len(word) > LONGEST_WORD or "\n" in word):
         return "'…'"
-    return shlex.quote(word) if " " in word or not word else clip(word, 2 * LONGEST_WORD)
+    return shlex.quote(word) if " " in word or not word else word

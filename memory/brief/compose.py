@@ -124,7 +124,8 @@ def latest(sessions: Sequence[PastSession], branch: str, now: float) -> list[Pas
     return [*ordered[:1], *recent][:MOST_HANDOFFS]
 
 
-def _fitted(whole: Brief, characters: int) -> Brief:
+def _fitted(whole: Brief, size: int) -> Brief:
+    """`size` is in bytes, which follow tokens in any script as characters do not."""
     brief = Brief(remember_tool=whole.remember_tool)
     claims = (
         (brief.rules, whole.rules[:FIRST_RULES]),
@@ -137,7 +138,7 @@ def _fitted(whole: Brief, characters: int) -> Brief:
     for section, items in claims:
         for item in items:
             section.append(item)  # type: ignore[arg-type]
-            if len(brief.text) > characters:
+            if len(brief.text.encode()) > size:
                 section.pop()
                 break
     return brief

@@ -18,7 +18,7 @@ from memory.brief.attempts import relative
 from memory.learn.own_words import is_scripted, is_withheld
 
 KEPT_PROMPTS, KEPT_FILES, KEPT_TODOS = 8, 30, 5
-PROMPT_CHARACTERS, REPLY_CHARACTERS = 400, 1200
+PROMPT_CHARACTERS, REPLY_CHARACTERS, READ_CHARACTERS = 400, 1200, 12_000
 SHORTEST_REPLY = 50  # characters, for a session that changed nothing to be worth a mention
 
 _TAGGED = re.compile(r"(?s)<([\w-]+)>.*?</\1>")
@@ -87,29 +87,26 @@ def handoff_of(
     if not prompts or not (files or (has_said_much and not is_scripted(prompts[0]))):
         return None
     kept = (prompts[0], *prompts[1:][1 - KEPT_PROMPTS :])
-    return Handoff(
-        kept, _gist(redact(_ends(reply)), REPLY_CHARACTERS), files, _todos(calls), is_finished
-    )
+    gist = _gist(redact(reply[:READ_CHARACTERS]), REPLY_CHARACTERS)
+    return Handoff(kept, gist, files, _todos(calls), is_finished)
 
 
 def card(session: PastSession, size: Size) -> str:
     handoff = session.handoff
-    facts = [
-        f"{datetime.fromtimestamp(session.at):%Y-%m-%d %H:%M}",
-        agent_named(session.agent).label,
-    ]
+    when = datetime.fromtimestamp(session.at)
+    facts = [f"{when:%Y-%m-%d %H:%M}", agent_named(session.agent).label]
     facts += [f"branch {session.branch}"] * bool(session.branch)
     facts += [f"session {session.id[:13]}"] * session.is_captured
     facts += ["cut off or still running"] * (not handoff.is_finished)
     first, *later = (clip(prompt, size.prompt) for prompt in handoff.prompts)
+    gist = _gist(handoff.reply, size.reply)
     more = len(handoff.files) - size.files
     fields = {
         "Asked": f'"{first}"',
         "Last asked": f'"{later[-1]}"' if later else "",
         "Changed": _listed(handoff.files[: size.files]) + f" and {more} more" * (more > 0),
         "Open to-dos": clip("; ".join(handoff.todos), size.reply),
-        "Last reply" if handoff.is_finished else "Last said": handoff.reply
-        and f'"{_gist(handoff.reply, size.reply)}"',
+        "Last reply" if handoff.is_finished else "Last said": gist and f'"{gist}"',
     }
     told = " ".join(f"{name}: {value}." for name, value in fields.items() if value)
     return f"- {one_line(', '.join(facts))}. {one_line(told)}"
@@ -130,13 +127,6 @@ def prompt_of(message: Message) -> str:
 def _said(message: Message) -> str:
     parts = message.parts if message.role is Role.ASSISTANT else ()
     return "\n".join(p.text for p in parts if isinstance(p, Text) and p.voice is Voice.OWN).strip()
-
-
-def _ends(text: str) -> str:
-    edge = 2 * REPLY_CHARACTERS
-    if len(text) <= 2 * edge:
-        return text
-    return text[:edge].rpartition("\n")[0] + "\n" + text[-edge:].partition("\n")[2] or text[:edge]
 
 
 def _gist(reply: str, limit: int) -> str:

@@ -41,18 +41,16 @@ def standing_rules(store: MemoryStore, project: str | None) -> list[Memory]:
     )
 
 
-def rule_line(rule: Memory) -> str:
-    return f"- [{one_line(rule.id)}] {one_line(rule.text)}"
-
-
 def rules_text(rules: Iterable[Memory]) -> str:
-    lines = "\n".join(map(rule_line, rules))
+    lines = "\n".join(f"- [{one_line(rule.id)}] {one_line(rule.text)}" for rule in rules)
     return lines and fence(LABEL, lines, DETAIL)
 
 
 def rules_about(line: str, store: MemoryStore, project: str) -> list[Memory]:
     """Those that name a command of this line, or a word as exact as a flag that is in it."""
     commands = [c for c in shell.commands(line) if c.words and c.program not in shell.INCIDENTAL]
+    if not commands:
+        return []
     names = {f"{name}{end}" for command in commands for name in _names(command) for end in _ENDINGS}
     in_line = set(_WORD.findall(line.lower()))
 
@@ -61,11 +59,7 @@ def rules_about(line: str, store: MemoryStore, project: str) -> list[Memory]:
         exact = {word for word in said if len(word) > 5 and ("-" in word or "_" in word)}
         return bool(exact & in_line or names & {*said, *map(" ".join, pairwise(said))})
 
-    return (
-        list(filter(is_about, standing_rules(store, project)))[:MOST_FOR_A_COMMAND]
-        if commands
-        else []
-    )
+    return list(filter(is_about, standing_rules(store, project)))[:MOST_FOR_A_COMMAND]
 
 
 def _names(command: shell.Command) -> set[str]:

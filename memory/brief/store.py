@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from killick_core.fence import clip
 from killick_core.redact import redact
 from memory.brief.failures import Failure
 from memory.brief.handoffs import Handoff, PastSession
@@ -13,6 +14,7 @@ from memory.brief.reasons import Reason
 from memory.capture.store import CaptureStore
 
 KEPT_HANDOFFS = 100  # of one project
+LONGEST = 400  # characters of a command
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class BriefStore:
 
     def save_failures(self, witness: Witness, failures: Sequence[Failure]) -> None:
         """A fix that is known stays."""
-        texts = ({name: redact(text) for name, text in vars(each).items()} for each in failures)
+        texts = ({k: clip(redact(text), LONGEST) for k, text in vars(f).items()} for f in failures)
         with self.database.transaction() as connection:
             if self._is_refused(witness):
                 return

@@ -1,6 +1,7 @@
 """The brief on the wire: who is given one and when, and what a call leaves for later ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import filterfalse
 
 from cachetools import LRUCache
 
@@ -72,9 +73,9 @@ class Briefs(Feature):
     def _brief(
         self, call: Call, plan: Plan, at: int, meant: list[PastSession]
     ) -> Iterator[Injection]:
-        conversation = call.conversation
+        conversation, is_this = call.conversation, _is_this(call)
         is_compacted = plan.epoch is not None or has_own_summary(conversation)
-        # A sub-agent has its task from its parent. Once work is under way, others' matters less.
+        # A sub-agent has its task from its parent. After a compaction, the task is under way.
         handoffs = 0 if call.thread or _is_chat(call) else 1 if is_compacted else MOST_HANDOFFS
         audience = Audience(
             pitfalls=MOST_PITFALLS if conversation.preamble.tool_names else 0,
@@ -82,7 +83,7 @@ class Briefs(Feature):
             remember_tool=_remember_tool(call),
             session="" if is_compacted else call.session,
             knows_rule=lambda rule: _knows(rule, call, plan),
-            knows_session=lambda session: session in meant or _is_this(session, call),
+            knows_session=lambda session: session in meant or is_this(session),
         )
         tokens = call.settings.retrieval.brief_tokens
         brief = brief_for(self._memories, self._store, call.project, tokens, audience, call.at)
@@ -103,7 +104,7 @@ class Briefs(Feature):
         if not call.project or not (words := pointing_back(call.prompt, is_opening=is_opening)):
             return []
         past = self._store.past_sessions(call.project.id, KEPT_HANDOFFS, chats=True)
-        others = [session for session in past if not _is_this(session, call)]
+        others = list(filterfalse(_is_this(call), past))
         meant = sessions_meant(words, others, current_branch(call.project.root), call.at)
         return [session for session in meant if f"{session.item} in full" not in plan.shown]
 
@@ -134,17 +135,16 @@ def _may_learn(call: Call) -> bool:
 
 
 def _remember_tool(call: Call) -> str:
-    return (
-        offered_tool(call.conversation, "remember") if _may_learn(call) and not call.thread else ""
-    )
+    may_remember = _may_learn(call) and not call.thread
+    return offered_tool(call.conversation, "remember") if may_remember else ""
 
 
 def _knows(rule: Memory, call: Call, plan: Plan) -> bool:
     return was_shown(rule, plan) or is_in_view(rule, call.conversation, plan)
 
 
-def _is_this(session: PastSession, call: Call) -> bool:
+def _is_this(call: Call) -> Callable[[PastSession], bool]:
     """A fork or a resume goes on under a new id, with the old session's prompts."""
     answered = call.conversation.messages[: call.conversation.newest]
-    prompts = (prompt_of(message) for message in answered if message.typed)
-    return session.id == call.session or session.handoff.prompts[0] in prompts
+    prompts = {prompt_of(message) for message in answered if message.typed}
+    return lambda session: session.id == call.session or session.handoff.prompts[0] in prompts
