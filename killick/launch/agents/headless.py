@@ -42,9 +42,11 @@ def _ask_claude(instructions: str, question: str) -> Answer:
 
 
 def _ask_codex(instructions: str, question: str) -> Answer:
+    """It has no switch for its patch tool, which the sandbox leaves nothing to write to."""
     settings = [f"features.{feature}=false" for feature in _CODEX_FEATURES]
     settings += [f"mcp_servers.{name}.enabled=false" for name in mcp_servers()]
-    settings += ["web_search=disabled", "notify=[]"]
+    settings += ["agents.enabled=false", "web_search=disabled", "notify=[]"]
+    settings += ["skills.include_instructions=false"]
     command = ["codex", "exec", "--json", "--ephemeral", "--skip-git-repo-check"]
     command += ["--sandbox=read-only", *(f"--config={setting}" for setting in settings)]
     events = _run(command, f"{instructions}\n\n{question}")
