@@ -15,7 +15,7 @@ from proxy.dialects.markers import blocks_of
 
 LOOK_BACK = 20  # blocks searched behind a marker for an earlier cache entry
 
-_RECALLED = re.compile(r"^- (\[[\w-]+\]) \(.*?\) (.*)$", re.MULTILINE)
+_RECALLED = re.compile(r"^- (\[[\w-]+\]) (?:\(.*?\) )?(.*)$", re.MULTILINE)
 _tokens = cache(count_tokens)
 
 
