@@ -110,7 +110,7 @@ def trusting(file):
 
 def through(variables, trusted):
     trust = trusting(trusted)
-    return httpx.Client(proxy=variables["HTTPS_PROXY"], verify=trust, trust_env=False)
+    return httpx.Client(proxy=variables["HTTPS_PROXY"], verify=trust, trust_env=False, timeout=60)
 
 
 @pytest.mark.parametrize(
@@ -183,6 +183,7 @@ def test_a_gateway_gets_the_calls_but_is_not_asked_for_the_policy(
         with httpx.Client(
             proxy=httpx.Proxy(variables["HTTPS_PROXY"], headers={"user-agent": "child"}),
             verify=trusting(certificates.root),
+            timeout=60,
         ) as child:
             with pytest.raises(httpx.ConnectError):
                 child.get(ANTHROPIC)
@@ -253,7 +254,7 @@ def test_the_port_is_no_proxy_for_strangers(killick, provider):
 def call(variables, _):
     url = f"{variables['ANTHROPIC_BASE_URL']}/v1/messages"
     with httpx.Client(trust_env=False, verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)) as client:
-        return client.post(url, json=BODY)
+        return client.post(url, json=BODY, timeout=60)
 
 
 @pytest.mark.parametrize("scheme", ["http", "socks5h"])
