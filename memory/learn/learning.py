@@ -129,10 +129,12 @@ def take(
     learned = []
     with store.database.transaction():
         this_session = store.memories(utterance.project, session=utterance.session)
-        quoted = {m.quote for m in this_session if m.origin is Origin.DERIVED and m.reviewed}
+        quoted = [m.quote for m in this_session if m.origin is Origin.DERIVED and m.reviewed]
         for memory in found:
             is_new = hear(store, memory.source, *occasion) or live
-            if is_new and clean(memory.source) not in quoted:  # the agent may have been quicker
+            if not is_new:
+                _vet(store, memory)
+            elif clean(memory.source) not in "\n".join(quoted):  # the agent may have been quicker
                 learned.append(lesson := remember(store, memory, settings))
                 if (
                     not lesson.merged
@@ -140,8 +142,6 @@ def take(
                     and not lesson.memory.superseded_by
                 ):
                     announce(store, lesson.memory, utterance.session, Change.REMEMBERED)
-            elif not is_new:
-                _vet(store, memory)
         if learned:
             aging.evict(store, utterance.project, utterance.session, settings)
     return learned

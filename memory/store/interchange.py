@@ -19,6 +19,7 @@ Count = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
 
 LONGEST_ID = 200
 _LEGACY_ORIGINS = {"user_turn": Origin.STATED, "manual": Origin.ADDED}
+_LEARNED = (Origin.STATED, Origin.ACCEPTED, Origin.DERIVED)
 _ALIASES = {"violation": "bad_example", "pass_example": "good_example", "touch_count": "touches"}
 
 
@@ -36,6 +37,7 @@ class _Row:
     thread: str | None = None
     author: str = ""
     reviewed: bool = True
+    unvetted: bool | None = None  # earlier releases did not write it
     deliberate: bool = False
     verified_at: str | float | None = None
     superseded_by: str | int | None = None
@@ -69,6 +71,7 @@ def as_json(memory: Memory) -> Json:
             for name in (
                 *("origin", "session", "agent", "author", "tags", "lasting", "pinned"),
                 *("reviewed", "deliberate", "superseded_by", "touches", "helpful", "unhelpful"),
+                "unvetted",
             )
         },
         **(asdict(memory.rule) if memory.rule else {}),
@@ -164,6 +167,7 @@ def _memory(given: Any, project: str | None, rules: LifecycleSettings) -> Memory
         verified_at=_time(row.verified_at, "verified_at"),
         tags=tuple(filter(None, (_name(tag, "tags") for tag in tags))),
         rule=rule,
+        unvetted=row.origin in _LEARNED if row.unvetted is None else row.unvetted,
         thread=_thread(row),
         author=_name(row.author, "author"),
         superseded_by=_name(row.superseded_by or "", "superseded_by") or None,

@@ -76,6 +76,13 @@ def test_what_a_release_learned_stands_only_once_it_is_found_again(store):
     assert [memory.text for memory in store.memories("/p") if memory.is_standing] == [RULE]
 
 
+def test_nor_does_it_stand_when_it_comes_from_that_releases_export(load, cli):
+    learned = {"kind": "instruction", "origin": "stated"}
+    load(learned | {"text": "Always exit with 1."}, learned | {"text": RULE, "unvetted": False})
+    brief = cli("memory", "brief").stdout
+    assert RULE in brief and "exit" not in brief
+
+
 def test_the_stop_hook_says_once_what_changed_and_how_to_undo_it(agent, proxy, cli, person, listed):
     def after_turn(prompt):
         talk.say(prompt)
