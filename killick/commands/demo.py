@@ -41,11 +41,12 @@ def demo() -> None:
     with tempfile.TemporaryDirectory(prefix="killick-demo-", ignore_cleanup_errors=True) as folder:
         home = Path(folder)
         with _joining_threads():
-            recalled, reply = asyncio.run(play(home, SETTINGS))
+            brief, recalled, reply = asyncio.run(play(home, SETTINGS))
 
         _heading("1. Recall")
         click.echo(f"In an earlier session you said:\n  {script.EARLIER.prompt}")
-        click.echo(f"\nToday you ask:\n  {script.QUESTION.prompt}")
+        click.echo(f"\nToday's session opens with a brief:\n{_wrapped(brief)}")
+        click.echo(f"\nLater you ask:\n  {script.QUESTION.prompt}")
         click.echo(f"\nKillick adds to your prompt:\n{_wrapped(recalled)}")
         click.echo(f"\nThe reply:\n{_wrapped(reply)}")
 

@@ -24,8 +24,8 @@ TOOLS = [{"name": name, "description": MANUAL} for name in ("Read", "Edit", "Bas
 CALL_SECONDS = 12
 
 
-async def play(home: Path, settings: Settings) -> tuple[str, str]:
-    """Both sessions. Returns what Killick added to the last prompt, and the reply to it."""
+async def play(home: Path, settings: Settings) -> tuple[str, str, str]:
+    """Both sessions. Returns the brief, what was added to the last prompt, and the reply to it."""
     provider = Provider()
     app = web.Application(client_max_size=1 << 26)
     app.router.add_post("/v1/messages", provider.handle)
@@ -44,7 +44,7 @@ async def play(home: Path, settings: Settings) -> tuple[str, str]:
             replies = [await agent.take(turn) for turn in script.today()]
     finally:
         await runner.cleanup()
-    return provider.added, replies[-1]
+    return provider.briefed[0] if provider.briefed else "", provider.added, replies[-1]
 
 
 class ScriptedAgent:

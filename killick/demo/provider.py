@@ -15,7 +15,7 @@ from proxy.dialects.markers import blocks_of
 
 LOOK_BACK = 20  # blocks searched behind a marker for an earlier cache entry
 
-_RECALLED = re.compile(r"^- (\[[\w-]+\]) (?:\(.*?\) )?(.*)$", re.MULTILINE)
+_BRIEFED = re.compile(r"(?m)^--- KILLICK STANDING RULES.*\n- (\[[\w-]+\]) (.*)\n.*")
 _tokens = cache(count_tokens)
 
 
@@ -23,12 +23,15 @@ class Provider:
     def __init__(self) -> None:
         self.replies = deque[list[Json]]()
         self.added = ""  # what followed the user's words in the latest request
+        self.briefed: re.Match[str] | None = None  # the rule that a brief in that request holds
         self._expiry: dict[bytes, float] = {}
 
     async def handle(self, request: web.Request) -> web.Response:
         body = await request.json()
         last = blocks_of(body["messages"][-1]["content"])
         self.added = "\n".join(block["text"] for block in last[1:] if block["type"] == "text")
+        blocks = (block for message in body["messages"] for block in blocks_of(message["content"]))
+        self.briefed = _BRIEFED.search("\n".join(block.get("text", "") for block in blocks))
         content = self._obeying_banner(self.replies.popleft())
         now = parsedate_to_datetime(request.headers["date"]).timestamp()
         usage = self._charge(body, now) | {"output_tokens": _tokens(flatten(content))}
@@ -37,7 +40,7 @@ class Provider:
 
     def _obeying_banner(self, scripted: list[Json]) -> list[Json]:
         """Like a model, it can cite only what reached it."""
-        memory = _RECALLED.search(self.added)
+        memory = self.briefed
         if memory and "From Killick memory:" in self.added and scripted[-1]["type"] == "text":
             return [{"type": "text", "text": f"From Killick memory:\n> {memory[2]} {memory[1]}"}]
         return scripted

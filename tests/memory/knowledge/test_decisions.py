@@ -39,7 +39,7 @@ def test_a_private_session_leaves_nothing(proxy, agent, home, project_dir, remem
 
 
 def test_cards_rank_by_path_then_keywords_then_recency(proxy, agent, remember, tie):
-    proxy.configure(retrieval={"memory_tokens": 0})
+    proxy.configure(retrieval={"memory_tokens": 0, "brief_tokens": 0})
     named = remember(CENTS)
     matching = remember("Uploads are resized by the thumbnail worker.")
     recent = remember("Sessions live in Redis.")
@@ -52,7 +52,8 @@ def test_cards_rank_by_path_then_keywords_then_recency(proxy, agent, remember, t
     assert claude.say("Look at src/money.py again").text.count("KILLICK DECISIONS (") == 1
 
 
-def test_recent_decisions_come_only_with_the_first_cards(agent, remember, tie):
+def test_recent_decisions_come_only_with_the_first_cards(proxy, agent, remember, tie):
+    proxy.configure(retrieval={"brief_tokens": 0})
     for n in range(7):
         tie(remember(f"Service{n} owns table{n} alone{n}."), f"s{n}.py")
     claude = agent()
