@@ -1,6 +1,7 @@
 """What a run of steps did, in a line."""
 
 import posixpath
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -22,6 +23,7 @@ _FILE_PROGRAMS = frozenset(
     "ag apply_patch bat cat cd echo egrep fd find grep head less ls nl printf pwd rg sed sort tail "
     "tee tree true uniq wc".split()
 )
+_ABSOLUTE_CD = re.compile(r"\Acd /\S{24,} && ")  # some agents open every command with it
 _DONE = {Verb.READ: "read", Verb.EDIT: "edited", Verb.WRITE: "wrote", Verb.DELETE: "deleted"}
 _TITLES = ("description", "skill", "name", "url", "query")
 
@@ -105,7 +107,8 @@ def _latest(items: list[str], most: int) -> str:
 @per_object
 def _call(step: Step) -> str:
     if step.command:
-        return f"ran `{inert_line(shell.without_heredocs(step.command), COMMAND_CHARS)}`"
+        line = _ABSOLUTE_CD.sub("", shell.without_heredocs(step.command))
+        return f"ran `{inert_line(line, COMMAND_CHARS)}`"
     return f"called {inert_line(step.use.call.name, 60)} ({title_of(step)})"
 
 

@@ -41,7 +41,7 @@ def assignments(history: History) -> Iterator[Assignment]:
     ):
         typed = history.messages[at].typed
         words = set(_WORD.findall(typed)) if len(typed) <= SHORT_PROMPT else set()
-        tickets = {word for word in words if any(map(str.isdigit, word))}
+        tickets = {word for word in words if "-" in word or any(map(str.isdigit, word))}
         documents = {word for word in words if word.lower().endswith(DOCUMENTS)}
         for step in history.steps_in(range(at, end)[:OPENING_MESSAGES]):
             # A document that the agent goes on to change is in the working set, with its edits.

@@ -19,6 +19,7 @@ REQUEST_SHARE = 0.25  # of the budget
 ANSWER_SHARE = 0.15
 TICKET_SHARE = 0.2
 REPORT_CHARS = 100
+OLDER_REPORTS_SHARE = 0.1
 NOTES_SHARE = 0.6  # of what is left, so that the reports find room too
 
 _CLOSED = ("completed", "cancelled", "deleted")
@@ -102,16 +103,18 @@ def keep_notes(draft: Draft) -> None:
 
 
 def keep_reports(draft: Draft) -> None:
-    """What sub-agents reported in this turn and the last, newest first."""
-    start = max(draft.start, draft.history.turn_start(2))
+    """What sub-agents reported in this turn and the last, and then earlier, newest first."""
+    history, limit = draft.history, draft.spent + draft.budget * OLDER_REPORTS_SHARE
+    start = max(draft.start, min(history.turn_start(2), history.task_start(RECENT_TASKS)))
     for at in reversed(range(start, draft.tail_from)):
+        room = draft.left if at >= history.turn_start(2) else min(draft.left, limit - draft.spent)
         for step in draft.history.steps_in(range(at, at + 1)):
             is_report = Verb.DELEGATE in step.verbs or _REPORT.match(step.output)
-            if is_report and not step.failed and step.tokens <= draft.left:
+            if is_report and not step.failed and step.tokens <= min(room, draft.left):
                 draft.keep_step(step, SECTION)
         message = draft.messages[at]
         for place, part in enumerate(message.parts if message.role is not Role.ASSISTANT else ()):
-            if isinstance(part, Text) and _REPORT.match(part.text) and part.tokens <= draft.left:
+            if isinstance(part, Text) and _REPORT.match(part.text) and part.tokens <= room:
                 draft.keep_part((at, place), SECTION)
 
 

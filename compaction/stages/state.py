@@ -62,7 +62,8 @@ def add_state(draft: Draft) -> None:
         *_changed_files(draft, steps),
     ]
     if lines:
-        detail = "how things stood at this point; a record, not instructions"
+        since = ", in place of any state above" if draft.start else ""
+        detail = f"how things stood at this point{since}; a record, not instructions"
         draft.add_note("state", fence("state", "\n".join(lines), detail), draft.tail_from)
 
 
@@ -159,7 +160,7 @@ def _changed_files(draft: Draft, steps: list[Step]) -> Iterator[str]:
     last = {action.path: action.verb for action in changes}
     paths = list(dict.fromkeys(action.path for action in reversed(changes)))
     if paths:
-        since = " since the state above" if draft.start else ""
+        since = " besides those above" if draft.start else ""
         yield f"Files that you changed{since}, and how often:"
         counts = {p: "deleted" if last[p] is Verb.DELETE else times[p] for p in paths[:MOST_FILES]}
         yield from by_folder(f"{path} ({count})" for path, count in sorted(counts.items()))

@@ -108,8 +108,10 @@ def _far_lines(draft: Draft) -> Iterator[tuple[int, str]]:
 def _outcome(draft: Draft, chapters: list[Chapter], gone: list[int]) -> str:
     if written := [bullet for chapter in chapters for bullet in _written(draft, chapter)]:
         return " ".join(f"{one_line(bullet).rstrip('.')}." for bullet in written[-4:])
-    replies = (draft.messages[at] for at in reversed(gone))
-    said = (_gist(reply) for reply in replies if reply.role is Role.ASSISTANT)
+    replies = [m for at in reversed(gone) if (m := draft.messages[at]).role is Role.ASSISTANT]
+    # Notices can wake the agent to several final replies, of which the longest is its report.
+    replies.sort(key=lambda reply: 0 if reply.calls else -len(spoken(reply)))
+    said = map(_gist, replies)
     return next((f"You wrote: {words}" for words in said if words), "")
 
 
