@@ -56,6 +56,7 @@ class Context:
     too_long: bool = False  # the provider has just refused the current plan
     one_off: bool = False  # no later request will find this one's plan
     recollection: Recollection = field(default_factory=Recollection)
+    now: float = 0.0  # seconds since 1970
     history_ttl: int = 0  # seconds, where Killick sets the lifetime in place of the agent
 
     @property

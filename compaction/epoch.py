@@ -55,7 +55,8 @@ def compact(
     draft = Draft(context, budget, plan.epoch if fold else None)
     for stage in STAGES:
         stage(draft)
-    epoch = Epoch(len(draft.messages), draft.layout(), reason, draft.start, draft.contents_ref)
+    covers, layout = len(draft.messages), draft.layout()
+    epoch = Epoch(covers, layout, reason, draft.start, draft.contents_ref, context.now)
 
     # What precedes a fold's join must not change. What was recalled for this turn stays with it.
     turn_start = context.conversation.latest_prompt or 0

@@ -174,9 +174,13 @@ def _expected_opening(context: Context, plan: Plan, load: Load) -> int:
 
 
 def _can_fold(context: Context, plan: Plan) -> bool:
-    """An epoch of an early release has no cache entry at its end, and so no join."""
-    is_cached = context.conversation.is_markable and 0 < context.terms.read < context.write_price
-    if not (plan.epoch and plan.epoch.contents and is_cached) or context.budget_is_fixed:
+    """Whether the cache still has an entry at the epoch's end. Early plans asked for none."""
+    epoch, spare = plan.epoch, context.conversation.spare_markers
+    if not (epoch and epoch.contents) or context.budget_is_fixed:
+        return False
+    # A marker renews the entry on every call. Without one it lasts from when it was written.
+    is_kept = context.now - epoch.at < context.cache_ttl if spare is None else spare > 0
+    if not (is_kept and 0 < context.terms.read < context.write_price):
         return False
     return context.conversation.messages[plan.covers].role is Role.ASSISTANT
 

@@ -177,8 +177,7 @@ class Conversation:
     # Whether thinking is signed against all that precedes it, so that an edit invalidates it.
     # Otherwise it is tied to its own reply, which must then be kept whole or left out.
     thinking_is_bound: bool = False
-    # Whether the cache can be made to keep a prefix: it needs no marker, or one is to spare.
-    is_markable: bool = True
+    spare_markers: int | None = None  # how many Killick may add; None if the cache needs none
 
     @cached_property
     def chain(self) -> tuple[bytes, ...]:

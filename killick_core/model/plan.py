@@ -59,6 +59,7 @@ class Epoch:
     # A fold changes nothing before this message, injections included. A full compaction has 0.
     join: int = 0
     contents: str = ""  # the reference that lists what was archived; empty in early plans
+    at: float = 0.0  # when it began, in seconds since 1970
 
 
 @dataclass(frozen=True)

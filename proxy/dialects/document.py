@@ -72,7 +72,7 @@ class Document:
             tuple(turn.message for turn in self.turns),
             _preamble(self.head, tuple(self.leading), self._tools_offered_later()),
             dialect.binds_thinking(self.field),
-            self.markers < MAX_MARKERS if dialect.takes_markers else not self.markers,
+            self._spare_markers(),
         )
 
     def field(self, name: str) -> Any:
@@ -96,6 +96,11 @@ class Document:
 
     def raw_messages(self, start: int, end: int) -> list[bytes]:
         return self.raw_items[self.starts[start] : self.starts[end]]
+
+    def _spare_markers(self) -> int | None:
+        if self.dialect.takes_markers:
+            return MAX_MARKERS - self.markers
+        return 0 if self.markers else None  # a gateway takes the agent's, but Killick adds none
 
     def _lone_prompt(self) -> list[bytes]:
         """Responses takes a string in place of a history."""

@@ -84,6 +84,7 @@ class Compactor(Feature):
                 earlier_contents=partial(self._store.contents_before, call, summary),
                 summary_of=summary_of if Summariser.is_enabled(call.settings) else None,
             ),
+            now=call.at,
         )
 
     def _terms(self, call: Call, situation: Situation) -> Terms:

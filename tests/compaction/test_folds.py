@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import pytest
 
@@ -25,6 +26,15 @@ def test_a_fold_leaves_all_before_its_join_as_it_was():
     assert session.pieces()[: len(before)] == before
     assert "`git switch audit`" in session.view("state")
     assert all(f"Report {n} agrees." in session.view() for n in range(covered, session.calls))
+
+
+def test_a_cache_without_markers_is_folded_only_while_it_still_has_the_join():
+    session = Session()
+    session.ask("Run every report.")
+    run_until(session, 1)
+    session.call = partial(session.call, now=session.terms.ttl_seconds + 1)
+    run_until(session, 2)
+    assert not session.plan.epoch.join
 
 
 def test_a_cold_cache_or_a_pile_of_folds_brings_a_full_compaction():
