@@ -143,7 +143,7 @@ class Message:
 
 @dataclass(frozen=True, eq=False)
 class Preamble:
-    """The `system` and `tools` fields, which come before the messages and are never edited."""
+    """The `system` and `tools` fields, which come before the messages, as the agent sent them."""
 
     system: str = ""
     tools: str = ""  # the definitions, flattened
