@@ -15,7 +15,7 @@ from proxy.dialects.markers import blocks_of
 
 LOOK_BACK = 20  # blocks searched behind a marker for an earlier cache entry
 
-_BRIEFED = re.compile(r"(?m)^--- KILLICK STANDING RULES.*\n- (\[[\w-]+\]) (.*)\n.*")
+_BRIEFED = re.compile(r"--- KILLICK STANDING RULES.*\n- (\[[\w-]+\]) (.*)\n.*")
 _tokens = cache(count_tokens)
 
 
@@ -30,8 +30,7 @@ class Provider:
         body = await request.json()
         last = blocks_of(body["messages"][-1]["content"])
         self.added = "\n".join(block["text"] for block in last[1:] if block["type"] == "text")
-        blocks = (block for message in body["messages"] for block in blocks_of(message["content"]))
-        self.briefed = _BRIEFED.search("\n".join(block.get("text", "") for block in blocks))
+        self.briefed = _BRIEFED.search(flatten(body["messages"]))
         content = self._obeying_banner(self.replies.popleft())
         now = parsedate_to_datetime(request.headers["date"]).timestamp()
         usage = self._charge(body, now) | {"output_tokens": _tokens(flatten(content))}
