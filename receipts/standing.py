@@ -144,4 +144,4 @@ def _read(usage: Usage, tokens: int) -> Usage:
     rest: dict[str, Any] = {
         name: getattr(usage, name) - getattr(start, name) for name in _CATEGORIES
     }
-    return replace(usage, **rest | {"cache_read": start.input})
+    return replace(replace(usage, **rest), cache_read=start.input)
