@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from killick_core.errors import KillickError
-from killick_core.model.call import EDIT_STOPPED
 from receipts.entries import Figures, Kind, Lapse, Pause
 from receipts.ledger import IN_DOLLARS, Ledger, storable
 
@@ -274,6 +273,8 @@ def latest_calls(ledger: Ledger, project: str | None = None) -> dict[str, float]
 
 def stopped_edits(ledger: Ledger, since: float) -> dict[str, str]:
     """Each remark that an edit was stopped, with the last session in which it was."""
+    from killick_core.model.call import EDIT_STOPPED  # here, to keep the status line fast
+
     sql = (
         "SELECT detail, session, max(at) FROM events WHERE kind = ? AND at > ?"
         " AND instr(detail, ?) GROUP BY detail"
