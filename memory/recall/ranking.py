@@ -159,10 +159,11 @@ class _Gate:
         return is_few and shared <= ROUTINE and not (memory.rule or memory.thread)
 
     def _is_close(self, match: Match) -> bool:
-        has_keywords = match.matched >= 2 and match.keyword >= self.keyword_floor
+        has_keywords = match.keyword >= self.keyword_floor
+        signs = (match.matched >= 2, match.coverage >= LEAST_COVERAGE)
         if match.cosine is None or not self.trusts_cosine:
-            return has_keywords
-        is_credited = has_keywords and match.coverage >= LEAST_COVERAGE
+            return has_keywords and any(signs)
+        is_credited = has_keywords and all(signs)
         return match.cosine + KEYWORD_CREDIT * match.keyword * is_credited >= self.min_cosine
 
     def _is_relevant(self, hit: Hit) -> bool:
