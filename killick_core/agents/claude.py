@@ -44,8 +44,7 @@ AGENT = Agent(
         "notice": r"\[Request interrupted by user|Tool loaded\.$|\w+ hook feedback:"
         r"|Caveat: The messages below were generated|\[Image: |\[SYSTEM NOTIFICATION"
         r"|(?:Read the output file to retrieve the result|Full transcript available at): \S+\s*$"
-        r"|Continue from where you left off\.$"
-        r"|Read the output file to retrieve the result: /|Full transcript available at: ",
+        r"|Continue from where you left off\.$",
     },
     summary_request=r"Your task is to create a detailed summary of (?:the|this) "
     r"(?:conversation|RECENT)|\A\s*CRITICAL: Respond with TEXT ONLY",
