@@ -56,6 +56,8 @@ _UNNAMED = Patterns(
     {
         " as | is the | is my ": r"(?i)(?<!\S)(?P<secret>\S{7,100}+) (?:as|is) (?:the|my|our|your) "
         rf"(?:[\w-]+ ){{0,2}}?{NAME}\b",
+        "password": r"(?i)\bpassword(?: \((?=[^\s()]{7,60}\))|(?: [\w@.]{1,30}){1,6}: )"
+        r"(?P<secret>[^\s()]{7,60}+)(?=\)|[ \t\r]*(?:\n|\Z))",
         "cred|login|log in|signin|sign in|user/pass|name/pass": r"(?i)\b(?:credentials?|creds"
         r"|log ?in|sign ?in|user(?:name)?/pass(?:word)?)\b[^\n/]{0,60}?"
         rf"(?:[\w`] / |(?::|are|is|with|as) `?[\w.@+-]{{2,60}}[/:](?!/)){VALUE}",
@@ -118,6 +120,8 @@ def _is_assigned(match: Match, value: str) -> bool:
         return looks_random(value) or (_is_password(match) and is_alone and not is_prose(value))
     if match["suffix"] and not match["name"].isupper():
         return _is_password_like(value)
+    if re.fullmatch(r"(?:[A-Za-z]+ ){2,}[a-z]+[?.]", value):
+        return False  # a sentence to be shown
     if not _is_password(match):
         return looks_random(value) or (len(value) >= 16 and (is_quoted or match["name"].isupper()))
     # In `DB_PASSWORD=amazing` the word is no prose, though in `User(password=hashed)` it is a name.

@@ -40,8 +40,14 @@ _ABOVE = (
 )
 _TABLES = Patterns(
     {
-        " | ": r"(?m)^(?:[^\n|]{0,200}+(?P<bar>\|)(?:[^\n|]{0,200}+\|){1,12}[^\n|]{0,200}+$\n?)+",
+        " | ": r"(?m)^(?:(?:[^\n|]{0,200}+(?P<bar>\|)){1,12}[^\n|]{0,200}+$\n?(?:[-+]+\n)?)+",
         ",": r"(?m)^\w[\w -]{0,30}+(?:,\w[\w -]{0,30}+){1,12}\r?\n(?:.{0,200},.{0,200}$\n?)+",
+    }
+)
+_INSERTS = Patterns(
+    {
+        "insert into": r"(?i)\binsert into \S+ ?\((?P<names>[^()]{1,500})\)"
+        r"\s*values\s*\((?P<row>.{1,2000})"
     }
 )
 
@@ -51,6 +57,11 @@ def find(text: str, lower: str) -> Iterator[Span]:
         if is_secret_called(pair["label"], unquoted(pair["secret"])):
             yield pair.span("secret")
     yield from (m.span("secret") for m in _BELOW.matches(text, lower) if _is_secret_below(m))
+    for insert in _INSERTS.matches(text, lower):
+        values = re.compile(r"'[^']*'|\w+\([^()]*\)|[^\s,()]+").finditer(text, *insert.span("row"))
+        for name, value in zip(re.findall(r"\w+", insert["names"]), values, strict=False):
+            if value[0].startswith("'") and is_secret_called(name, unquoted(value[0])):
+                yield value.span()
     if any(sign in lower for sign in ("pass", "secret", "token", "key")):
         for table in _TABLES.matches(text, lower):
             yield from _in_table(table[0], table.start(), table.groupdict().get("bar", ","))

@@ -38,7 +38,7 @@ _TOKENS = (
     r"SK[a-f\d]{32}\b",  # Twilio
     r"pat[A-Za-z\d]{14}\.[a-f\d]{64}|pat-(?:na|eu)\d-[a-f\d-]{36}",  # Airtable, HubSpot
     r"[\w.~-]{3}\dQ~[\w.~-]{31,34}",  # Microsoft Entra
-    r"[MNO][\w-]{23,27}\.[GXY][\w-]{5}\.[\w-]{27,}",  # Discord
+    r"[MNO][TDjz](?=[A-Za-z]{0,24}\d)[\w-]{22,26}\.[\w-]{6}\.[\w-]{27,}",  # Discord
 )
 # A guide may mention a key's first and last lines, so what is between them must look like a key.
 _BEGIN = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-*+"

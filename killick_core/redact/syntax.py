@@ -46,7 +46,10 @@ _PATTERNS = Patterns(
         ":5432:|:*:": r"(?<![\w:/])[\w.*-]{1,100}:(?:5432|\*):[\w*-]+:[\w*-]+:(?P<secret>[^\s`]+)",
         "key=|sig=|signature=|code=|appid=": r"(?i)[?&](?:key|sig|code|appid|[\w-]{0,20}signature)="
         r"(?P<secret>[\w%+/=-]{20,})",
-        "cookie:": r"""(?i)\bcookie: *[\w.-]+=(?P<secret>[^\s"';]{12,}[^\n"']*)""",
+        "cookie:": r"""(?i)\bcookie: *(?:[\w.-]+=[^\s;]{0,11}; ?){0,20}[\w.-]+="""
+        r"""(?P<secret>[^\s"';]{12,}[^\n"']*)""",
+        "jwt.|hmac": r"(?i)(?:\bjwt\.(?:sign|verify|encode|decode)|createHmac)"
+        rf"\((?:{_ARGUMENT}|\{{[^{{}}\n]{{0,200}}\}}, ?){_LITERAL}",
         "hooks|webhookb2": r"(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks"
         r"|hooks\.zapier\.com/hooks|office\.com/webhookb2)/(?P<secret>[\w/@-]+)",
         "bearer|authorization": r"""(?i)\b(?:bearer +|authorization[\\"']{0,3}[:=,] *[\\"']{0,3}"""

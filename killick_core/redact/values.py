@@ -34,8 +34,8 @@ VALUE = rf"""(?P<secret>{QUOTED}|`[^`\n]+`|[^\s"'`]*[^\s"'`.,;)\\])"""
 
 _REFERENCE = re.compile(
     r"[<{\[~(]|[*_.xX•…-]+$|\$(?!\d+[A-Za-z]|[A-Za-z]+(?:\d+[a-z]|\d{3}))|%(?!\w{7,}$)|#\{|\\n"
-    r"|\.{0,2}/(?![\w/+]{39}$)|[A-Z]+(?:_[A-Z]+)+$|[A-Za-z_.:&]+[(\[{]|[a-z_]+(?:\.[A-Za-z_]+)+$"
-    r"|(?:[A-Za-z_]\w*\.)+[A-Za-z_]\w*\(|https?://|(?i:your[ _-])|.*(?:\.\.\.|…)$"
+    r"|\.{0,2}/(?![\w/+]{39}$)|[A-Z]+(?:_[A-Z]+)+$|[A-Za-z_.:&]+[(\[{](?![!@#%^])|[a-z_]+(?:\.[A-Za-z_]+)+$"
+    r"|(?:[A-Za-z_]\w*\.)+[A-Za-z_]\w*\(|https?://|(?i:your[ _-])|.*(?:\.\.\.|…|xxxxxx)$"
     r"|(?i:(?:&?str|string|int|bool|bytes|none|null|nil|true|false|any|undefined):?$)"
 )
 _PROSE = re.compile(

@@ -74,6 +74,13 @@ def test_a_secret_is_removed_and_its_sentence_kept(template, secret):
     ("template", "secret"),
     [
         ("DB_PASSWORD_PROD={}", PASSWORD),
+        ("DB_PASSWORD={}", "Fig(!)Tree77"),
+        ("jwt.verify(signed, '{}')", PASSWORD),
+        ("INSERT INTO staff (id, password, role) VALUES (4, '{}', 'owner');", PASSWORD),
+        ("Cookie: lang=en; sid={}", BODY),
+        ("The initial password was made for ops@db: {}", PASSWORD),
+        ("it refuses the password ({}) today", PASSWORD),
+        (" name | token\n------+------\n ci   | {}", BODY),
         ('password: str = "{}"', PASSWORD),
         ('val dbPassword: String = "{}"', PASSWORD),
         ('char password[] = "{}";', PASSWORD),
@@ -220,6 +227,7 @@ def test_json_stays_valid():
         "Users are identified by email, and the login is at /auth/v2/login.",
         "Fixed the token refresh in commit 9fbd47ba1c2d3e4f5a6b7c8d9e0f1a2b3c4d5e6f",
         "TestTokenUsage_CountsCachedInput2 passes, as does api_v2_list_all_open_orders",
+        '"resetPassword": "Reset your password?"',
         "Use the task-runner-with-a-long-name package.",
     ],
 )
