@@ -7,18 +7,19 @@ cache bridges a pause of five minutes to an hour, and costs more each time that 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from killick_core.model.call import Outcome
+from killick_core.model.call import Call, Outcome
 from killick_core.model.standing import trims_in
 from killick_core.model.usage import FIVE_MINUTES, ONE_HOUR, Terms, Usage
 from receipts.direct import Counterfactual, Trace, head_of, in_reach
-from receipts.entries import Lapse, Pause
+from receipts.entries import Figures, Lapse, Pause
 from receipts.prices import Tariff
 
 PRIOR_WEIGHT = 6  # pauses
 PRIOR_AFTER_PAUSE = 0.65  # someone who came back within the hour usually does so again
 PRIOR_AT_START = 0.5
-# A short session bears the whole of a premium that is paid at its start, so even odds will not do.
-LEAST_ODDS_AT_START = 0.75
+# A session that ends soon bears the whole premium. Short of these odds, that must be a small part
+# of what the session has cost already.
+GOOD_ODDS, MOST_AT_STAKE = 0.75, 0.05
 SIZE_DOUBT = 1.25  # the provider's count of the standing context, at most, over Killick's estimate
 
 
@@ -26,7 +27,7 @@ def is_bridged(pause: float) -> bool:
     return FIVE_MINUTES < pause <= ONE_HOUR
 
 
-def hour_pays(pause: float, earlier: Sequence[Pause], terms: Terms) -> bool:
+def hour_pays(pause: float, earlier: Sequence[Pause], terms: Terms, stake: float) -> bool:
     """Whether to write the standing context for an hour, after this pause.
 
     The odds are how often the user's earlier pauses of the same kind, newest first, were followed
@@ -42,7 +43,16 @@ def hour_pays(pause: float, earlier: Sequence[Pause], terms: Terms) -> bool:
         following[each.head] = each.seconds
     odds = won / tried
     gain, premium = terms.write - terms.read, terms.write_1h - terms.write
-    return odds * gain > (1 - odds) * premium and (resumed or odds >= LEAST_ODDS_AT_START)
+    is_cheap_bet = resumed and stake <= MOST_AT_STAKE
+    return odds * gain > (1 - odds) * premium and (odds >= GOOD_ODDS or is_cheap_bet)
+
+
+def stake_of(call: Call, so_far: Figures, terms: Terms) -> float:
+    """The premium for an hour, as a share of the session's direct input bill with this call."""
+    premium = call.token_scale * call.conversation.preamble.tokens * (terms.write_1h - terms.write)
+    written = so_far.direct_tokens - so_far.direct_cache_read
+    written += round(call.token_scale * call.conversation.tokens)
+    return premium / (written * terms.write + so_far.direct_cache_read * terms.read)
 
 
 def hour_failed(outcome: Outcome, usage: Usage) -> bool:

@@ -12,10 +12,10 @@ from killick_core.model.usage import FIVE_MINUTES, ONE_HOUR
 from proxy.request import Incoming
 from receipts.direct import head_of
 from receipts.ledger import Ledger
-from receipts.lifetimes import hour_pays
+from receipts.lifetimes import hour_pays, stake_of
 from receipts.price_list import version_of
 from receipts.prices import plain_name, terms_for
-from receipts.reading import read_pause, read_pauses
+from receipts.reading import Scope, read_account, read_pause, read_pauses
 
 LEAST_STANDING_TOKENS = 4096  # some models cache nothing shorter
 FIRST_WITH_AN_HOUR = (4, 5)  # clouds refuse the marker on some older models
@@ -64,4 +64,6 @@ def _wants_hour(call: Call, plan: Plan, ledger: Ledger) -> bool:
     earlier = read_pauses(ledger, call.agent)
     if any(each.hour_failed and each.model == call.model for each in earlier):
         return False
-    return hour_pays(pause, earlier, terms_for(call.billing, call.model, call.settings))
+    terms = terms_for(call.billing, call.model, call.settings)
+    so_far = read_account(ledger, Scope(session=call.session)).figures
+    return hour_pays(pause, earlier, terms, stake_of(call, so_far, terms))

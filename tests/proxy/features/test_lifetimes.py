@@ -31,6 +31,12 @@ def claude(agent):
     return make
 
 
+@pytest.fixture
+def any_stake(monkeypatch):
+    """As in sessions that have cost much already."""
+    monkeypatch.setattr("receipts.lifetimes.MOST_AT_STAKE", 1)
+
+
 def lifetimes(seen):
     """Of each marker, in the order in which the provider reads them."""
     body = seen.body
@@ -46,6 +52,7 @@ def after(seconds, agent):
     return seen
 
 
+@pytest.mark.usefixtures("any_stake")
 def test_a_first_pause_buys_an_hour_for_standing_context_and_a_restart_keeps_it(claude, proxy):
     agent = claude()
     assert lifetimes(after(0, agent)) == lifetimes(after(200, agent)) == ["5m", "5m", "5m"]
@@ -54,6 +61,15 @@ def test_a_first_pause_buys_an_hour_for_standing_context_and_a_restart_keeps_it(
     assert seen.body["tools"][-1]["cache_control"]["scope"] == "global"
     proxy.restart()
     assert lifetimes(after(10, agent)) == lifetimes(after(2000, agent)) == ["1h", "1h", "5m"]
+
+
+def test_only_a_session_that_has_cost_enough_risks_the_premium(claude, proxy):
+    proxy.configure(compaction={"mode": "careful", "budget_tokens": 150_000})
+    agent = claude()
+    after(0, agent)
+    assert lifetimes(after(700, agent))[0] == "5m"
+    agent.say(RULES * 6)
+    assert lifetimes(after(700, agent))[0] == "1h"
 
 
 def test_a_user_who_keeps_coming_back_gets_the_hour_from_a_conversations_start(claude):
@@ -65,6 +81,7 @@ def test_a_user_who_keeps_coming_back_gets_the_hour_from_a_conversations_start(c
     assert lifetimes(after(200_000, tomorrow)) == ["1h", "1h", "5m"]
 
 
+@pytest.mark.usefixtures("any_stake")
 def test_a_user_who_never_pauses_twice_stops_paying_for_the_hour(claude):
     agent, chosen = claude(), []
     for _ in range(6):
@@ -88,6 +105,7 @@ def test_subscriptions_sub_agents_and_other_models_keep_their_markers(claude, pr
     assert lifetimes(after(0, claude(**options))) == ["5m", "5m", "5m"]
 
 
+@pytest.mark.usefixtures("any_stake")
 def test_a_route_that_refuses_the_hour_is_not_asked_again(claude, provider):
     agent = claude()
     after(0, agent)
