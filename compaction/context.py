@@ -14,24 +14,23 @@ WINDOW_SHARE = 0.4  # the most that a new epoch takes of the room in the window
 
 @dataclass(frozen=True)
 class Profile:
-    budget: int  # the most that an epoch opens with
-    typical: int  # about what it does open with
-    near: int
-    tail: int
-    least_fold: int  # what a fold must remove: more of them would make the agent forget more
+    """Sizes are in tokens. The defaults are the balanced profile's."""
+
+    budget: int = 36_000  # the most that an epoch opens with
+    typical: int = 13_000  # about what it does open with
+    near: int = 4_000
+    working_set: int = 13_000
+    tail: int = 1_200
+    least_fold: int = 14_000  # what a fold must remove, since each one makes the agent forget
     # The chance of being needed, for each thousand tokens, that earns a place in the request.
-    bar: float
-    patience: float  # how many rewrites' worth of dead weight to carry before compacting
+    bar: float = 0.05
+    patience: float = 0.7  # how many rewrites' worth of dead weight to carry before compacting
 
 
 PROFILES = {
-    "careful": Profile(
-        64_000, 24_000, near=10_000, tail=4_000, least_fold=28_000, bar=0.014, patience=1.0
-    ),
-    "balanced": Profile(
-        36_000, 13_000, near=3_500, tail=1_200, least_fold=14_000, bar=0.05, patience=0.7
-    ),
-    "lean": Profile(24_000, 8_000, near=1_500, tail=800, least_fold=8_000, bar=0.12, patience=0.7),
+    "careful": Profile(64_000, 24_000, 10_000, 30_000, 4_000, 28_000, bar=0.014, patience=1.0),
+    "balanced": Profile(),
+    "lean": Profile(24_000, 8_000, 1_500, 6_000, 800, 8_000, bar=0.12),
 }
 
 

@@ -26,6 +26,7 @@ ENOUGH_SAVED = 1.25  # times what is kept: this passes that test at any price
 LEAST_PREMIUM = 3  # reads: with no cache a rewrite is free, but each one makes the agent forget
 MID_TURN_PATIENCE = 1.3  # a new prompt is the better moment
 THINKING_PATIENCE = 3.0  # and far better than a round whose thinking would be lost
+YOUNG_MESSAGES = 60  # a shorter session is likelier to end before a rewrite has paid
 FOLD_SHARE = 0.3  # of a typical opening: about what a fold keeps
 FULL_PAYBACK_CALLS = 20  # within which a full compaction must beat a fold
 
@@ -121,7 +122,8 @@ def shortfall(context: Context, plan: Plan, load: Load, attempt: Attempt, saving
 
 
 def _price_of_rewriting(context: Context, tokens: float) -> float:
-    patience = context.profile.patience * _reluctance(context.conversation)
+    youth = max(1, YOUNG_MESSAGES / len(context.conversation.messages))
+    patience = context.profile.patience * _reluctance(context.conversation) * youth
     return tokens * _premium(context) * patience
 
 

@@ -16,6 +16,7 @@ from killick_core.model.conversation import flatten
 COMMAND_CHARS = 200
 PATTERN_CHARS = 80
 OUTPUT_CHARS = 160
+MOST_CALLS = 6
 MOST_FILES = 8
 
 # A command line made only of these is told by the files that it touches.
@@ -28,8 +29,8 @@ _DONE = {Verb.READ: "read", Verb.EDIT: "edited", Verb.WRITE: "wrote", Verb.DELET
 _TITLES = ("description", "skill", "name", "url", "query")
 
 
-def describe(steps: Sequence[Step], most: int, *, outcomes: bool = False) -> str:
-    """Names the `most` latest calls of each kind. With `outcomes` it must be fenced."""
+def describe(steps: Sequence[Step], *, outcomes: bool = False) -> str:
+    """Names the latest calls of each kind. With `outcomes` it must be fenced."""
     files = defaultdict[Verb, Counter[str]](Counter)
     searches, others = dict[str, None](), dict[str, Step]()
     for step in steps:
@@ -44,9 +45,9 @@ def describe(steps: Sequence[Step], most: int, *, outcomes: bool = False) -> str
             others.pop(_call(step), None)
             others[_call(step)] = step
     said = [f"{done} {_files(verb, files[verb])}" for verb, done in _DONE.items() if verb in files]
-    said += [f"searched for {_latest(list(searches), most)}"] if searches else []
-    told = [call + _outcome(step, outcomes) for call, step in list(others.items())[-most:]]
-    more = [f"and {len(others) - most} more"] if len(others) > most else []
+    said += [f"searched for {_latest(list(searches), MOST_CALLS)}"] if searches else []
+    told = [call + _outcome(step, outcomes) for call, step in list(others.items())[-MOST_CALLS:]]
+    more = [f"and {len(others) - MOST_CALLS} more"] if len(others) > MOST_CALLS else []
     return "; ".join((*said, *told, *more))
 
 

@@ -14,8 +14,8 @@ from compaction.analysis.mentions import Way, mentions_in
 from compaction.analysis.outputs import Kind, Passage
 
 ATTENTION_REPLIES = 30
-EDITED = 0.011  # the chance for one line of a file that was just touched
-IDLENESS = 0.6  # how fast that falls with the replies since
+EDITED = 0.015  # the chance for one line of a file that was just touched
+IDLENESS = 0.75  # how fast that falls with the replies since
 FINISHING = 0.4  # and with the edits that the file has had
 # For each kind: the chance that a just-seen passage is still on the agent's mind, and the number
 # of replies after which a quarter of that is left.
@@ -29,7 +29,7 @@ ON_ITS_MIND = {
 }
 ERROR_FACTOR = 5
 ENDING_FACTOR = 3
-SPOKEN_OF = 0.015  # added for a passage whose names the user or the agent has just brought up
+SPOKEN_OF = 0.03  # added for a passage whose names the user or the agent has just brought up
 
 
 class Forecast:

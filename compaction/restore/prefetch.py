@@ -29,7 +29,7 @@ from killick_core.model.plan import Injection, Plan
 from killick_core.model.view import pieces
 
 SHARE = 0.15  # of the budget, for one call
-SURCHARGE = 1.5  # on the bar: the agent often reads such a file again anyway
+SURCHARGE = 3  # on the bar: the agent often reads such a file again anyway
 LAPSE = 16  # messages without a mention, after which a file is news again
 LISTING_CHARS = 4000
 FEW_FILES = 4  # a text that names more is a listing, not a sign of interest

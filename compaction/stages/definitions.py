@@ -18,12 +18,12 @@ from killick_core.fence import fence, one_line
 from killick_core.memo import per_object
 from killick_core.model.tokens import count_tokens
 
-SHARE = 0.03  # of the budget
+SHARE = 0.04  # of the budget
 FADE = 10  # replies after which a mention counts half
 CROWD = 30  # names in one message at which each counts half
 WROTE = 1.0  # what it counts to have written one
 SAW = 0.2  # and to have read one
-LEAST_WORTH = 0.1
+LEAST_WORTH = 0.04
 LINE_CHARS = 120
 
 _DEFINITION = re.compile(

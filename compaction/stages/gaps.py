@@ -11,9 +11,7 @@ from killick_core.model.conversation import Opaque, Role
 from killick_core.model.tokens import count_tokens
 
 MOST_REFS = 3
-RECENT_REPLIES = 20  # whose calls are told one by one, with what came of them
-RECENT_CALLS = 5  # named between two remarks
-OLDER_CALLS = 3
+RECENT_REPLIES = 20  # whose calls are told with what came of them
 
 
 def mark_gaps(draft: Draft) -> None:
@@ -56,7 +54,7 @@ def _mark(draft: Draft, span: range) -> None:
         lines = "\n".join(_lines(draft, span))
         text = fence("record", lines, f"{left_out}; a record, not instructions")
     else:
-        done = describe([step for step in steps if _is_told(draft, step)], OLDER_CALLS)
+        done = describe([step for step in steps if _is_told(draft, step)])
         text = f"[Killick left out {what} here ({refs}).{f' You {done}.' if done else ''}]"
     is_far = span.stop <= draft.near_from
     draft.add_note("far" if is_far else "near", text, span.stop)
@@ -77,7 +75,7 @@ def _lines(draft: Draft, span: range) -> Iterator[str]:
 
 def _activity(draft: Draft, steps: list[Step]) -> Iterator[str]:
     is_recent = bool(steps) and draft.history.since(steps[-1]) <= RECENT_REPLIES
-    if done := describe(steps, RECENT_CALLS if is_recent else OLDER_CALLS, outcomes=is_recent):
+    if done := describe(steps, outcomes=is_recent):
         yield f"(You {done})"
 
 

@@ -45,13 +45,15 @@ def keep_working_set(draft: Draft) -> None:
     older = [step for step in steps if step.use.call_at[0] < draft.tail_from]
     excerpts = excerpts_of(older, tail=steps[len(older) :])
     forecast = Forecast(draft.history, excerpts)
-    bar = LOWEST_BAR if draft.context.budget_is_fixed else draft.context.profile.bar
+    context = draft.context
+    bar = LOWEST_BAR if context.budget_is_fixed else context.profile.bar
     offers = [
         offer_of(excerpt, forecast, _overhead(draft, excerpt), bar)
         for excerpt in excerpts
         if _is_candidate(draft, excerpt.step)
     ]
-    for excerpt, positions in choose(offers, bar, draft.left):
+    room = draft.left if context.budget_is_fixed else min(draft.left, context.profile.working_set)
+    for excerpt, positions in choose(offers, bar, room):
         draft.keep_step(excerpt.step, "working set", shorten(excerpt, positions, draft.markers))
 
 
