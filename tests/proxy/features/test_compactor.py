@@ -277,7 +277,7 @@ def test_a_pause_is_judged_by_the_lifetime_that_openai_was_asked_for(
     client.body = lambda: plain() | asked
     client.work(2, lines=750)
     assert "Killick left out older" not in provider.last.text
-    client.clock += 2000
+    client.clock += 4000
 
     assert ("Killick left out older" in client.say("Now the changelog.").text) is expires
 
