@@ -126,7 +126,7 @@ def test_an_arn_is_compacted_as_a_model_that_checks_thinking(launch, proxy, prov
     provider.will_respond(text='{"inputTokens": 5}', content_type="application/json")
     assert client.messages.count_tokens(model=ARN, messages=history[:-1]).input_tokens == 5
     counted = json.loads(b64decode(provider.last.body["input"]["invokeModel"]["body"]))
-    assert counted["messages"][:-1] == provider.seen[-2].body["messages"][:-1]
+    assert APIS["messages"].sequence(counted) == APIS["messages"].sequence(provider.seen[-2].body)
     assert provider.last.scope and receipt(cli)["requests"] == 7
 
 
