@@ -8,6 +8,8 @@ CHARACTERS_PER_TOKEN = 4  # how budgets are counted
 LONGEST = 9500  # Claude Code replaces a hook's output of over 10,000 characters with a preview
 
 _LINE_ENDS = re.compile("\r\n|[\r\x85\u2028\u2029]")
+# A terminal's: colours and cursor moves, titles and links, character sets.
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-~])")
 _RULE = re.compile(r"-{3,}")
 _UNUSUAL = re.compile(r"[^\n\t -~]")
 # What only Killick, or the agent, may begin a line with.
@@ -18,9 +20,14 @@ _MARKER = re.compile(
 )
 
 
+def without_escapes(text: str) -> str:
+    """Whole sequences go, since dropping only their first character leaves `[31m` behind."""
+    return _ESCAPES.sub("", text)
+
+
 def sanitise(text: str) -> str:
     """Text that cannot close a fence, forge a banner or hide characters. Idempotent."""
-    visible = _UNUSUAL.sub(_if_visible, _LINE_ENDS.sub("\n", text))
+    visible = _UNUSUAL.sub(_if_visible, _LINE_ENDS.sub("\n", without_escapes(text)))
     return _MARKER.sub(r"\1\\", visible)
 
 
@@ -32,7 +39,7 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 def inert_line(text: str, limit: int) -> str:
     """Stricter than `one_line`, for tool output: no fence or tag survives anywhere in the line."""
-    line = "".join(filter(str.isprintable, " ".join(text[: 4 * limit].split())))
+    line = "".join(filter(str.isprintable, " ".join(without_escapes(text[: 4 * limit]).split())))
     return clip(_RULE.sub("--", line).replace("<", "‹"), limit)
 
 

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
+from killick_core.fence import without_escapes
+
 EDGE = 3000  # characters at either end of the output
 
 
@@ -54,7 +56,6 @@ _CUE = re.compile(
     r"not |no |un(?:known|recog|expected|defined)|invalid|illegal|missing|must |already |required"
     r"|at most|configured|externally|spawn|error: 40"
 )
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 # Source code and the names of tests, which may well speak of errors.
 _QUOTED_CODE = re.compile(
     r"\s*(?:[+>✓✔]|-(?!bash|zsh)|\d+\s*[|:]|(?:\S+ )?\((?:pass|fail)\)|assert)"
@@ -64,7 +65,7 @@ _QUOTED_CODE = re.compile(
 def complaint_in(output: str) -> Complaint | None:
     """The first lasting error in a call's output."""
     edges = output if len(output) <= 2 * EDGE else f"{output[:EDGE]}\n{output[-EDGE:]}"
-    for line in _COLOUR.sub("", edges).splitlines():
+    for line in without_escapes(edges).splitlines():
         if not _CUE.search(line.lower()) or _QUOTED_CODE.match(line):
             continue
         for reason, pattern in _COMPILED:
