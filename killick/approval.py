@@ -14,7 +14,7 @@ from killick_core.errors import KillickError
 from killick_core.local.home import find_home
 from killick_core.local.project import Project
 from memory.knowledge.git import git
-from memory.knowledge.trust import APPROVAL_SECONDS, Act, Record, TrustLog
+from memory.knowledge.trust import APPROVAL_SECONDS, REVIEW_IN_DASHBOARD, Act, Record, TrustLog
 from memory.learn.learning import accept
 from memory.store.memories import MemoryStore, clean
 from memory.store.records import Memory
@@ -69,6 +69,13 @@ def approve_all(project: Project, store: MemoryStore, memories: Sequence[Memory]
         act = Act(project.id, "approve", memory.id)
         with log.claim(act, log.issue(act, who, how)):
             accept(store, memory)
+
+
+def dashboard_approval(project: Project) -> str:
+    """A code that lets one browser tab review memories. Only a person at a terminal gets one."""
+    if not a_person_is_here():
+        return ""
+    return TrustLog(find_home()).issue(REVIEW_IN_DASHBOARD, _identity(project), "terminal")
 
 
 def _confirm(summary: str) -> None:

@@ -3,9 +3,10 @@
 import json
 import math
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from killick_core.errors import KillickError
 from receipts.entries import Figures, Kind, Lapse, Pause
@@ -13,6 +14,11 @@ from receipts.ledger import IN_DOLLARS, Ledger, storable
 
 _SUMS = ", ".join(f"coalesce(sum({name}), 0)" for name in Figures._fields)
 _SPAN = "min(coalesce(folded_from, at)), max(at), count(folded_from)"
+_GROUPS = {"session": "session", "project": "project", "day": "date(at, 'unixepoch', 'localtime')"}
+_LABELS = ", ".join(
+    f"json_group_array(DISTINCT {name}) FILTER (WHERE {name} != '')"
+    for name in ("session", "project", "agent", "model")
+)
 _EVENTS_OF_RUN = (  # a resumed session has events from before the run
     "session IN (SELECT session FROM calls WHERE run = ?)"
     " AND at >= (SELECT min(coalesce(folded_from, at)) FROM calls WHERE run = ?)"
@@ -153,6 +159,37 @@ def _billed(ledger: Ledger, scope: Scope) -> Account | None:
     return Account(figures, read_tallies(ledger, scope)) if has_dollars else None
 
 
+def read_accounts(
+    ledger: Ledger, scope: Scope, by: Literal["session", "project", "day"]
+) -> dict[str, Account]:
+    """Many accounts at once, with only the events that cost money and nothing of the last call."""
+    accounts = _grouped(ledger, scope, _GROUPS[by])
+    mixed = [key for key, account in accounts.items() if account.figures.usd(0) is None]
+    billed = _grouped(ledger, replace(scope, in_dollars=True), _GROUPS[by]) if mixed else {}
+    for key in mixed:
+        if (part := billed.get(key)) and (part.figures.cost or part.figures.direct_cost):
+            accounts[key] = replace(accounts[key], billed=part)
+    return accounts
+
+
+def _grouped(ledger: Ledger, scope: Scope, group: str) -> dict[str, Account]:
+    events, values = _where(scope, "events")
+    sql = (
+        f"SELECT {group}, kind, sum(count), sum(raw_tokens), sum(stored_tokens), sum(cost)"
+        f" FROM events WHERE {events} AND kind IN (?, ?) GROUP BY 1, 2"
+    )
+    charges = defaultdict[str, dict[str, Tally]](dict)
+    for key, kind, *sums in _query(ledger, sql, [*values, Kind.SIDE_MODEL, Kind.EXPANSION]):
+        charges[key][kind] = Tally(*sums)
+    accounts = {key: Account(Figures(), tallies) for key, tallies in charges.items()}
+    calls, values = _where(scope, "calls")
+    sql = f"SELECT {group}, {_SPAN}, {_LABELS}, {_SUMS} FROM calls WHERE {calls} GROUP BY 1"
+    for key, started, ended, folded, *rest in _query(ledger, sql, values):
+        labels, figures = map(json.loads, rest[:4]), Figures(*rest[4:])
+        accounts[key] = Account(figures, charges[key], started, ended, folded > 0, *labels)
+    return accounts
+
+
 def read_detail(ledger: Ledger, scope: Scope) -> Offenders:
     events, values = _where(scope, "events")
 
@@ -252,6 +289,10 @@ def list_sessions(ledger: Ledger, scope: Scope, limit: int = -1) -> list[str]:
     calls, values = _where(scope, "calls")
     sql = f"SELECT session FROM calls WHERE {calls} GROUP BY session ORDER BY max(id) DESC LIMIT ?"
     return [row[0] for row in _query(ledger, sql, [*values, limit])]
+
+
+def list_projects(ledger: Ledger) -> list[str]:
+    return [row[0] for row in _query(ledger, "SELECT DISTINCT project FROM calls", []) if row[0]]
 
 
 def latest_session(ledger: Ledger, project: str | None = None) -> str | None:

@@ -9,9 +9,11 @@ from dataclasses import replace
 
 import click
 
+from killick.approval import dashboard_approval
 from killick.launch.ports import Port
 from killick.launch.proxies import leased_proxy
 from killick_core.local.home import find_home
+from killick_core.local.project import current_project
 from killick_core.settings.load import load_settings
 from proxy.dashboard.access import address
 
@@ -27,7 +29,7 @@ def dashboard(port: int | None, no_open: bool) -> None:
         settings = replace(settings, server=replace(settings.server, port=port))
 
     def show(proxy: Port) -> None:
-        click.echo(url := address(home, proxy.number))
+        click.echo(url := address(home, proxy.number, dashboard_approval(current_project())))
         if sys.stdout.isatty() and not no_open:
             webbrowser.open(url)
 

@@ -11,24 +11,30 @@ from killick_core.fence import clip
 from killick_core.local.home import find_home
 from killick_core.local.project import current_project
 from proxy.store.schema import open_database
-from proxy.store.snapshots import SeenPart, latest_snapshot
+from proxy.store.snapshots import WHY_NO_SNAPSHOT, SeenPart, latest_snapshot
+from receipts.ledger import Ledger
+from receipts.reading import find_session
 
 PREVIEW = 72
 
 
 @click.command()
 @click.option(
-    "--session", metavar="ID", help="[default: the latest, in this project if it has one]"
+    "--session",
+    metavar="ID",
+    help="Its start is enough. [default: the latest, in this project if it has one]",
 )
 @click.option("--full", is_flag=True, help="Print every part whole.")
 @json_option
 def inspect(session: str | None, full: bool, as_json: bool) -> None:
     """Show what the model sees now, part by part, and why it was last compacted."""
-    database = open_database(find_home())
+    database = open_database(home := find_home())
     here = None if session else latest_snapshot(database, project=current_project().id)
     snapshot = here or latest_snapshot(database, session)
     if snapshot is None and session:
-        raise KillickError(f"there is no record of {session!r}. `killick sessions` lists them.")
+        snapshot = latest_snapshot(database, session := find_session(Ledger(home), session))
+    if snapshot is None and session:
+        raise KillickError(f"no request of {session!r} is on record. {WHY_NO_SNAPSHOT}")
     if snapshot is None:
         raise KillickError("there is no session yet. Start one with `killick run claude`.")
     if as_json:

@@ -11,8 +11,8 @@ from killick.output import json_option, local_time, print_json, printable
 from killick_core.fence import one_line
 from killick_core.local.home import find_home
 from killick_core.local.project import Project, current_project
+from memory.knowledge.reviews import apply_review
 from memory.knowledge.trust import Act, Record, TrustLog
-from memory.learn.learning import accept
 from memory.store.memories import MemoryStore, check_succession
 
 
@@ -63,12 +63,7 @@ def _act(project: Project, act: Act, approving: dict[str, Any]) -> None:
     successor = store.get(project.id, act.detail) if act.detail else None
 
     def apply(record: Record) -> str:
-        if act.action == "approve":
-            accept(store, memory)
-        elif act.action == "verify":
-            store.update(memory, verified_at=record.at)
-        elif act.action in ("supersede", "restore"):
-            store.supersede(memory, successor)
+        apply_review(store, record, memory, successor)
         return f"Recorded: {_line(record)}"
 
     summary = f"{act.action.title()} {memory.id}: {memory.text}"

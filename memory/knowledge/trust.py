@@ -54,6 +54,9 @@ class Act:
     detail: str = ""  # the answer, or the memory that takes the target's place
 
 
+REVIEW_IN_DASHBOARD = Act("", "review in the dashboard", "")
+
+
 @dataclass(frozen=True)
 class Record:
     action: str
@@ -61,7 +64,7 @@ class Record:
     detail: str
     who: str
     at: float
-    how: str  # "terminal", or "approval" when the person handed one to someone else
+    how: str  # "terminal", "dashboard", or "approval" when the person handed one to someone else
     session: str
     note: str
 

@@ -6,7 +6,6 @@ None reads those alone.
 
 import hashlib
 import json
-import re
 import sqlite3
 import time
 import unicodedata
@@ -16,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from killick_core.errors import KillickError
+from killick_core.fence import without_escapes
 from killick_core.local.database import Database, empty_journal
 from killick_core.local.files import valid_text
 from killick_core.model.lifecycle import State
@@ -32,7 +32,6 @@ _SUPERSEDED_ANYWHERE = (
     "NOT EXISTS (SELECT 1 FROM memories AS own WHERE own.scope = memories.scope "
     "AND own.id = memories.superseded_by AND own.scope != ?) AND superseded_by = ?"
 )
-_NOT_TEXT = re.compile(r"\x1b\[[\d;]*m|\x00")
 
 
 class UnknownMemoryError(KillickError):
@@ -125,14 +124,9 @@ class MemoryStore:
         sql = "SELECT DISTINCT scope FROM memories WHERE scope != '' ORDER BY 1"
         return [scope for (scope,) in self.database.query(sql)]
 
-    def containing(self, project: str, words: Collection[str]) -> dict[int, State]:
-        """The states, by key and newest first, of the memories that hold every casefolded word."""
-        rows = self.database.query(
-            "SELECT key, state, text || ' ' || id || ' ' || kind FROM memories"
-            " WHERE scope IN (?, '') ORDER BY created_at DESC, key DESC",
-            [project],
-        )
-        return {key: state for key, state, text in rows if all(w in text.casefold() for w in words)}
+    def replaced_by(self, memory: Memory) -> list[Memory]:
+        """Those that it has superseded."""
+        return self.select(_superseded_by(memory), memory.project or "", memory.id)
 
     def select(self, where: str, *values: object) -> list[Memory]:
         rows = self.database.query(f"{SELECT} WHERE {where}", values)
@@ -232,9 +226,8 @@ class MemoryStore:
         with self.database.transaction() as connection:
             current = self.find(memory.project, [memory.id]).get(memory.id, memory)
             names = (scope, memory.id)
-            where = _SUPERSEDED_IN_PROJECT if scope else _SUPERSEDED_ANYWHERE
-            replaced = self.select(where, *names)
-            link = f"UPDATE memories SET superseded_by = ? WHERE {where}"
+            replaced = self.replaced_by(memory)
+            link = f"UPDATE memories SET superseded_by = ? WHERE {_superseded_by(memory)}"
             connection.execute(link, (current.superseded_by, *names))
             connection.execute("DELETE FROM memories WHERE scope = ? AND id = ?", names)
             connection.execute("DELETE FROM events WHERE scope = ? AND memory = ?", names)
@@ -295,6 +288,10 @@ def check_succession(old: Memory, new: Memory) -> None:
         )
 
 
+def _superseded_by(memory: Memory) -> str:
+    return _SUPERSEDED_IN_PROJECT if memory.project else _SUPERSEDED_ANYWHERE
+
+
 def _put(connection: sqlite3.Connection, memory: Memory) -> Memory:
     created_at = time.time() if memory.created_at is None else memory.created_at
     memory = replace(memory, id=memory.id or _new_id(connection, memory), created_at=created_at)
@@ -327,5 +324,5 @@ def _without_secrets(memory: Memory) -> Memory:
 
 def clean(text: str) -> str:
     """Text as it is stored: valid, composed Unicode, without colour codes or secrets."""
-    plain = _NOT_TEXT.sub("", valid_text(text))
+    plain = without_escapes(valid_text(text)).replace("\x00", "")
     return redact(unicodedata.normalize("NFC", plain)).strip()

@@ -2,21 +2,30 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from killick_core.errors import KillickError
+from killick_core.local.files import valid_text
 from killick_core.settings.live import LiveSettings
 from proxy.dashboard.access import PAGE, is_token
+from proxy.dashboard.context import Contexts
 from proxy.dashboard.memories import Memories
+from proxy.dashboard.projects import known_projects
+from proxy.dashboard.query import Query
 from proxy.dashboard.sessions import Sessions
+from proxy.dashboard.spending import Spending
 from proxy.stores import Stores
 from receipts.ledger import Ledger
+
+if TYPE_CHECKING:
+    from memory.recall.ranking import Searcher
 
 STATIC = Path(__file__).with_name("static")
 TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -30,12 +39,10 @@ HEADERS = {
 }
 REFUSAL = "The dashboard needs its token. Open it with: killick dashboard"
 
-Query = Mapping[str, str]
 
-
-def routes(stores: Stores, settings: LiveSettings) -> list[web.RouteDef]:
-    home, ledger = stores.home, stores.ledger
-    sessions, memories = Sessions(stores, settings), Memories(stores.memories, ledger)
+def routes(
+    stores: Stores, settings: LiveSettings, searcher: Callable[[], "Searcher"]
+) -> list[web.RouteDef]:
     # A thread of its own, so that a slow page never takes one from a model call.
     worker = ThreadPoolExecutor(1, thread_name_prefix="dashboard")
 
@@ -43,11 +50,12 @@ def routes(stores: Stores, settings: LiveSettings) -> list[web.RouteDef]:
         async def handle(request: web.Request) -> web.Response:
             answer = partial(web.Response, headers=HEADERS)
             try:
-                if not public and not is_token(home, _token_in(request)):
+                if not public and not is_token(stores.home, _token_in(request)):
                     return answer(status=401, text=REFUSAL)
-                text = await asyncio.wrap_future(worker.submit(make, request.query))
+                form = {k: v for k, v in (await request.post()).items() if isinstance(v, str)}
+                text = await asyncio.wrap_future(worker.submit(make, {**request.query, **form}))
             except KillickError as error:
-                return answer(status=400, text=str(error))
+                return answer(status=400, text=valid_text(str(error)))
             return answer(text=text, content_type=content_type)
 
         return handle
@@ -55,24 +63,52 @@ def routes(stores: Stores, settings: LiveSettings) -> list[web.RouteDef]:
     def data(read: Callable[[Query], object]) -> Handler:
         return serve("application/json", lambda query: json.dumps(read(query)))
 
+    metrics = serve("text/plain", partial(_metrics, stores.ledger), public=True)
     return [
         web.get(PAGE, serve("text/html", _file(STATIC / "index.html"))),
         *(
-            web.get(f"/_killick/static/{path.name}", serve(kind, _file(path), public=True))
+            web.get(
+                f"/_killick/static/{path.relative_to(STATIC).as_posix()}",
+                serve(kind, _file(path), public=True),
+            )
             for suffix, kind in TYPES.items()
-            for path in STATIC.glob(f"*{suffix}")
+            for path in STATIC.rglob(f"*{suffix}")
         ),
-        web.get(
-            "/_killick/api/revision", data(lambda _: sessions.revision() + memories.revision())
+        *(
+            web.route(method, f"/_killick/api/{name}", data(answer))
+            for (method, name), answer in _api(stores, settings, searcher).items()
         ),
-        web.get("/_killick/api/lifetime", data(lambda _: sessions.lifetime())),
-        web.get("/_killick/api/sessions", data(sessions.listing)),
-        web.get("/_killick/api/session", data(sessions.one)),
-        web.get("/_killick/api/context", data(sessions.context)),
-        web.get("/_killick/api/memories", data(memories.listing)),
-        web.delete("/_killick/api/memory", data(memories.forget)),
-        web.get("/_killick/metrics", serve("text/plain", partial(_metrics, ledger), public=True)),
+        web.get("/_killick/metrics", metrics),
     ]
+
+
+def _api(
+    stores: Stores, settings: LiveSettings, searcher: Callable[[], "Searcher"]
+) -> dict[tuple[str, str], Callable[[Query], object]]:
+    spending, sessions = Spending(stores, settings), Sessions(stores, settings)
+    contexts, memories = Contexts(stores), Memories(stores, settings, searcher)
+    return {
+        ("GET", "revision"): lambda _: sessions.revision() + memories.revision(),
+        ("GET", "projects"): lambda _: known_projects(stores),
+        ("GET", "overview"): spending.overview,
+        ("GET", "overhead"): spending.overhead,
+        ("GET", "session-list"): spending.sessions,
+        ("GET", "lifetime"): lambda _: sessions.lifetime(),
+        ("GET", "sessions"): sessions.listing,
+        ("GET", "session"): sessions.one,
+        ("GET", "requests"): contexts.requests,
+        ("GET", "context"): contexts.context,
+        ("GET", "changes"): contexts.changes,
+        ("GET", "original"): contexts.original,
+        ("GET", "memories"): memories.listing,
+        ("GET", "brief"): memories.brief,
+        ("POST", "memory"): memories.add,
+        ("PATCH", "memory"): memories.edit,
+        ("DELETE", "memory"): memories.forget,
+        ("POST", "pin"): memories.pin,
+        ("POST", "review"): memories.review,
+        ("POST", "reviewer"): memories.reviewers.admit,
+    }
 
 
 def _file(path: Path) -> Callable[[Query], str]:

@@ -9,11 +9,12 @@ from killick_core.local.home import write_private
 PAGE = "/_killick/dashboard"
 
 
-def address(home: Path, port: int) -> str:
+def address(home: Path, port: int, approval: str = "") -> str:
     """The dashboard's URL. The token is made on first use, and again if its file is deleted."""
     if not _stored(home):
         write_private(home / "dashboard-token", secrets.token_urlsafe(32).encode())
-    return f"http://127.0.0.1:{port}{PAGE}?token={_stored(home).decode()}"
+    url = f"http://127.0.0.1:{port}{PAGE}?token={_stored(home).decode()}"
+    return f"{url}#overview?approval={approval}" if approval else url
 
 
 def is_token(home: Path, given: str) -> bool:

@@ -1,13 +1,13 @@
-"""What the sessions page draws."""
+"""A session's receipt, and its calls."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import asdict
 
-from killick_core.errors import KillickError
 from killick_core.model.conversation import Json
 from killick_core.settings.live import LiveSettings
-from proxy.store.snapshots import latest_snapshot
+from proxy.dashboard.query import Query, number
+from proxy.dashboard.spending import session_titles
 from proxy.stores import Stores
 from receipts import layout
 from receipts.entries import Kind
@@ -27,7 +27,7 @@ from receipts.summary import summarise
 
 class Sessions:
     def __init__(self, stores: Stores, settings: LiveSettings) -> None:
-        self._plans, self._ledger, self._settings = stores.plans, stores.ledger, settings
+        self._stores, self._ledger, self._settings = stores, stores.ledger, settings
 
     def revision(self) -> str:
         return read_revision(self._ledger)
@@ -35,16 +35,13 @@ class Sessions:
     def lifetime(self) -> Json:
         return asdict(lifetime_of(read_account(self._ledger, Scope())))
 
-    def listing(self, query: Mapping[str, str]) -> list[Json]:
-        limit = query.get("limit", "40")
-        if not (limit.isdecimal() and len(limit) < 10):
-            raise KillickError("limit should be a number of sessions")
+    def listing(self, query: Query) -> list[Json]:
         return [
             asdict(summarise(read_account(self._ledger, Scope(session=session))))
-            for session in list_sessions(self._ledger, Scope(), int(limit))
+            for session in list_sessions(self._ledger, Scope(), number(query, "limit", 40))
         ]
 
-    def one(self, query: Mapping[str, str]) -> Json:
+    def one(self, query: Query) -> Json:
         session = find_session(self._ledger, query.get("id", ""))
         account = read_account(self._ledger, scope := Scope(session=session))
         allowance = self._settings.current.receipts.allowance_tokens
@@ -52,6 +49,7 @@ class Sessions:
         receipt = build_receipt(account, read_detail(self._ledger, scope), account, allowance)
         observing = receipt.claims_nothing and receipt.observed is not None
         return {
+            "title": session_titles(self._stores).get(session, ""),
             "observing": observing,  # so the charts show what would have been sent
             "receipt": {
                 name: value for name, value in asdict(receipt).items() if name != "lifetime"
@@ -61,21 +59,6 @@ class Sessions:
             "notes": layout.remarks(receipt),
             "footnote": " ".join(layout.footnotes(receipt)),
             "calls": list(self._calls(session, observing)),
-        }
-
-    def context(self, query: Mapping[str, str]) -> Json | None:
-        snapshot = latest_snapshot(self._plans.database, query.get("id", ""))
-        if snapshot is None:
-            return None
-        sections = defaultdict[str, list[Json]](list)
-        for part in snapshot.parts:
-            label = part.role if part.kind == "text" else part.kind
-            piece = {"label": label + ", shortened" * part.altered, "tokens": part.tokens}
-            sections[part.section].append(piece | {"text": part.text})
-        return {
-            "preamble_tokens": snapshot.preamble_tokens,
-            "reason": snapshot.reason,
-            "sections": [{"name": name, "pieces": pieces} for name, pieces in sections.items()],
         }
 
     def _calls(self, session: str, observing: bool) -> Iterator[Json]:

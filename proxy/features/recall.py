@@ -14,6 +14,7 @@ from proxy.features.lazy_search import LazySearch
 from proxy.stores import Stores
 
 if TYPE_CHECKING:
+    from memory.recall.ranking import Searcher
     from memory.turns import Turns
 
 
@@ -26,6 +27,9 @@ class Recall(Feature):
         if not self._settings.current.embeddings.enabled:
             return "off"
         return self._turns.made.searcher.embedder.state if self._turns.made else "loading"
+
+    def searcher(self) -> "Searcher":
+        return self._turns.get().searcher
 
     def start(self) -> None:
         self._turns.get().start()

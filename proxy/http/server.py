@@ -58,7 +58,7 @@ async def serving(
     relay = Relay(home, pipeline, upstream)
     app = web.Application(middlewares=[_refuse_foreigners])
     app.router.add_get("/_killick/health", _health(home, relay))
-    app.add_routes(dashboard.routes(stores, live))
+    app.add_routes(dashboard.routes(stores, live, pipeline.recall.searcher))
     app.router.add_route("*", "/{path:(?!_killick(/|$)).*}", relay.handle)
     runner = web.AppRunner(app, shutdown_timeout=SHUTDOWN_SECONDS, **_HTTP_OPTIONS)
     await runner.setup()

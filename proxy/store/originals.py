@@ -11,7 +11,7 @@ from pathlib import Path
 from killick_core.errors import KillickError
 from proxy.store.schema import open_database
 
-_REFERENCE = re.compile(r"\b[0-9a-f]{12}\b")
+REFERENCE = re.compile(r"\b[0-9a-f]{12}\b")
 _QUERY = "SELECT content FROM originals WHERE reference = ?"
 
 
@@ -21,7 +21,7 @@ class Originals:
 
     def read(self, reference: str) -> str:
         name = reference.strip("`'\"[]().,; \n").lower()
-        if not _REFERENCE.fullmatch(name):
+        if not REFERENCE.fullmatch(name):
             raise KillickError(f"{reference!r} is not a reference: those are 12 hex digits.")
         if (text := self._find(name)) is None:
             raise KillickError(
@@ -34,7 +34,7 @@ class Originals:
         """The originals that an index refers to, and those that they do."""
         waiting, met = deque([text]), set()
         while waiting:
-            for name in _REFERENCE.findall(waiting.popleft()):
+            for name in REFERENCE.findall(waiting.popleft()):
                 if name not in met and (found := self._find(name)) is not None:
                     waiting.append(found)
                     yield name, found

@@ -1,24 +1,35 @@
 """What the model saw in each request, for `killick inspect` and the dashboard."""
 
-import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from cachetools import LRUCache, cached
-
+from killick_core.errors import KillickError
 from killick_core.local.database import Database
 from killick_core.model.call import Outcome
 from killick_core.model.conversation import Opaque, Text, ToolCall, ToolResult
 from killick_core.model.plan import Trim
 from killick_core.model.standing import trimmed_text, trims_in
 from killick_core.model.view import Piece, forwarded_tokens, pieces
-from killick_core.redact import redact, secrets_in, without
-from proxy.store.originals import Originals
+from killick_core.redact import redact
 from proxy.store.packing import pack, unpack
+from proxy.store.plan_store import SNAPSHOT_DAYS
 from proxy.store.requests import StoredRequest
+from proxy.store.showing import Redactor
 
+WHY_NO_SNAPSHOT = (
+    f"Requests are kept until their session has been idle for {SNAPSHOT_DAYS} days, "
+    "and a private session's are never kept."
+)
+
+_OF_SESSION = """
+    SELECT own.id, own.at, own.thread, own.state, extends, own.plan, earlier.plan,
+        (SELECT step FROM snapshots WHERE step = own.parent)
+    FROM steps AS own JOIN snapshots ON step = own.id
+    LEFT JOIN steps AS earlier ON earlier.id = own.parent
+    WHERE own.session = ? ORDER BY own.rowid
+"""
 _LATEST = """
-    SELECT id, session, project, at FROM steps JOIN snapshots ON step = id
+    SELECT id FROM steps JOIN snapshots ON step = id
     WHERE thread = '' AND (:session IS NULL OR session = :session)
         AND (:project IS NULL OR project = :project)
     ORDER BY steps.rowid DESC LIMIT 1
@@ -36,6 +47,18 @@ _SINCE_WHOLE = """
 
 
 @dataclass(frozen=True)
+class SeenRequest:
+    id: str
+    at: float
+    thread: str
+    state: str
+    extends: bool  # it only adds to the request before
+    plan: str | None
+    plan_before: str | None
+    parent: str | None  # the request before, if that has a snapshot too
+
+
+@dataclass(frozen=True)
 class SeenPart:
     section: str
     role: str
@@ -47,7 +70,7 @@ class SeenPart:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The latest request of a session, as it was forwarded."""
+    """A request, as it was forwarded."""
 
     session: str
     project: str
@@ -91,18 +114,24 @@ def latest_snapshot(
     row = database.first(_LATEST, {"session": session, "project": project})
     if row is None:
         return None
-    bodies = [unpack(body) for (body,) in database.query(_SINCE_WHOLE, [row["id"]])]
-    stored = [part for body in bodies for part in body["parts"]]
-    # Compaction may have kept a secret and left out the label that gives it away.
-    originals = Originals(database.path.parent).listed_in("\n".join(p["text"] for p in stored))
-    secrets = {secret for name, text in originals for secret in _secrets_of(name, text)}
-    parts = [SeenPart(**p | {"text": without(secrets, redact(p["text"]))}) for p in stored]
+    stored = stored_snapshot(database, row["id"])
+    redactor = Redactor(database.path.parent, (part.text for part in stored.parts))
+    return replace(stored, parts=[replace(p, text=redactor.shown(p.text)) for p in stored.parts])
+
+
+def stored_snapshot(database: Database, request: str) -> Snapshot:
+    """With its secrets: pass each text through a `Redactor` before anybody sees it."""
+    row = database.first("SELECT session, project, at FROM steps WHERE id = ?", [request])
+    bodies = [unpack(body) for (body,) in database.query(_SINCE_WHOLE, [request])]
+    if row is None or not bodies:
+        raise KillickError(f"that request is not on record. {WHY_NO_SNAPSHOT}")
+    parts = [SeenPart(**part) for body in bodies for part in body["parts"]]
     return Snapshot(row["session"], row["project"], row["at"], **bodies[-1] | {"parts": parts})
 
 
-@cached(LRUCache(4096), key=lambda reference, original: reference, lock=threading.Lock())
-def _secrets_of(reference: str, original: str) -> set[str]:
-    return secrets_in(original)
+def seen_requests(database: Database, session: str) -> list[SeenRequest]:
+    """Those that have a snapshot, oldest first."""
+    return [SeenRequest(*row) for row in database.query(_OF_SESSION, [session])]
 
 
 def _trimmed(piece: Piece, trims: Iterable[Trim]) -> Piece:

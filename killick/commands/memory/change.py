@@ -8,7 +8,7 @@ import click
 
 from killick.commands.memory.workspace import open_workspace, user_option
 from killick.output import json_option, print_json, printable_line
-from killick_core.language.statements import Kind, classify
+from memory.learn.by_hand import reworded, save_edit, wording_of, written
 from memory.learn.learning import remember
 from memory.store import interchange
 from memory.store.records import KINDS, SEVERITIES, Memory, Rule
@@ -42,9 +42,7 @@ def add(text: tuple[str, ...], user_wide: bool, as_json: bool, **options: Any) -
     """Remember TEXT for as long as the project lasts."""
     workspace = open_workspace()
     said = " ".join(text)
-    statement = classify(said)
-    kind = statement.kind if statement and statement.kind is not Kind.CONTEXT else Kind.NOTE
-    blank = Memory(said, None if user_wide else workspace.project, kind)
+    blank = written(said, None if user_wide else workspace.project)
     described = _described(blank, said, **options)
     result = remember(workspace.store, described, workspace.settings.memory)
     if as_json:
@@ -64,16 +62,11 @@ def edit(id: str, text: tuple[str, ...], **options: Any) -> None:
     """Change a memory's TEXT, or a rule's statement. With no changes given, open an editor."""
     workspace = open_workspace()
     memory = workspace.store.get(workspace.project, id)
-    said = " ".join(text) if text else memory.rule.statement if memory.rule else memory.text
+    said = " ".join(text) if text else wording_of(memory)
     if not text and all(value is None for value in options.values()):
         said = click.edit(said) or said
-    changed = _described(memory, said.strip(), **options)
-    changes = {k: value for k, value in vars(changed).items() if value != getattr(memory, k)}
-    if "text" in changes:
-        changes["quote"] = ""
-    if changes:
-        memory = workspace.store.update(memory, **changes)
-    _say(f"{'Changed' if changes else 'Unchanged'} {id}: {memory.text}")
+    saved = save_edit(workspace.store, memory, _described(memory, said.strip(), **options))
+    _say(f"{'Unchanged' if saved is memory else 'Changed'} {id}: {saved.text}")
 
 
 @click.command()
@@ -127,8 +120,8 @@ def _described(
         raise click.UsageError("A rule has no --kind.")
     if not memory.rule and not given.get("trigger") and not given.get("mandatory"):
         raise click.UsageError("A rule needs --when or --mandatory.")
-    rule = replace(memory.rule or Rule("Always.", said), statement=said, **given)
-    return replace(memory, text=f"{rule.trigger}\n{said}", kind="rule", rule=rule, lasting=True)
+    rule = replace(memory.rule or Rule("Always.", said), **given)
+    return reworded(replace(memory, kind="rule", rule=rule, lasting=True), said)
 
 
 COMMANDS = (add, edit, forget, pin, feedback)

@@ -1,0 +1,18 @@
+"""What a person's review does to a memory."""
+
+from memory.knowledge.trust import Record
+from memory.learn.learning import accept
+from memory.store.memories import MemoryStore
+from memory.store.records import Memory
+
+
+def apply_review(
+    store: MemoryStore, record: Record, memory: Memory, successor: Memory | None = None
+) -> None:
+    """A dispute is only recorded."""
+    if record.action == "approve":
+        accept(store, memory)
+    elif record.action == "verify":
+        store.update(memory, verified_at=record.at)
+    elif record.action in ("supersede", "restore"):
+        store.supersede(memory, successor)
