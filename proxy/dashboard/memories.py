@@ -116,9 +116,7 @@ class Memories:
         """Nobody should approve or overwrite words that they have not read."""
         memory = self._store.get(query.get("project") or None, query.get("id", ""))
         if number(query, "key", memory.key) != memory.key:
-            raise KillickError(
-                f"{memory.id} has been changed meanwhile. It now says: {memory.text}"
-            )
+            raise KillickError(f"{memory.id} has changed meanwhile. It now says: {memory.text}")
         return memory
 
     def _project(self, query: Query, projects: list[str]) -> str:
@@ -128,9 +126,8 @@ class Memories:
             return wanted
         latest = latest_session(ledger)
         at_work = read_account(ledger, Scope(session=latest)).projects if latest else []
-        return next(
-            (each for each in at_work if each in projects), [*projects[:-1], *at_work, ""][0]
-        )
+        with_memories = [each for each in at_work if each in projects] or projects[:-1]
+        return (with_memories or at_work or [""])[0]
 
     def _settings_of(self, project: str) -> Settings:
         return self._settings.read(project_with_id(project, self._stores.home) if project else None)

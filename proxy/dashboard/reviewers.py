@@ -22,7 +22,7 @@ KEY_SECONDS = 12 * 3600
 class Reviewers:
     def __init__(self, home: Path) -> None:
         self._log = TrustLog(home)
-        self._people = TTLCache[str, str](64, KEY_SECONDS)
+        self._people: TTLCache[str, str] = TTLCache(64, KEY_SECONDS)
 
     def admit(self, query: Query) -> Json:
         with self._log.claim(REVIEW_IN_DASHBOARD, query.get("approval", "")) as record:
