@@ -6,6 +6,7 @@ None reads those alone.
 
 import hashlib
 import json
+import re
 import sqlite3
 import time
 import unicodedata
@@ -15,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 from killick_core.errors import KillickError
-from killick_core.fence import without_escapes
 from killick_core.local.database import Database, empty_journal
 from killick_core.local.files import valid_text
 from killick_core.model.lifecycle import State
@@ -32,6 +32,7 @@ _SUPERSEDED_ANYWHERE = (
     "NOT EXISTS (SELECT 1 FROM memories AS own WHERE own.scope = memories.scope "
     "AND own.id = memories.superseded_by AND own.scope != ?) AND superseded_by = ?"
 )
+_NOT_TEXT = re.compile(r"\x1b\[[\d;]*m|\x00")
 
 
 class UnknownMemoryError(KillickError):
@@ -324,5 +325,5 @@ def _without_secrets(memory: Memory) -> Memory:
 
 def clean(text: str) -> str:
     """Text as it is stored: valid, composed Unicode, without colour codes or secrets."""
-    plain = without_escapes(valid_text(text)).replace("\x00", "")
+    plain = _NOT_TEXT.sub("", valid_text(text))
     return redact(unicodedata.normalize("NFC", plain)).strip()
