@@ -2,12 +2,14 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from killick_core.background import Worker, fail_open, spawn
+from killick_core.local.database import DatabaseError
 from killick_core.model.call import Ending, Outcome
 from killick_core.model.standing import trimmed_tokens
 from killick_core.model.tokens import encoding
@@ -28,6 +30,7 @@ from receipts.bookkeeping import enter
 MAX_REPLY_BYTES = 64 << 20
 STOP_SECONDS = 5
 LEDGER_WAIT_SECONDS = 1
+MOST_UNENTERED = 500  # calls kept in memory while the ledger cannot be written
 SCALE_RANGE = (0.8, 2.5)
 MIN_TOKENS_FOR_SCALE = 2000
 
@@ -53,6 +56,7 @@ class Recorder:
         self._features = features
         self._ledger = Worker("ledger")
         self._learning = Worker("learning")
+        self._unentered = deque[Outcome](maxlen=MOST_UNENTERED)
 
     @property
     def pending(self) -> int:
@@ -72,6 +76,7 @@ class Recorder:
 
     def stop(self) -> None:
         give_up = time.monotonic() + STOP_SECONDS
+        self._ledger.submit(self._enter_in_order)
         wait([self._ledger.close()], STOP_SECONDS)
         for feature in self._features:
             self._learning.submit(feature.stop)
@@ -98,9 +103,20 @@ class Recorder:
                 marks, scale = " ".join(marks_of_reply(reply)), _token_scale(outcome)
                 finished = replace(stored, state=_state(outcome), marks=marks, token_scale=scale)
                 self._stores.plans.requests.finish(finished)
+        self._unentered.append(outcome)
         with fail_open("ledger"):
-            enter(self._stores.ledger, outcome)
+            self._enter_in_order()
         self._learning.submit(partial(self._tell_features, outgoing, outcome))
+
+    def _enter_in_order(self) -> None:
+        """A call that a full or locked ledger cannot take is entered with a later one."""
+        while self._unentered:
+            outcome = self._unentered.popleft()
+            try:
+                enter(self._stores.ledger, outcome)
+            except DatabaseError:
+                self._unentered.appendleft(outcome)
+                raise
 
     def _tell_features(self, outgoing: Outgoing, outcome: Outcome) -> None:
         for feature in self._features:
