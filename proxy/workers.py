@@ -29,22 +29,28 @@ class PlanningPool:
     def __init__(self) -> None:
         sys.setswitchinterval(SWITCH_INTERVAL)
         threads = max(2, min(THREADS, _raise_file_limit() // FILES_FOR_A_THREAD))
-        self._pool = ThreadPoolExecutor(threads, "planning", hurry)
+        # One executor would drift up to all its threads, each with its own open databases.
+        self._threads = [ThreadPoolExecutor(1, "planning", hurry) for _ in range(threads)]
+        self._idle = asyncio.LifoQueue[ThreadPoolExecutor]()
+        for thread in self._threads:
+            self._idle.put_nowait(thread)
         self._spare = ThreadPoolExecutor(threads, "replaying", hurry)
         self._turn = asyncio.Lock()
 
     async def run(self, work: Callable[..., T], *arguments: object) -> T:
         async with self._turn:
-            done = asyncio.get_running_loop().run_in_executor(self._pool, work, *arguments)
+            thread = await self._idle.get()
+            done = asyncio.get_running_loop().run_in_executor(thread, work, *arguments)
+            done.add_done_callback(lambda _: self._idle.put_nowait(thread))
             await asyncio.wait([done], timeout=HEAD_START_SECONDS)
-        return await done
+        return await asyncio.shield(done)  # its thread is busy until then, whoever still waits
 
     async def run_apart(self, work: Callable[..., T], *arguments: object) -> T:
         """For when the usual threads might all be stuck in the same place."""
         return await asyncio.get_running_loop().run_in_executor(self._spare, work, *arguments)
 
     def close(self) -> None:
-        for pool in (self._pool, self._spare):
+        for pool in (*self._threads, self._spare):
             pool.shutdown(wait=False, cancel_futures=True)
 
 
