@@ -1,0 +1,1 @@
+"""Many calls through one real proxy, while things go wrong."""
