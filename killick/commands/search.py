@@ -6,12 +6,13 @@ import click
 
 from killick.output import byline, json_option, local_time, print_json, printable, utc_time
 from killick_core.local.home import find_home
-from killick_core.local.project import current_project, named_project
+from killick_core.local.project import Project, current_project, named_project
 from killick_core.settings.capture import AGENTS
 from memory.capture import inbox
 from memory.capture.search import Filter, MessageHit
 from memory.capture.search import search as find
 from memory.capture.store import CaptureStore
+from memory.recall.prompts import is_question
 
 DAY = click.DateTime(["%Y-%m-%d"])
 
@@ -35,7 +36,12 @@ def search(
     limit: int,
     as_json: bool,
 ) -> None:
-    """Find the messages of this project's captured sessions that hold every word of QUERY.
+    """Search this project's past sessions, with a few words or a question.
+
+    \b
+    Examples:
+      killick search webhook retries
+      killick search "why did we drop Redis?"
 
     Words match in any inflection. '"A quoted phrase"' and 'prefix*' work too.
     """
@@ -49,16 +55,30 @@ def search(
     )
     inbox.wait_until_served(home := find_home())
     store = CaptureStore(home)
-    hits = find(store, " ".join(query), within)
+    hits = find(store, asked := " ".join(query), within)
     if as_json:
         print_json([vars(hit) | {"at": utc_time(hit.at)} for hit in hits])
-    elif hits:
-        click.echo("\n\n".join(_entry(hit, all_projects) for hit in hits))
+        return
+    entries = [_entry(hit, all_projects) for hit in hits]
+    if store.exists and is_question(asked) and not (all_projects or agent or since or until):
+        entries[:0] = _sessions_meant(store, chosen, asked)
+    if entries:
+        click.echo("\n\n".join(entries))
     elif not store.exists or not store.sessions():
         click.echo("Nothing has been captured yet. Run `killick ingest`.")
     else:
         wider = "" if all_projects else f" in {printable(chosen.name)}. Try --all-projects"
         click.echo(f"No matches{wider}.")
+
+
+def _sessions_meant(store: CaptureStore, project: Project, question: str) -> list[str]:
+    """No message answers "where did we leave off?", but the record of a session does."""
+    from memory.brief.handoffs import LONG, card
+    from memory.brief.lookup import sessions_asked_about
+
+    heading = click.style("A session that you may mean", bold=True)
+    meant = sessions_asked_about(store, project, question)
+    return [f"{heading}\n{printable(card(session, LONG))}" for session in meant]
 
 
 def _entry(hit: MessageHit, with_project: bool) -> str:

@@ -1,4 +1,4 @@
-"""What an agent is told when it searches past sessions itself."""
+"""Searching past sessions, for an agent or a user who asks."""
 
 import time
 from contextlib import closing
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from killick_core.fence import LONGEST, fence_record, fitting, one_line
 from killick_core.local.project import Project
+from memory.brief.handoffs import PastSession
 from memory.brief.looking_back import sessions_meant, sessions_text
 from memory.brief.store import KEPT_HANDOFFS, BriefStore
 from memory.capture.citations import exchanges_about
@@ -26,14 +27,20 @@ def search_sessions(home: Path, project: Project, query: str, asker: str = "") -
     with closing(capture.database):
         if ending := _ending(capture, project, query.removeprefix("session").strip()):
             return ending
-        past = BriefStore(capture).past_sessions(project.id, KEPT_HANDOFFS, chats=True)
-        others = [session for session in past if session.id != asker]
-        is_vague = bool(pointing_back(query, is_opening=True))
-        branch = current_branch(project.root)
-        meant = sessions_meant(query, others, branch, time.time(), or_latest=is_vague)
+        meant = sessions_asked_about(capture, project, query, asker)
         exchanges = exchanges_about(capture, query, project.id, asker)[:MOST_EXCHANGES]
     texts = [sessions_text(meant)] if meant else []
     return "\n".join((*texts, *(exchange.text for exchange in exchanges)))
+
+
+def sessions_asked_about(
+    capture: CaptureStore, project: Project, query: str, asker: str = ""
+) -> list[PastSession]:
+    past = BriefStore(capture).past_sessions(project.id, KEPT_HANDOFFS, chats=True)
+    others = [session for session in past if session.id != asker]
+    is_vague = bool(pointing_back(query, is_opening=True))
+    branch = current_branch(project.root)
+    return sessions_meant(query, others, branch, time.time(), or_latest=is_vague)
 
 
 def _ending(capture: CaptureStore, project: Project, name: str) -> str:

@@ -17,16 +17,14 @@ from killick_core.agents import agent_named
 from killick_core.fence import clip, fence, one_line
 from killick_core.language.sentences import segments
 from killick_core.language.statements import Strength, statements
-from killick_core.language.words import terms, words
+from killick_core.language.words import terms
 from memory.capture import search
 from memory.capture.spacing import unspaced
 from memory.capture.store import CaptureStore
 from memory.recall.earlier_work import mentions_earlier_work
 from memory.recall.prompts import is_question
-from memory.recall.routine import ROUTINE
 
 MIN_COVERAGE = 0.7  # of the prompt's distinctive words, weighted by their rarity
-SEARCH_COVERAGE = 0.5
 MAX_FAMILIAR = 0.34  # the share of them that the conversation may have used lately
 MAX_WORDS = 32  # a longer prompt is about more than one exchange can be
 RECENT_TEXTS = 12
@@ -65,7 +63,7 @@ def relevant_exchange(
     store: CaptureStore, prompt: str, project_id: str, session_id: str, said: Sequence[str] = ()
 ) -> Citation | None:
     """The best from the project's other sessions. `said` is this conversation so far."""
-    spellings = _distinctive(prompt)
+    spellings = search.distinctive(prompt[:READ_CHARACTERS])
     if not 2 <= len(spellings) <= MAX_WORDS:
         return None
     if not (size := search.messages_in_all(store, project_id)):
@@ -90,20 +88,14 @@ def exchanges_about(
     store: CaptureStore, query: str, project_id: str, session_id: str
 ) -> list[Citation]:
     """For whoever asked to search, and so would rather have a near miss than nothing."""
-    spellings = dict(list(_distinctive(query).items())[:MAX_WORDS])
+    spellings = search.subject_of(query)
     if not spellings:
         return []
     weights = dict.fromkeys(spellings, 1.0)
     found = search.answered_elsewhere(store, spellings.values(), project_id, session_id, CANDIDATES)
     cited = {each.id: each for exchange in found if (each := _citation(exchange, weights)[0])}
-    near = (citation for citation in cited.values() if citation.coverage >= SEARCH_COVERAGE)
+    near = (citation for citation in cited.values() if citation.coverage >= search.NEAR_MISS)
     return sorted(near, key=lambda citation: -citation.coverage)
-
-
-def _distinctive(prompt: str) -> dict[str, str]:
-    """Each distinctive stem, with a word that has it."""
-    stems = ((terms(word), word) for word in sorted(words(prompt[:READ_CHARACTERS])))
-    return {found[0]: word for found, word in stems if found and found[0] not in ROUTINE}
 
 
 def _follows_up(prompt: str, spellings: Mapping[str, str], said: Sequence[str]) -> bool:

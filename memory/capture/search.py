@@ -1,21 +1,30 @@
 """Full-text search of captured sessions."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
 from killick_core.errors import KillickError
+from killick_core.language.words import terms, words
 from killick_core.local.files import valid_text
 from memory.capture.spacing import spaced, unspaced
 from memory.capture.store import CaptureStore, Said
+from memory.recall.prompts import is_question
+from memory.recall.routine import ROUTINE
+
+NEAR_MISS = 0.5  # the share of a question's subject that a result must hold
+SUBJECT_WORDS = 32
+CANDIDATES = 200  # whose share is worked out
+READ_CHARACTERS = 6000  # of each
 
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # non-characters, which no text should hold
 _TERM = re.compile(r'"([^"]*)"|(\S+)')
 _SEARCH = f"""
     SELECT s.id, s.agent, s.project, s.title, s.author, m.role, m.at,
-        snippet(words, 1, '{_OPEN}', '{_CLOSE}', '…', 32), -rank
+        snippet(words, 1, '{_OPEN}', '{_CLOSE}', '…', 32), -rank,
+        substr(m.text, 1, {READ_CHARACTERS})
     FROM words CROSS JOIN messages m ON m.id = words.rowid CROSS JOIN sessions s ON s.id = m.session
     WHERE words MATCH :query AND rank MATCH 'bm25(10, 5)'
         AND (:project IS NULL OR s.project = :project) AND (:agent IS NULL OR s.agent = :agent)
@@ -73,18 +82,56 @@ class Exchange:
 
 
 def search(store: CaptureStore, query: str, within: Filter) -> list[MessageHit]:
-    """The messages that hold every word, best first. `"a phrase"` and `prefix*` are understood."""
-    terms = [phrase or word for phrase, word in _TERM.findall(query)]
-    terms = [term for term in terms if any(map(str.isalnum, term))]
-    if not terms:
+    """The messages that hold every word, best first. `"a phrase"` and `prefix*` are understood.
+
+    For a question, or words that no message holds together, those that hold most of it follow.
+    """
+    wanted = [phrase or word for phrase, word in _TERM.findall(query)]
+    wanted = [term for term in wanted if any(map(str.isalnum, term))]
+    if not wanted:
         raise KillickError("give at least one word to search for")
     if not store.exists:
         return []
-    expression = " ".join(literal(term) + ("*" if term.endswith("*") else "") for term in terms)
+    expression = " ".join(literal(term) + ("*" if term.endswith("*") else "") for term in wanted)
+    found = _matches(store, expression, within)
+    is_exact = '"' in query or any(term.endswith("*") for term in wanted)
+    if not is_exact and (is_question(query) or not found):
+        listed = {(hit.session, text) for hit, text in found}
+        near = _near_misses(store, query, within)
+        found += [(hit, text) for hit, text in near if (hit.session, text) not in listed]
+    return [hit for hit, _ in found[: within.limit]]
+
+
+def distinctive(text: str, ordinary: Set[str] = ROUTINE) -> dict[str, str]:
+    """Each distinctive stem, with a word that has it."""
+    stems = ((terms(word), word) for word in sorted(words(text)))
+    return {found[0]: word for found, word in stems if found and found[0] not in ordinary}
+
+
+def subject_of(question: str) -> dict[str, str]:
+    """What to look for. "Why did the build fail?" has nothing but everyday words to offer."""
+    found = distinctive(question) or distinctive(question, ordinary=frozenset())
+    return dict(islice(found.items(), SUBJECT_WORDS))
+
+
+def _near_misses(store: CaptureStore, query: str, within: Filter) -> list[tuple[MessageHit, str]]:
+    if not (subject := subject_of(query)):
+        return []
+    wider = replace(within, limit=max(within.limit, CANDIDATES))
+    found = _matches(store, " OR ".join(map(literal, subject.values())), wider)
+    held = {text: len(subject.keys() & terms(unspaced(text))) for _, text in found}
+    # Of bare words, one of two is no match: whoever typed them meant both.
+    least = max(NEAR_MISS * len(subject), 1 if is_question(query) else 2)
+    near = (match for match in found if held[match[1]] >= least)
+    return sorted(near, key=lambda match: -held[match[1]])
+
+
+def _matches(store: CaptureStore, expression: str, within: Filter) -> list[tuple[MessageHit, str]]:
+    """Each with the start of its text."""
     rows = store.database.query(_SEARCH, vars(within) | {"query": expression})
     return [
-        MessageHit(session, agent, project, title, author, role, at, *_highlighted(snippet), score)
-        for session, agent, project, title, author, role, at, snippet, score in rows
+        (MessageHit(session, agent, project, title, by, role, at, *_highlighted(cut), score), text)
+        for session, agent, project, title, by, role, at, cut, score, text in rows
     ]
 
 

@@ -32,7 +32,11 @@ def captured(ask, project_dir):
         (['"invoice export"'], ["codex"]),
         (["cust*"], ["codex"]),
         (["导出", "--all-projects"], ["cursor"]),
-        (["invoice OR join"], []),
+        (["invoice OR join"], ["claude"]),  # no operator, or Codex would match too
+        (["Does the invoice model still need its join?"], ["claude"]),
+        (["invoice", "model", "join", "postgres"], ["claude"]),
+        (["invoice", "postgres"], []),
+        (["Which kettle descaler suits an invoice?"], []),
     ],
 )
 def test_filters_and_syntax(captured, ask, arguments, expected):
