@@ -110,7 +110,8 @@ def subtitle(summary: Summary) -> str:
 def _totals(receipt: Receipt) -> Table:
     sent, direct = receipt.input_tokens, receipt.direct_input_tokens
     cached = receipt.usage["cache_read"], receipt.direct_cache_read_tokens
-    avoided = f"{tokens(receipt.avoided_tokens)} ({percent(receipt.avoided_percent)})"
+    avoided = f"{tokens(abs(receipt.avoided_tokens))} ({percent(abs(receipt.avoided_percent))})"
+    avoided += " more" * (receipt.avoided_tokens < 0)
     rows: list[tuple[str, ...]] = [
         ("", "Used", "Direct (est.)", "Avoided (est.)"),
         ("Input tokens", tokens(sent), tokens(direct), avoided),
@@ -120,9 +121,9 @@ def _totals(receipt: Receipt) -> Table:
     if receipt.side_model_tokens:
         rows.append(("Side-model tokens", tokens(receipt.side_model_tokens), "", ""))
     if receipt.cost_usd is not None and receipt.direct_cost_usd is not None:
-        saved = dollars(receipt.saved_usd or 0)
-        if not receipt.requests_without_dollars:
-            saved += f" ({percent(receipt.saved_percent)})"
+        usd, share = receipt.saved_usd or 0, f" ({percent(abs(receipt.saved_percent))})"
+        saved = dollars(abs(usd)) + share * (not receipt.requests_without_dollars)
+        saved += " more" * (usd < 0)
         rows.append(("Cost", dollars(receipt.cost_usd), dollars(receipt.direct_cost_usd), saved))
     if receipt.claims_nothing:
         return Table([row[:2] for row in rows])
@@ -222,12 +223,8 @@ def footnotes(receipt: Receipt) -> Iterator[str]:
 def _lifetime(receipt: Receipt) -> str:
     ever = receipt.lifetime
     size = amount(ever.saved_usd, ever.saved_percent)
-    verb = "added" if ever.avoided_tokens < 0 else "avoided"
-    facts = [
-        counted(ever.sessions, "session"),
-        f"{tokens(abs(ever.avoided_tokens))} tokens {verb}",
-        f"{size} {'lost' if ever.saved_percent < 0 else 'saved'}",
-    ]
+    result = f"{size} {'lost' if ever.saved_percent < 0 else 'saved'}"
+    facts = [counted(ever.sessions, "session"), result if ever.saved_percent else "nothing saved"]
     if ever.expansions:
         facts.append(f"{counted(ever.expansions, 'original')} fetched")
     return f"Lifetime: {', '.join(facts)}."

@@ -50,30 +50,39 @@ def is_loss(summary: Summary) -> bool:
     return (summary.saved_percent or summary.avoided_tokens) < 0
 
 
+def is_negligible(usd: float | None, share: float) -> bool:
+    """Under one percent or one cent, which is not worth interrupting anyone for."""
+    return abs(share) < 1 or (usd is not None and usd * share > 0 and abs(usd) < 0.01)
+
+
+def outcome(summary: Summary, about: str = "about ") -> str:
+    """What Killick did to the bill, in a few words. Tokens stay out: most are cached and cheap."""
+    would = summary.observed if summary.claims_nothing else None
+    usd, share = (would or summary).saved_usd, (would or summary).saved_percent
+    size = about + amount(usd, share)
+    if not share:
+        return "observing, nothing to save yet" if would else "nothing saved yet"
+    if summary.subscription and usd is None:
+        result = f"saved {size} of your usage" if share > 0 else f"added {size} to your usage"
+    else:
+        result = f"saved {size}" if share > 0 else f"lost {size}"
+    return f"observing, would have {result}" if would else result
+
+
 def stop_message(summary: Summary) -> str:
-    facts = [counted(summary.requests, "call"), f"{tokens(summary.input_tokens)} tokens in"]
-    if summary.avoided_tokens:
-        verb = "avoided" if summary.avoided_tokens > 0 else "added"
-        facts.append(f"{tokens(abs(summary.avoided_tokens))} {verb}")
-    if summary.memories_recalled:
-        facts.append(f"{counted(summary.memories_recalled, 'memory', 'memories')} recalled")
-    line = f"Killick: {verdict(summary)}. {', '.join(facts)}."
-    return f"{line}\n{summary.warning}" if summary.warning else line
+    """Empty if there is nothing worth saying."""
+    told = (summary.claims_nothing and summary.observed) or summary
+    lines = [summary.warning] if summary.warning else []
+    if not is_negligible(told.saved_usd, told.saved_percent):
+        result = outcome(summary)
+        lines.insert(0, f"{result[0].upper()}{result[1:]} in this session.")
+    return "Killick: " + "\n".join(lines) if lines else ""
 
 
 def status_line(summary: Summary) -> str:
-    size = amount(summary.saved_usd, summary.saved_percent)
-    if summary.claims_nothing and (would := summary.observed):
-        verb = "lose" if would.saved_percent < 0 else "save"
-        parts = [f"observing, would {verb} ~{amount(would.saved_usd, would.saved_percent)}"]
-    elif summary.claims_nothing:
-        parts = ["nothing saved yet"]
-    else:
-        parts = [f"{'lost' if is_loss(summary) else 'saved'} ~{size}"]
-    if summary.avoided_tokens > 0:
-        parts.append(f"{tokens(summary.avoided_tokens)} tokens avoided")
+    parts = [outcome(summary, about="~")]
     if summary.memories_recalled:
-        parts.append(f"{summary.memories_recalled} recalled")
+        parts.append(f"{counted(summary.memories_recalled, 'memory', 'memories')} recalled")
     if summary.cache_lapses:
         parts.append(cache_status(summary.cache_lapses, time.time()))
     if summary.warning:

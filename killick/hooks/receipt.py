@@ -15,8 +15,8 @@ from receipts.wording import stop_message
 def on_stop(home: Path, event: dict[str, Any]) -> dict[str, Any] | None:
     if not shows_messages(event) or not (summary := summary_for(home, event)):
         return None
-    if is_on(home, "receipts.on_stop"):
-        return {"systemMessage": stop_message(summary)}
+    if (message := stop_message(summary)) and is_on(home, "receipts.on_stop"):
+        return {"systemMessage": message}
     return {"systemMessage": f"Killick: {summary.warning}"} if summary.warning else None
 
 

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -9,7 +10,9 @@ from killick_core.local.project import project_at
 from killick_core.model.call import Ending, Incident, Speaker
 from killick_core.model.conversation import Text
 from receipts import wording
-from receipts.entries import Event, Kind, Source
+from receipts.entries import Event, Figures, Kind, Source
+from receipts.reading import Account
+from receipts.summary import summarise
 from tests.receipts.sessions import Session, words
 from tests.support.files import files_holding
 
@@ -233,7 +236,7 @@ def test_the_stop_hook_speaks_only_where_it_is_safe(cli, session, event, speaks)
 
 
 def test_the_stop_hook_can_be_turned_off(cli, session, monkeypatch):
-    session.work(1)
+    session.save_something()
     monkeypatch.setenv("KILLICK_RECEIPTS__ON_STOP", "false")
     assert cli("hook", "stop", input='{"session_id": "s-1"}').stdout == ""
 
@@ -298,3 +301,21 @@ def test_four_failures_are_three_repeats_in_every_format(cli, session, output, i
         session.use_tool(output, "Bash", is_error=is_error, command="make")
         session.call()
     assert receipt(cli)["hygiene"]["repeated_failures"] == 3
+
+
+@pytest.mark.parametrize(
+    ("usd", "share", "line"),
+    [
+        (0.46, 18, "Killick: Saved about $0.46 (18%) in this session."),
+        (-0.2, -3, "Killick: Lost about $0.20 (3.0%) in this session."),
+        (None, 18, "Killick: Saved about 18% of your usage in this session."),
+        (None, -3, "Killick: Added about 3.0% to your usage in this session."),
+        (None, 0.6, ""),
+        (-0.0021, -4, ""),
+        (0, 0, ""),
+    ],
+)
+def test_a_turn_ends_with_money_or_with_silence(usd, share, line):
+    summary = summarise(Account(Figures(), {}))
+    changes = {"saved_usd": usd, "saved_percent": share, "subscription": usd is None}
+    assert wording.stop_message(replace(summary, avoided_tokens=910_500, **changes)) == line
