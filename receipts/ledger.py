@@ -155,6 +155,15 @@ class Ledger:
                 inherited = inherited or trace
         return inherited
 
+    def session_of_run(self, run: str) -> str:
+        """The one whose main conversation was last answered in a `killick run`, if any."""
+        sql = (
+            "SELECT session FROM calls WHERE run = ? AND history_tokens"
+            " AND thread = '' AND NOT side ORDER BY id DESC LIMIT 1"
+        )
+        row = self.database.first(sql, (run,)) if self.database.path.exists() else None
+        return row[0] if row else ""
+
     def has_seen(self, session: str, key: str) -> bool:
         sql = "SELECT 1 FROM events WHERE session = ? AND key = ? LIMIT 1"
         return self.database.first(sql, (storable(session), key)) is not None

@@ -2,12 +2,13 @@
 
 import os
 import secrets
+import shlex
 import shutil
 import sys
 import sysconfig
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -25,7 +26,8 @@ from killick.launch.leases import Running
 from killick.launch.networks import network_for_run
 from killick.launch.ports import Port
 from killick.launch.proxies import leased_proxy
-from killick.output import styled
+from killick.output import printable, styled
+from killick_core.agents import agent_named
 from killick_core.errors import KillickError
 from killick_core.local.home import find_home, has_room
 from killick_core.local.launches import Launch, prune_launches
@@ -103,7 +105,7 @@ def run(private: bool, program: str, arguments: tuple[str, ...]) -> None:
         if settings.embeddings.enabled and not runtime.is_installed():
             _say(f"recall uses keywords alone: {runtime.MISSING}. {runtime.REMEDY}")
         code = _run(executable, invocation, wiring)
-        _print_receipt(port, settings, launch.run)
+        _print_receipt(port, settings, launch, program)
     sys.exit(code)
 
 
@@ -170,7 +172,7 @@ def _locate(program: str) -> str:
     )
 
 
-def _print_receipt(port: Port, settings: Settings, run: str) -> None:
+def _print_receipt(port: Port, settings: Settings, launch: Launch, program: str) -> None:
     """Whatever goes wrong here, the exit code stays the agent's."""
     from receipts.reading import Scope
     from receipts.render import as_text
@@ -179,12 +181,26 @@ def _print_receipt(port: Port, settings: Settings, run: str) -> None:
     with suppress(KeyboardInterrupt), _ignoring_closed_stderr():  # the user may not wait
         try:
             port.wait_until_recorded()
-            if receipt := receipt_for(port.home, settings, Scope(run=run)):
+            if receipt := receipt_for(port.home, settings, Scope(run=launch.run)):
                 click.echo(f"\n{as_text(receipt, styled)}", err=True)
+                if command := _resume_command(port.home, launch, program):
+                    click.echo(f"\nTo resume through Killick:\n  {command}", err=True)
             else:
                 _say("no model call passed through Killick")
         except KillickError as error:
             _say(f"no receipt: {error}")
+
+
+def _resume_command(home: Path, launch: Launch, program: str) -> str | None:
+    """The agent prints one of its own, which would go direct."""
+    from receipts.ledger import Ledger
+
+    form = agent_named(Path(program).stem).resume_arguments
+    with closing(Ledger(home)) as ledger:
+        if not form or not (session := ledger.session_of_run(launch.run)):
+            return None
+    words = ["killick", "run", *["--private"] * launch.private, program]
+    return printable(shlex.join(words + [word.format(session) for word in form]))
 
 
 def _say(message: str) -> None:

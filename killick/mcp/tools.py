@@ -19,7 +19,7 @@ from memory.store.memories import MemoryStore
 from memory.store.records import Memory, Origin
 from receipts.entries import Event, Kind, Source
 from receipts.ledger import Ledger
-from receipts.reading import Scope, latest_session, read_calls
+from receipts.reading import Scope, latest_session
 
 if TYPE_CHECKING:
     from memory.recall.ranking import Searcher
@@ -117,8 +117,7 @@ class Tools:
         if not self.run:
             return ""
         with closing(Ledger(self.home)) as ledger:
-            calls = read_calls(ledger, Scope(run=self.run))
-        return next((call.session for call in reversed(calls) if call.history_tokens), "")
+            return ledger.session_of_run(self.run)
 
     @cached_property
     def _searcher(self) -> "Searcher":

@@ -69,7 +69,8 @@ class Agent(NamedTuple):
     transcript_glob: str = ""  # matches the transcript that its stop hook names
     notes_usage: bool = False  # of every call, so `killick profile` can replay its transcripts
 
-    # Its environment.
+    # Its command line and environment.
+    resume_arguments: tuple[str, ...] = ()  # with {} for the session's id
     shell_variables: tuple[str, ...] = ()  # set in the commands that it runs
     session_variables: tuple[str, ...] = ()  # those that hold its session's id
     home_variables: tuple[str, ...] = ()  # move its files

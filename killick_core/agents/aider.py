@@ -17,4 +17,5 @@ AGENT = Agent(
     prompt_suffix=r"# (?:\*SEARCH/REPLACE block\*|V4A Diff Format|File editing) [Rr]ules:\n"
     r"|To suggest changes to a file you MUST return the entire content",
     has_reader=False,
+    resume_arguments=("--restore-chat-history",),
 )

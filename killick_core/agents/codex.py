@@ -64,4 +64,5 @@ AGENT = Agent(
     session_variables=("CODEX_THREAD_ID",),
     home_variables=("CODEX_HOME",),
     ca_variables=("CODEX_CA_CERTIFICATE",),
+    resume_arguments=("resume", "{}"),
 )

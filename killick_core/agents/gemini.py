@@ -60,4 +60,5 @@ AGENT = Agent(
     shell_variables=("GEMINI_CLI",),
     session_variables=("GEMINI_SESSION_ID",),
     home_variables=("GEMINI_CLI_HOME",),
+    resume_arguments=("--resume", "latest"),
 )

@@ -35,4 +35,5 @@ AGENT = Agent(
         "subagent": "set agent.{name}.disable to true",
     },
     shell_variables=("OPENCODE",),
+    resume_arguments=("--session", "{}"),
 )

@@ -251,3 +251,15 @@ def test_the_exit_code_is_the_agents_when_no_one_reads_the_receipt(
     os.close(writer)
     process.communicate(prompts)
     assert process.returncode == 7
+
+
+def test_the_way_to_resume_stays_behind_killick(shared, cli, tmp_path, monkeypatch):
+    named = AGENT.replace("sys.stdin", "['Hello']").replace(
+        "urlopen(url, json.dumps(body).encode())",
+        "urlopen(urllib.request.Request(url, json.dumps(body).encode(), {'x-session-id': 'a b'}))",
+    )
+    (tmp_path / "claude").write_text(f"#!{sys.executable}\n{named}")
+    (tmp_path / "claude").chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    said = cli("run", "--private", "claude").stderr
+    assert said.endswith("\n  killick run --private claude --resume 'a b'\n")
