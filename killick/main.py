@@ -9,23 +9,27 @@ from killick_core.errors import KillickError
 
 # Summaries by heading. `git-hooks` is the function `git_hooks` in `killick/commands/git_hooks.py`.
 COMMANDS: dict[str, dict[str, str]] = {
-    "Start": {
+    "Everyday": {
         "run": "Run an agent through Killick: killick run claude",
-        "demo": "See a whole session, against a simulated provider",
-        "profile": "Estimate what Killick would have saved on past sessions",
+        "status": "Say whether it is working, and what it saved",
+        "receipt": "Show what a session cost, against going direct",
+        "memory": "Add, list, search and edit memories",
+        "dashboard": "Open the local dashboard",
+        "config": "List, get and set settings",
         "doctor": "Check the setup, and say how to mend it",
     },
+    "Trying it out": {
+        "demo": "See a whole session, against a simulated provider",
+        "profile": "Estimate what Killick would have saved on past sessions",
+    },
     "Sessions": {
-        "receipt": "Show what a session cost, against going direct",
         "overhead": "Show what tools, skills and instructions cost",
-        "sessions": "List the sessions in the ledger",
+        "sessions": "List sessions, with what each cost",
         "prices": "Show models' prices, or download the current ones",
-        "dashboard": "Open the local dashboard",
         "inspect": "Show what the model sees now",
         "expand": "Print an original that compaction left out",
     },
     "Memory": {
-        "memory": "Add, list, search and edit memories",
         "docs": "Index the project's documents",
         "question": "Keep track of open questions",
         "review": "Approve, dispute, verify or supersede a memory",
@@ -58,6 +62,7 @@ COMMANDS: dict[str, dict[str, str]] = {
     },
 }
 _NAMES = [name for group in COMMANDS.values() for name in group]
+_SHOWS_ALL = "killick.shows_all"
 
 
 class LazyGroup(click.Group):
@@ -72,10 +77,15 @@ class LazyGroup(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, _NAMES))
-        for heading, group in COMMANDS.items():
+        shows_all = ctx.meta.get(_SHOWS_ALL)
+        groups = COMMANDS if shows_all else {"Commands": COMMANDS["Everyday"]}
+        width = max(len(name) for group in groups.values() for name in group)
+        for heading, group in groups.items():
             with formatter.section(heading):
                 formatter.write_dl([(name.ljust(width), text) for name, text in group.items()])
+        if not shows_all:
+            formatter.write_paragraph()
+            formatter.write_text("`killick --help-all` lists the rest.")
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -89,8 +99,23 @@ class LazyGroup(click.Group):
             raise click.ClickException(": ".join(map(str, cause))) from error
 
 
+def _show_all(ctx: click.Context, _: click.Parameter, asked: bool) -> None:
+    if asked and not ctx.resilient_parsing:
+        ctx.meta[_SHOWS_ALL] = True
+        click.echo(ctx.get_help())
+        ctx.exit()
+
+
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="killick")
+@click.option(
+    "--help-all",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_all,
+    help="List every command and exit.",
+)
 def killick() -> None:
     """Killick sits between a coding agent and its model API. It makes long sessions cheaper,
     gives every agent one memory, and prints a receipt.

@@ -1,7 +1,6 @@
 """The path of a request: from each agent, through the proxy, to an upstream."""
 
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict
@@ -16,6 +15,7 @@ from killick.launch.agents.launcher import Launcher
 from killick.launch.agents.wiring import LOOPBACK, Wiring
 from killick.launch.config_edits.journal import Journal
 from killick.launch.ports import Port
+from killick.output import local_time
 from killick_core.build import build
 from killick_core.errors import KillickError
 from killick_core.local.database import DatabaseError
@@ -51,9 +51,7 @@ def check_proxy(port: Port) -> Iterator[Finding]:
         detail = f"not running on {where}, so {', '.join(needing)} cannot reach a model"
         yield Finding("proxy", "failure", detail, _START)
     else:
-        yield Finding(
-            "proxy", "warning", f"not running on {where}", f"`killick run` starts its own. {_START}"
-        )
+        yield Finding("proxy", "ok", "not running, which is fine: `killick run` starts its own")
 
 
 def check_upstreams(port: Port, settings: Settings) -> Iterator[Finding]:
@@ -67,6 +65,18 @@ def check_upstreams(port: Port, settings: Settings) -> Iterator[Finding]:
 
 
 def check_agents(port: Port, settings: Settings) -> Iterator[Finding]:
+    for finding in check_routes(port):
+        yield finding
+        if agent := LAUNCHERS.get(finding.check):
+            try:
+                yield from check_network(port, settings, agent)
+            except KillickError as error:
+                if str(error) != finding.detail:
+                    yield _unreadable(agent, error)
+
+
+def check_routes(port: Port) -> Iterator[Finding]:
+    """Whether each agent goes through Killick. No host is contacted."""
     try:
         with closing(Ledger(port.home)) as ledger:
             seen = latest_calls(ledger)
@@ -76,18 +86,27 @@ def check_agents(port: Port, settings: Settings) -> Iterator[Finding]:
     for agent in present:
         try:
             yield _routing(agent, Wiring(port.home, port.number), seen.get(agent.name))
-            yield from check_network(port, settings, agent)
         except KillickError as error:
-            yield Finding(agent.name, "failure", str(error), "Mend that file.")
-    if not present:
+            yield _unreadable(agent, error)
+    if others := [at for name, at in seen.items() if name not in [a.name for a in present]]:
+        yield Finding("others", "ok", _evidence(max(others)))
+    elif not present:
         remedy = f"Install one, for example: {next(iter(LAUNCHERS.values())).package}"
         yield Finding("agents", "warning", "no known agent is on your PATH", remedy)
 
 
+def _unreadable(agent: Launcher, error: KillickError) -> Finding:
+    return Finding(agent.name, "failure", str(error), "Mend that file.")
+
+
+def _evidence(last_call: float | None) -> str:
+    return (
+        f"last call through Killick at {local_time(last_call)}" if last_call else "no call seen yet"
+    )
+
+
 def _routing(agent: Launcher, wiring: Wiring, last_call: float | None) -> Finding:
     name, installed = agent.name, _is_installed(agent, wiring.home)
-    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(last_call)) if last_call else None
-    evidence = f"last call through Killick at {when}" if when else "no call seen yet"
     if reason := agent.bypass():
         return Finding(name, "warning", reason, "Change that to use Killick with this agent.")
     routed = all(map(wiring.leads_here, agent.base_urls()))
@@ -109,7 +128,7 @@ def _routing(agent: Launcher, wiring: Wiring, last_call: float | None) -> Findin
         detail = "your HTTP_PROXY or ALL_PROXY would capture its requests to Killick"
         return Finding(name, "failure", detail, f"Add {','.join(LOOPBACK)} to NO_PROXY.")
     how = "always routed" if routed else f"routed only by `killick run {name}`"
-    return Finding(name, "ok", f"{how}; {evidence}")
+    return Finding(name, "ok", f"{how}; {_evidence(last_call)}")
 
 
 def _upstream_fault(name: str, url: str, port: Port) -> Finding | None:

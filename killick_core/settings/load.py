@@ -32,7 +32,7 @@ def settings_from(sources: dict[str, Table]) -> Settings:
     problems = Problems()
     settings: Settings = convert(Settings, reduce(merged, sources.values()), problems)
     if problems:
-        lines = (f"{source_of(k, sources)}: {_explain(k, why)}" for k, why in problems.items())
+        lines = (f"{source_of(k, sources)}: {explain(k, why)}" for k, why in problems.items())
         raise SettingsError("\n".join(lines))
     return settings
 
@@ -112,7 +112,7 @@ def _refuse_untrusted(path: Path, table: Table) -> None:
             )
 
 
-def _explain(keys: Keys, problem: str | None) -> str:
+def explain(keys: Keys, problem: str | None) -> str:
     from difflib import get_close_matches
 
     name = ".".join(keys)

@@ -82,7 +82,7 @@ class Journal:
         write_private(self._file, msgspec.json.encode(record))
         try:
             for entry, text in planned:
-                _write(Path(entry.path), text)
+                replace_text(Path(entry.path), text)
         except KillickError:
             self.undo()
             raise
@@ -114,7 +114,7 @@ class Journal:
             write_private(self._file, msgspec.json.encode(record))
             for path, text in texts.items():
                 if text != _read(path):
-                    _write(path, text)
+                    replace_text(path, text)
             raise
 
     def _read(self) -> _Record:
@@ -187,7 +187,7 @@ def _put_back(entry: _Entry, text: str) -> None:
             with suppress(OSError):  # the agent has put its own files there
                 Path(folder).rmdir()
     elif text != _read(path):
-        _write(path, text)
+        replace_text(path, text)
 
 
 def _take_back(text: str, step: _Step, path: Path) -> str:
@@ -230,7 +230,7 @@ def _read(path: Path) -> str:
     return ""
 
 
-def _write(path: Path, text: str) -> None:
+def replace_text(path: Path, text: str) -> None:
     """Replace the text atomically, keeping the file's encoding, mode and any link to it."""
     target = path.resolve()
     with file_errors("write", path):
