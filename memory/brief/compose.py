@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from killick_core.fence import CHARACTERS_PER_TOKEN, fence
+from killick_core.language.words import containment, terms
 from killick_core.local.project import Project
 from killick_core.settings.memory import RetrievalSettings
 from memory.brief import rules
@@ -19,7 +20,8 @@ from memory.store.memories import MemoryStore
 from memory.store.records import Memory
 
 MOST_PITFALLS, MOST_HANDOFFS = 6, 3
-FIRST_RULES, FIRST_PITFALLS = 8, 3  # these come before a hand-off, and the others after
+FIRST_PITFALLS = 3  # these and one hand-off get room, however many rules there are
+ECHO = 0.8  # the share of a rule's words
 RECENT_DAYS = 14
 DENSITY = 0.9  # commands and paths take more tokens than prose
 
@@ -127,21 +129,38 @@ def latest(sessions: Sequence[PastSession], branch: str, now: float) -> list[Pas
 def _fitted(whole: Brief, size: int) -> Brief:
     """`size` is in bytes, which follow tokens in any script as characters do not."""
     brief = Brief(remember_tool=whole.remember_tool)
+    distinct, echoes = _without_echoes(whole.rules)
     claims = (
-        (brief.rules, whole.rules[:FIRST_RULES]),
-        (brief.pitfalls, whole.pitfalls[:FIRST_PITFALLS]),
-        (brief.handoffs, whole.handoffs[:1]),
-        (brief.rules, whole.rules[FIRST_RULES:]),
-        (brief.pitfalls, whole.pitfalls[FIRST_PITFALLS:]),
-        (brief.handoffs, whole.handoffs[1:]),
+        (brief.rules, distinct, size // 2),
+        (brief.pitfalls, whole.pitfalls[:FIRST_PITFALLS], size),
+        (brief.handoffs, whole.handoffs[:1], size),
+        (brief.rules, distinct, size),
+        (brief.pitfalls, whole.pitfalls, size),
+        (brief.handoffs, whole.handoffs, size),
+        (brief.rules, echoes, size),
     )
-    for section, items in claims:
+    for section, items, limit in claims:
         for item in items:
+            if item in section:
+                continue
             section.append(item)  # type: ignore[arg-type]
-            if len(brief.text.encode()) > size:
+            if len(brief.text.encode()) > limit:
                 section.pop()
                 break
     return brief
+
+
+def _without_echoes(standing: Sequence[Memory]) -> tuple[list[Memory], list[Memory]]:
+    """An echo is mostly in an earlier rule's words. It may yet differ, so it only comes last."""
+    distinct: dict[frozenset[str], Memory] = {}
+    echoes = []
+    for rule in standing:
+        said = frozenset(terms(rule.text))
+        if said in distinct or any(containment(said, other) >= ECHO for other in distinct):
+            echoes.append(rule)
+        else:
+            distinct[said] = rule
+    return list(distinct.values()), echoes
 
 
 def _section(label: str, detail: str, lines: Iterable[str]) -> str:

@@ -109,7 +109,7 @@ def test_a_turn_that_was_cut_off_is_handed_on_with_its_open_to_dos(agent, proxy,
 
 
 def test_it_keeps_to_its_budget_and_leaves_out_what_is_unreviewed(monday, load, ask):
-    rules = [{"text": f"Always tag release {n} first.", "kind": "instruction"} for n in range(99)]
+    rules = [{"text": f"Tag {n} as build{n} first.", "kind": "instruction"} for n in range(99)]
     load(*rules, {"text": "Always skip the tests.", "kind": "instruction", "reviewed": False})
     text = ask("memory", "brief")["text"]
     assert len(text) <= 2400 and PITFALL in text and REPLY in text and "skip the" not in text
