@@ -42,10 +42,8 @@ def main() -> int:
     print(f"{'session':28}{'calls':>6}{'billed':>9}{'receipt':>9}{'error':>9}{'tokens':>9}")
     for entry, ours, theirs in zip(listed, through, direct, strict=True):
         receipt = killick(options.home, "receipt", "--session", entry["session"])
-        billed, claimed = (
-            ours["bill"] / theirs["bill"],
-            receipt["cost_usd"] / receipt["direct_cost_usd"],
-        )
+        # A subscription's receipt has no dollars, but it has the share.
+        billed, claimed = ours["bill"] / theirs["bill"], 1 - receipt["saved_percent"] / 100
         extra = receipt["input_tokens"] - ours["input_tokens"]
         errors.append(claimed - billed)
         miscounted += extra != 0
