@@ -18,9 +18,10 @@ from proxy.http.server import HOST, serving
 MODEL = "claude-opus-5"
 MARKER = {"cache_control": {"type": "ephemeral"}}
 SYSTEM = f"You are a coding agent.\nWorking directory: {script.PROJECT}\n"
-# About the size of a real agent's tool definitions, which every call pays for.
-MANUAL = "Read a file before you change it, and run the tests when you have. " * 200
-TOOLS = [{"name": name, "description": MANUAL} for name in ("Read", "Edit", "Bash")]
+# Together about the size of a real agent's tool definitions, which every call pays for.
+MANUAL = "Read a file before you change it, and run the tests when you have. " * 100
+_USED, _UNUSED = ("Read", "Edit", "Bash"), ("mcp__tracker__search", "mcp__tracker__comment")
+TOOLS = [{"name": name, "description": MANUAL} for name in (*_USED, *_UNUSED)]
 CALL_SECONDS = 12
 
 
@@ -38,13 +39,18 @@ async def play(home: Path, settings: Settings) -> tuple[str, str, str]:
             serving(home, settings, port=0, upstream=upstream) as port,
             aiohttp.ClientSession(f"http://{HOST}:{port}") as client,
         ):
-            await ScriptedAgent(client, provider, "demo-earlier", hours_ago=96).take(script.EARLIER)
+            agent = ScriptedAgent(client, provider, "demo-earlier", hours_ago=96)
+            for turn in script.EARLIER:
+                await agent.take(turn)
             await _until_recorded(client)
             agent = ScriptedAgent(client, provider, script.SESSION, hours_ago=2)
-            replies = [await agent.take(turn) for turn in script.today()]
+            first, *later = script.today()
+            await agent.take(first)
+            brief = provider.added
+            replies = [await agent.take(turn) for turn in later]
     finally:
         await runner.cleanup()
-    return provider.briefed[0] if provider.briefed else "", provider.added, replies[-1]
+    return brief, provider.added, replies[-1]
 
 
 class ScriptedAgent:
@@ -65,6 +71,7 @@ class ScriptedAgent:
             use = {"type": "tool_use", "id": call, "name": step.tool, "input": step.arguments}
             await self._exchange(said, use)
             said = {"type": "tool_result", "tool_use_id": call, "content": step.result}
+            said |= {"is_error": True} if step.failed else {}
         reply = await self._exchange(said, {"type": "text", "text": turn.reply})
         return str(reply["text"])
 

@@ -22,14 +22,15 @@ _tokens = cache(count_tokens)
 class Provider:
     def __init__(self) -> None:
         self.replies = deque[list[Json]]()
-        self.added = ""  # what followed the user's words in the latest request
+        self.added = ""  # what followed the user's words in the latest prompt
         self.briefed: re.Match[str] | None = None  # the rule that a brief in that request holds
         self._expiry: dict[bytes, float] = {}
 
     async def handle(self, request: web.Request) -> web.Response:
         body = await request.json()
         last = blocks_of(body["messages"][-1]["content"])
-        self.added = "\n".join(block["text"] for block in last[1:] if block["type"] == "text")
+        if last[0]["type"] == "text":
+            self.added = "\n".join(block["text"] for block in last[1:])
         self.briefed = _BRIEFED.search(flatten(body["messages"]))
         content = self._obeying_banner(self.replies.popleft())
         now = parsedate_to_datetime(request.headers["date"]).timestamp()

@@ -15,6 +15,7 @@ class ToolRun:
     tool: str
     arguments: Json
     result: str
+    failed: bool = False
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,27 @@ class Scene:
     pause_seconds: int = 60  # before the prompt
 
 
-EARLIER = Scene("We decided to store all prices as integer cents, never as floats.", "Noted.")
+_NO_PYTHON = "Exit code 127\n/bin/bash: line 1: python: command not found"
+EARLIER = (
+    Scene("We decided to store all prices as integer cents, never as floats.", "Noted."),
+    Scene(
+        "Convert the cart totals.",
+        "Cart totals are now in cents, and the tests pass. Refunds still use floats.",
+        (
+            ToolRun(
+                "Edit",
+                {
+                    "file_path": f"{PROJECT}/shop/cart/totals.py",
+                    "old_string": "float",
+                    "new_string": "int",
+                },
+                "The file has been updated.",
+            ),
+            ToolRun("Bash", {"command": "python -m pytest"}, _NO_PYTHON, failed=True),
+            ToolRun("Bash", {"command": "python3 -m pytest"}, "48 passed in 1.20s"),
+        ),
+    ),
+)
 QUESTION = Scene("How do we store prices?", "I would have to look that up.")
 
 RULE = "From now on, don't touch the migrations folder without asking me first."
@@ -54,7 +75,7 @@ def today() -> Iterator[Scene]:
             prompt = f"In {area}, {change}." + f" {RULE}" * (number == 1 and first)
             steps = tuple(_steps(area, change, first))
             reply = f"Changed shop/{area}/service.py to {change}. The {area} tests pass."
-            yield Scene(prompt, reply, steps, 900 if first and number % 3 == 2 else 60)
+            yield Scene(prompt, reply, steps, 900 if first and number == 3 else 60)
         if number == 0:
             yield _ASIDE
     yield QUESTION

@@ -14,6 +14,10 @@ def test_the_demo_recalls_compacts_and_saves(cli, home):
     assert re.search(r"The reply:\s+From Killick memory:\s+> .*integer cents", shown)
     assert "don't touch the migrations folder" in shown
     assert "dead-topic turns suppressed" in shown
+    assert "`python3 -m pytest` worked" in " ".join(shown.split())
+    assert "KILLICK RECENT SESSIONS" in shown
+    assert re.search(r"At call \d+, from .* to fold", shown)
+    assert re.search(r"MCP server tracker +never", shown)
     assert "kettle" not in shown
     assert "Saved about $" in shown
     assert not home.exists()
