@@ -6,7 +6,7 @@ each of those calls, and the ledger's own model prices the plans. Nothing is sen
 
 import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from compaction.planner import Planned
@@ -17,9 +17,11 @@ from killick_core.model.billing import billing_of
 from killick_core.model.call import Call, Ending, Outcome, Speaker
 from killick_core.model.conversation import Conversation, Message, Preamble, Role
 from killick_core.model.plan import Plan
+from killick_core.model.standing import Inventory, opening_of
 from killick_core.model.usage import FIVE_MINUTES, ONE_HOUR, Usage
 from killick_core.settings import Settings
 from killick_core.settings.model import ModelSettings
+from memory.brief.learning import Preview
 from memory.capture.sources import describe, read_transcript
 from memory.capture.transcript import Location, Record, Transcript
 from proxy.features import Situation
@@ -27,8 +29,9 @@ from proxy.features.compactor import Compactor
 from proxy.stores import Stores
 from receipts.bookkeeping import enter
 from receipts.ledger import Ledger
+from receipts.overhead import Spent
 from receipts.reading import Scope, list_sessions, read_account
-from receipts.summary import Summary, summarise
+from receipts.summary import Summary, percent_of, summarise
 
 PROVIDERS = {agent.name: agent.provider for agent in AGENTS if agent.notes_usage}
 
@@ -37,7 +40,10 @@ PROVIDERS = {agent.name: agent.provider for agent in AGENTS if agent.notes_usage
 class Profile:
     total: Summary
     sessions: list[Summary]  # the one that would have saved most first
-    problems: list[str] = field(default_factory=list)
+    compactions: int
+    standing: Spent
+    brief: Preview
+    problems: list[str]
 
 
 def profile(sources: Iterable[Location], settings: Settings) -> Profile:
@@ -47,6 +53,7 @@ def profile(sources: Iterable[Location], settings: Settings) -> Profile:
     )
     settings = replace(settings, compaction=compaction, model=ModelSettings())
     problems, seen = [], set[tuple[float, Usage | None]]()
+    brief, compactions = Preview(), 0
     with tempfile.TemporaryDirectory(prefix="killick-profile-") as folder:
         stores = Stores(Path(folder))
         ledger, compactor = stores.ledger, Compactor(stores)
@@ -57,12 +64,19 @@ def profile(sources: Iterable[Location], settings: Settings) -> Profile:
                 except KillickError as error:
                     problems.append(str(error))
                     continue
-                for outcome in _replay(transcript, compactor, settings):
+                brief.add(transcript)
+                for outcome, is_compacted in _replay(transcript, compactor, settings):
                     # A resumed session's file can repeat the calls of the one before it.
                     if (call := (outcome.call.at, outcome.usage)) not in seen:
                         seen.add(call)
                         enter(ledger, outcome)
-            return Profile(summarise(read_account(ledger, Scope())), _sessions(ledger), problems)
+                        compactions += is_compacted
+            total = read_account(ledger, Scope())
+            share = percent_of(total.figures.standing_cost, total.figures.cost)
+            standing = Spent(share, total.usd(lambda each: each.figures.standing_cost))
+            return Profile(
+                summarise(total), _sessions(ledger), compactions, standing, brief, problems
+            )
         finally:
             compactor.stop()
             stores.close()
@@ -82,15 +96,23 @@ def _sessions(ledger: Ledger) -> list[Summary]:
     return list(map(summarise, accounts))
 
 
-def _replay(transcript: Transcript, compactor: Compactor, settings: Settings) -> Iterator[Outcome]:
+def _replay(
+    transcript: Transcript, compactor: Compactor, settings: Settings
+) -> Iterator[tuple[Outcome, bool]]:
+    """Each call, and whether it would have been compacted."""
     for stretch in _stretches(transcript.turns):
         planned, scale = Planned(Plan()), 1.0
         last_at: float | None = None
         for call, usage in _calls(transcript, stretch, settings):
             idle = None if last_at is None else max(call.at - last_at, 0)
             call = replace(call, token_scale=scale)
+            covered = planned.plan.covers
             planned = compactor.compact(call, planned.plan, Situation(idle, planned.carried))
-            yield Outcome(call, Ending.OK, 200, usage, Plan(), Plan(), planned.plan)
+            outcome = Outcome(call, Ending.OK, 200, usage, Plan(), Plan(), planned.plan)
+            yield (
+                replace(outcome, inventory=_inventory(call, usage)),
+                planned.plan.covers != covered,
+            )
             last_at, scale = call.at, min(max(usage.input / call.conversation.tokens, 0.8), 2.5)
 
 
@@ -142,6 +164,14 @@ def _preamble(agent: str, first: Usage, history: list[Message]) -> Preamble:
         else None
     )
     return Preamble(system=" a" * size, cache_ttl=lifetime)
+
+
+def _inventory(call: Call, usage: Usage) -> Inventory:
+    """The preamble's size is the provider's own count, so this undoes the ledger's scaling."""
+    conversation = call.conversation
+    scaled = round(conversation.preamble.tokens * conversation.tokens / usage.input)
+    opening = sum(part.tokens for message in opening_of(conversation) for part in message.standing)
+    return Inventory(tokens=scaled + opening)
 
 
 def _speaker(conversation: Conversation, thread: str) -> Speaker:

@@ -1,5 +1,6 @@
 """`killick profile`."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -12,7 +13,10 @@ from killick.options import Moment, transcripts_option
 from killick.output import json_option, print_json, printable, styled
 from killick_core.errors import KillickError
 from killick_core.local.home import find_home
+from killick_core.redact import redact
 from killick_core.settings.load import load_settings
+from memory.brief.compose import FIRST_PITFALLS
+from memory.brief.handoffs import SHORT, card
 from memory.capture.sources import find_sources, roots
 from memory.capture.transcript import Location
 from proxy import profile as replay
@@ -61,7 +65,9 @@ def profile(
 
     if as_json:
         sessions = [{"session": each.sessions[0], **_as_json(each)} for each in result.sessions]
-        print_json(_as_json(result.total) | {"sessions": sessions, "problems": result.problems})
+        extras = {"compactions": result.compactions, "standing": asdict(result.standing)}
+        listed = {"brief": _brief(result), "sessions": sessions, "problems": result.problems}
+        print_json(_as_json(result.total) | extras | listed)
     elif result.total.requests:
         click.echo(render.text(_blocks(result, len(sources) - limit), styled))
     else:
@@ -99,20 +105,36 @@ def _blocks(result: replay.Profile, left_out: int) -> Iterator[Block]:
     yield Lines("title", ["Killick profile", " · ".join(facts)])
     size = amount(would.saved_usd, would.saved_percent)
     if would.saved_percent > 0:
-        avoided = f"sending {tokens(would.avoided_tokens)} fewer tokens"
-        yield Lines("good", [f"Killick would have saved about {size}, {avoided}."])
+        how = f"with {counted(result.compactions, 'compaction')}"
+        yield Lines("good", [f"Killick would have saved about {size}, {how}."])
     elif would.saved_percent < 0:
         yield Lines("bad", [f"Killick would have cost about {size} more."])
     else:
         yield Lines("plain", ["Killick would have saved nothing: no session was worth compacting."])
     header = ("Session", "Calls", "Input", "Cost", "Would save")
     yield Table([header, *map(_row, result.sessions[:SHOWN_SESSIONS])])
-    notes = ["An estimate: it takes the same replies for granted, and leaves memory out."]
+    if result.standing.percent:
+        cost = amount(result.standing.usd, result.standing.percent)
+        lines = [
+            f"System prompts, tools, skills and instructions cost about {cost}.",
+            "After a session through Killick, `killick overhead` lists those that go unused.",
+        ]
+        yield Lines("plain", lines, "Standing context: what is sent before your first word")
+    if brief := _brief(result):
+        place = printable(project_name(result.brief.root))
+        yield Lines("plain", brief, f"The brief: what a new session in {place} would be told")
+    notes = ["An estimate of compaction alone, which takes the same replies for granted."]
     if total.unpriced_models:
         notes.append(f"No dollars for {', '.join(total.unpriced_models)}: no known price.")
     if left_out > 0:
         notes.append(f"{counted(left_out, 'older transcript')} left out. See --limit.")
     yield Lines("quiet", notes)
+
+
+def _brief(result: replay.Profile) -> list[str]:
+    pitfalls = result.brief.pitfalls(time.time())[:FIRST_PITFALLS]
+    handoff = [card(result.brief.latest, SHORT)] if result.brief.latest else []
+    return [redact(pitfall.line) for pitfall in pitfalls] + handoff
 
 
 def _row(session: Summary) -> tuple[str, ...]:

@@ -62,6 +62,17 @@ def test_a_long_session_would_have_saved_and_a_short_one_would_not(cli, home):
     assert not home.exists()
 
 
+def test_standing_context_is_priced_and_the_brief_previewed(cli):
+    path, _ = claude_transcript("only", 2)
+    reply = "The module is sound, but its retry loop still has no upper limit."
+    path.write_text(path.read_text().replace("It is fine.", reply))
+    found = json.loads(cli("profile", "--json").stdout)
+    written_once_and_read_thrice = 12_000 * (6.25 + 3 * 0.5) / 1e6
+    assert found["standing"]["usd"] == pytest.approx(written_once_and_read_thrice, rel=0.01)
+    assert reply in found["brief"][0]
+    assert "a new session in shop would be told" in cli("profile").stdout
+
+
 def test_the_latest_transcripts_are_chosen_and_the_rest_are_mentioned(cli):
     old, _ = claude_transcript("old", 1)
     os.utime(old, (0, 0))
