@@ -1,0 +1,1 @@
+"""Fetches and converts the benchmarks' public data. See docs/benchmarks.md."""
