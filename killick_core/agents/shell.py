@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 MAX_CHARS = 20_000  # past this a command line is carrying data
 
-_HEREDOC = re.compile(r"""<<-?[ \t]*\\?(['"]?)(\w+)\1""")
+# Quoted text and a here-string are passed over. A substitution in quotes may still open one.
+_HEREDOC = re.compile(r"""'[^']*'|"[^"$]*"|<<<|<<-?[ \t]*\\?(['"]?)(\w+)\1""")
 _TOKEN = re.compile(
     r"""(?P<comment>\#[^\n]*)
       | (?P<redirect>[\d&]?>>?&?|<+)
@@ -75,8 +76,7 @@ def without_heredocs(line: str) -> str:
             closing = "" if row.strip() == closing else closing
             continue
         kept.append(row)
-        if opened := _HEREDOC.search(row):
-            closing = opened[2]
+        closing = next((found[2] for found in _HEREDOC.finditer(row) if found[2]), "")
     return "\n".join(kept)
 
 
