@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from compaction.planner import Planned
 from killick_core.background import fail_open
-from killick_core.model.call import EDIT_STOPPED, Incident
+from killick_core.model.call import EDIT_STOPPED, SIGNATURE_REFUSED, Incident
 from killick_core.model.plan import MARKERS, Plan, edit_label
 from killick_core.model.view import forwarded_tokens
 from proxy.commit import saved_or_held
@@ -28,7 +28,7 @@ MAY_BE_TOO_LONG = 8000  # tokens of history; a refusal of less is not put down t
 
 _REMARKS = {
     Cause.SIZE: "the provider refused the request as too long",
-    Cause.SIGNATURE: "the provider refused the request for a thinking signature",
+    Cause.SIGNATURE: SIGNATURE_REFUSED,
     Cause.UNKNOWN: "the provider refused the request, and accepted a changed one",
 }
 

@@ -29,7 +29,8 @@ def events_of(outcome: Outcome, ledger: Ledger) -> Iterator[Event]:
     event = partial(Event, source=Source.PROXY, session=call.session, project=project, at=call.at)
     for incident in outcome.incidents:
         kind = Kind.REPAIR if incident.kind == Kind.REPAIR else Kind.FAIL_OPEN
-        yield event(kind, detail="" if call.private else _label(incident.detail, 300))
+        is_withheld = call.private and kind is Kind.FAIL_OPEN  # a repair's are set phrases
+        yield event(kind, detail="" if is_withheld else _label(incident.detail, 300))
     if outcome.compacted and plan.epoch:
         yield event(Kind.COMPACTION, detail=plan.epoch.reason)
     if call.repeated or call.speaker.is_side:

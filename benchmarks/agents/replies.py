@@ -17,6 +17,7 @@ class Reply:
     text: str = ""
     calls: list[Call] = field(default_factory=list)
     step: int = 0  # goes into call ids, so the next request shows how far the job got
+    cached: float = 0  # the share of the request that was read from the cache
 
 
 def anthropic_events(reply: Reply, request: Json, uid: int) -> list[Json]:
@@ -32,7 +33,9 @@ def anthropic_events(reply: Reply, request: Json, uid: int) -> list[Json]:
     for i, (name, args) in enumerate(reply.calls):
         use = {"type": "tool_use", "id": f"toolu_mock{reply.step}_{i}", "name": name, "input": {}}
         blocks.append((use, [{"type": "input_json_delta", "partial_json": json.dumps(args)}]))
-    usage = {"input_tokens": _tokens(request), "output_tokens": 1}
+    cached = int(_tokens(request) * reply.cached)
+    usage = {"input_tokens": _tokens(request) - cached, "output_tokens": 1}
+    usage |= {"cache_read_input_tokens": cached}
     message: Json = {"id": f"msg_{uid}", "type": "message", "role": "assistant", "content": []}
     message |= {"model": request["model"], "usage": usage}
     events: list[Json] = [{"type": "message_start", "message": message}]
@@ -63,7 +66,12 @@ def responses_events(reply: Reply, request: Json, uid: int) -> list[Json]:
             items.append(call | {"type": "function_call", "arguments": json.dumps(args)})
     if request["input"][-1].get("type") == "compaction_trigger":
         items = [{"type": "compaction", "encrypted_content": SEALED}]
-    return list(APIS["responses"].events(items, _tokens(request)))
+    events = list(APIS["responses"].events(items, _tokens(request)))
+    events[-1]["response"]["usage"] |= {
+        "input_tokens_details": {"cached_tokens": int(_tokens(request) * reply.cached)},
+        "output_tokens_details": {"reasoning_tokens": 5 * bool(reply.step)},
+    }
+    return events
 
 
 def chat_events(reply: Reply, request: Json, uid: int) -> list[Json]:

@@ -1,5 +1,6 @@
 """`killick doctor`: what is wrong with the setup, and how to mend it."""
 
+import shutil
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -7,7 +8,9 @@ from pathlib import Path
 
 import click
 
+from killick import approval
 from killick.doctor import Finding, edits, installation, routing, storage
+from killick.launch.agents.headless import WORKERS
 from killick.launch.ports import Port
 from killick.output import json_option, print_json, printable
 from killick_core.errors import KillickError
@@ -22,14 +25,27 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failure": "red"}
 
 
 @click.command()
+@click.option("--live", is_flag=True, help="Instead, prove a compaction with your own agent.")
+@click.option(
+    "--with",
+    "agent",
+    type=click.Choice(list(WORKERS)),
+    help="The agent for --live. The default is the first on your PATH.",
+)
+@click.option("--yes", is_flag=True, help="Run --live without asking.")
 @json_option
-def doctor(as_json: bool) -> None:
+def doctor(live: bool, agent: str | None, yes: bool, as_json: bool) -> None:
     """Check the setup, and say how to mend what is wrong.
 
     It changes nothing. It contacts an upstream, with no credentials, only to test your proxy or
     client certificate. The exit code is 1 if a check fails.
+
+    --live runs your agent on a tiny job, at your expense, and asks first. Its report holds nothing
+    private.
     """
-    findings = list(_examine(find_home()))
+    if (agent or yes) and not live:
+        raise click.UsageError("--with and --yes go with --live.")
+    findings = _try_live(agent, yes) if live else list(_examine(find_home()))
     if as_json:
         print_json([asdict(finding) for finding in findings])
     else:
@@ -37,6 +53,30 @@ def doctor(as_json: bool) -> None:
             _show(finding)
     if any(finding.status == "failure" for finding in findings):
         sys.exit(1)
+
+
+def _try_live(agent: str | None, yes: bool) -> list[Finding]:
+    from killick.doctor.live import findings_of
+    from killick.doctor.trial import run_trial
+
+    candidates = [agent] if agent else list(WORKERS)
+    if not (agent := next(filter(shutil.which, candidates), None)):
+        raise KillickError(f"there is no {' or '.join(candidates)} on your PATH")
+    if approval.is_an_agents_shell():
+        raise KillickError("--live spends the user's money, so they must run it themselves")
+    if not yes:
+        if not sys.stdin.isatty():
+            raise KillickError("--live makes paid calls. Run it in a terminal, or add --yes.")
+        click.confirm(
+            f"This runs {agent} through Killick, with your login and model, to read six scratch "
+            "files.\nIt takes about seven short calls, which you pay for. Go on?",
+            abort=True,
+            err=True,
+        )
+    trial = run_trial(find_home(), agent)
+    if trial.error:
+        click.echo(f"Not part of the report, as it may be private: {trial.error}\n", err=True)
+    return findings_of(trial)
 
 
 def _examine(home: Path) -> Iterator[Finding]:

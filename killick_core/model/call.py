@@ -12,6 +12,7 @@ from killick_core.model.usage import Usage
 from killick_core.settings import Settings
 
 EDIT_STOPPED = "stopped in this conversation, because the provider refused it"  # opens a detail
+SIGNATURE_REFUSED = "the provider refused the request for a thinking signature"
 
 
 class Speaker(StrEnum):
