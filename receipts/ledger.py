@@ -156,10 +156,10 @@ class Ledger:
         return inherited
 
     def session_of_run(self, run: str) -> str:
-        """The one whose main conversation was last answered in a `killick run`, if any."""
+        """The one that was last answered in a `killick run`, or failing that, last asked."""
         sql = (
-            "SELECT session FROM calls WHERE run = ? AND history_tokens"
-            " AND thread = '' AND NOT side ORDER BY id DESC LIMIT 1"
+            "SELECT session FROM calls WHERE run = ? AND thread = '' AND NOT side"
+            " ORDER BY history_tokens > 0 DESC, id DESC LIMIT 1"
         )
         row = self.database.first(sql, (run,)) if self.database.path.exists() else None
         return row[0] if row else ""
