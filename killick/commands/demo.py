@@ -22,9 +22,9 @@ SHOWN_LINES = 9
 THREAD_SECONDS = 10
 WIDTH = 96
 SECTIONS = {
-    "anchors": "The first request and the current one",
+    "anchors": "Key requests, word for word",
     "far": "The oldest turns, in outline",
-    "near": "Later turns, without their tool output",
+    "near": "Later turns, with most tool output left out",
     "working set": "Files still being worked on",
     "in hand": "The work in hand",
     "state": "How things stood",
@@ -33,7 +33,7 @@ SECTIONS = {
     "brief": "The brief",
     "recall": "What was recalled",
 }
-SHOWN_EARLIER = ("brief", "recall")
+SIZE_ONLY = ("working set", "tail", "brief", "recall")
 
 
 @click.command()
@@ -115,12 +115,10 @@ def _show_context(home: Path, session: str) -> None:
     for section in dict.fromkeys(part.section for part in context.parts):
         parts = [part for part in context.parts if part.section == section]
         title = f"\n{SECTIONS.get(section, section)}: {sum(p.tokens for p in parts):,} tokens"
-        if calls := sum(part.kind == "call" for part in parts):
-            click.secho(f"{title}, with {counted(calls, 'tool call')}", bold=True)
-        else:
-            click.secho(title, bold=True)
-            if section not in SHOWN_EARLIER:
-                click.echo(_abridged("\n".join(part.text for part in parts)))
+        calls = sum(part.kind == "call" for part in parts)
+        click.secho(title + f", with {counted(calls, 'tool call')}" * bool(calls), bold=True)
+        if section not in SIZE_ONLY:
+            click.echo(_abridged("\n".join(part.text for part in parts if part.kind == "text")))
 
 
 def _show_standing(home: Path, session: str) -> None:
