@@ -269,13 +269,13 @@ def test_a_repeated_install_that_fails_leaves_the_first(
 
 def test_installs_at_the_same_time_lose_no_edit(cli, port, write_user_file, monkeypatch):
     monkeypatch.setenv("GEMINI_API_KEY", "sk-secret")
-    dotenv, write_now = write_user_file(".env", "A=1\n"), journal._write
+    dotenv, write_now = write_user_file(".env", "A=1\n"), journal.replace_text
 
     def write_slowly(path, text):
         time.sleep(0.2)
         write_now(path, text)
 
-    monkeypatch.setattr(journal, "_write", write_slowly)
+    monkeypatch.setattr(journal, "replace_text", write_slowly)
     with ThreadPoolExecutor() as pool:
         list(pool.map(install.callback, ["aider", "gemini"]))
     assert {"OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"} <= set(read_settings(dotenv))
