@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import math
 import os
 import shutil
 import sqlite3
@@ -9,13 +10,15 @@ import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx
 from click.testing import CliRunner
 
 from killick.main import killick
 from memory.knowledge.trust import Act, TrustLog
-from tests.support.agent import Agent
+from tests.proxy.standing.outfit import Outfitted
+from tests.support.agent import Agent, source
 from tests.support.apis import APIS
 from tests.support.fixtures import Proxy
 from tests.support.provider import Loop, Provider
@@ -67,22 +70,45 @@ def fill_project(home):
     TrustLog(home).issue(Act(str(PROJECT), "verify", "m-1"), "a maintainer", "terminal")
 
 
+def next_request(agent):
+    """A request to come, and what the plan makes of it."""
+    agent.say("Which port does staging listen on?")
+    agent.items += agent.api.prompt("Go on.")
+    agent.post(headers={"x-claude-code-request-class": "compaction"})
+    return {"request": agent.body(), "forwarded": agent.provider.last.raw.decode()}
+
+
+def has_folded(home):
+    with closing(sqlite3.connect(home / "ledger.db")) as connection:
+        return connection.execute("SELECT 1 FROM events WHERE detail LIKE '%to fold'").fetchone()
+
+
+@patch("proxy.features.compactor.UNCACHED_CALLS", math.inf)  # the stand-in reports no cache
+def every_edit(proxy):
+    """An agent whose plan has trims, a cache lifetime and a fold."""
+    proxy.configure(standing={"instructions_on_demand": True}, cache={"standing": "1h"})
+    agent = Outfitted(proxy, cwd=PROJECT, session="outfitted")
+    agent.tools[0]["description"] += source("field", 400)
+    while not has_folded(proxy.home):
+        agent.work(1, lines=200)
+        proxy.settle()
+    return agent
+
+
 def play(home):
-    """For each dialect, a request to come, and what its plan makes of it."""
+    """The requests to come, by path."""
     loop, replays = Loop(), {}
     with httpx.Client(trust_env=False) as client:
         proxy = Proxy(loop, client, home, Provider(loop))
         proxy.configure(compaction={"budget_tokens": 1000})
         proxy.start()
-        agents = {api: Agent(proxy, api, cwd=PROJECT, session=api) for api in APIS}
-        for agent in agents.values():
+        for api in APIS:
+            agent = Agent(proxy, api, cwd=PROJECT, session=api)
             agent.say("From now on, never push to the release branch.")
             agent.work(6, lines=30)
-            agent.say("Which port does staging listen on?")
-            agent.items += agent.api.prompt("Go on.")
-            agent.post(headers={"x-claude-code-request-class": "compaction"})
-            sent = proxy.provider.last.raw.decode()
-            replays[agent.path] = {"request": agent.body(), "forwarded": sent}
+            replays[agent.path] = next_request(agent)
+        agent = every_edit(proxy)
+        replays[f"{agent.path}?beta=true"] = next_request(agent)
         proxy.stop()
     return replays
 
