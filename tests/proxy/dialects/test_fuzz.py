@@ -53,6 +53,7 @@ items = st.builds(
 def test_any_history_is_read_and_written_back(history, head):
     for dialect in DIALECTS:
         body = {dialect.history_field: history} | dict.fromkeys(dialect.head_fields, head)
+        body["anthropic_version"] = "any"  # by which Bedrock's dialect knows a request for Claude
         document = Document(dialect, json.dumps(body).encode())
 
         assert json.loads(render(document, Plan())) == body
