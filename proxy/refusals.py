@@ -14,6 +14,11 @@ _ACCOUNT = re.compile(
     r"|organi[sz]ation has been disabled",
     re.IGNORECASE,
 )
+# A refusal that points into the request may quote it, with any of those words.
+_PLACE = re.compile(
+    r"\b(?:messages|input|contents|system|tools)[.\[]\d|\"loc\"|\btool\b|\bfunction ['\\`]",
+    re.IGNORECASE,
+)
 _SUBJECT = r"(?:prompt|context|input|request|payload|body|conversation|messages\b(?![.\[])|tokens?)"
 _EXCESS = r"(?:too (?:long|large|big|many)|exceed|overflow|(?:longer|larger|greater) than|not fit)"
 _SIZE = re.compile(
@@ -51,7 +56,8 @@ class Refusal:
 def read_refusal(status: int, body: bytes) -> Refusal | None:
     """None if no change to the request could help."""
     text = body[:8000].decode(errors="replace")
-    if status not in REFUSING_STATUSES or (status != TOO_LARGE and _ACCOUNT.search(text)):
+    is_the_accounts = status != TOO_LARGE and _ACCOUNT.search(text) and not _PLACE.search(text)
+    if status not in REFUSING_STATUSES or is_the_accounts:
         return None
     if status == TOO_LARGE or _SIZE.search(text):
         return Refusal(Cause.SIZE, _window(text))

@@ -166,6 +166,22 @@ def test_an_error_of_the_account_is_relayed_at_once(agent, provider, cli, status
     assert (client.post().status_code, len(provider.seen)) == (status, 1)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Tool reference 'mcp__crm__authenticate' not found in available tools",
+        "Invalid schema for function 'rotate_api_key': 'required' is missing",
+        '{"detail":[{"loc":["body","messages"],"msg":"bad","input":"Mind the rate limit"}]}',
+        "messages.2.content.1: unexpected text after get_quota",
+    ],
+)
+def test_a_refusal_that_quotes_the_request_is_not_the_accounts(agent, provider, cli, text):
+    cli("memory", "add", FACT)
+    provider.will_respond(400, text=text)
+
+    assert FACT not in agent().say(QUESTION).text
+
+
 @pytest.mark.parametrize("wording", ["413", "unforeseen"])
 def test_an_unedited_request_that_is_too_large_is_compacted(agent, provider, cli, refuse, wording):
     client = agent()
