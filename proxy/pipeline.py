@@ -94,7 +94,7 @@ class Pipeline:
                 await transport.stream()
         finally:  # a call is recorded even if the client hangs up; counting tokens is free
             received = transport.received
-            outgoing = repairs.conclude(outgoing, received.status)
+            outgoing = repairs.conclude(outgoing, received)
             written = None if arrival.wants_no_reply else self.recorder.record(outgoing, received)
         await self.recorder.wait_for(written)
         return outgoing

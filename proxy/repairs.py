@@ -11,11 +11,12 @@ from dataclasses import replace
 
 from compaction.planner import Planned
 from killick_core.background import fail_open
-from killick_core.model.call import EDIT_STOPPED, SIGNATURE_REFUSED, Incident
+from killick_core.model.call import EDIT_STOPPED, SIGNATURE_REFUSED, Ending, Incident
 from killick_core.model.plan import MARKERS, Plan, edit_label
 from killick_core.model.view import forwarded_tokens
 from proxy.commit import saved_or_held
 from proxy.features.compactor import Compactor
+from proxy.recorder import Received
 from proxy.refusals import Cause, Refusal
 from proxy.request import Outgoing
 from proxy.store.plan_store import PlanStore
@@ -60,19 +61,20 @@ class Repairs:
                     return saved_or_held(self._store, attempt) if incoming.is_planned else attempt
         return None
 
-    def conclude(self, last: Outgoing, status: int) -> Outgoing:
-        """The attempt to put on record, given the status that the last one got."""
-        first = self._first
-        if last is first:
-            return first
-        if not 200 <= status < 300:
-            stored = last.stored and replace(last.stored, plan=first.committed.id)
-            return replace(first, stored=stored)
-        stopped = [kind for kind in last.plan.stopped if first.plan.allows(kind)]
-        remark = _REMARKS[self._causes[0]]
-        if stopped and self._incoming.is_planned:
+    def conclude(self, last: Outgoing, received: Received) -> Outgoing:
+        """The attempt to put on record, given what the last one got."""
+        first, incoming = self._first, self._incoming
+        if not 200 <= received.status < 300:
+            # If it got no answer, as when a refusal ends the socket, a retry goes on from there.
+            if last.stored and received.ending is Ending.OK:
+                return replace(first, stored=replace(last.stored, plan=first.committed.id))
+            return replace(first, stored=last.stored)
+        stopped = list(filter(incoming.position.before.plan.allows, last.plan.stopped))
+        if stopped and incoming.is_planned:
             remark = f"{EDIT_STOPPED}: {', '.join(map(edit_label, stopped))}"
-        self._incoming.incidents.append(Incident("repair", remark))
+            incoming.incidents.append(Incident("repair", remark))
+        elif last is not first:
+            incoming.incidents.append(Incident("repair", _REMARKS[self._causes[0]]))
         return last
 
     def _candidates(self, refused: Outgoing, refusal: Refusal) -> Iterator[Planned]:

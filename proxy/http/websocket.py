@@ -57,8 +57,12 @@ class Event:
         return string(self.field("type"))
 
     @property
+    def response(self) -> Json:
+        return table(self.field("response"))
+
+    @property
     def error(self) -> Json:
-        return table(table(self.field("response")).get("error") or self.field("error"))
+        return table(self.response.get("error") or self.field("error"))
 
     @property
     def status(self) -> int:
@@ -175,6 +179,7 @@ class SocketCall:
         self._first: Event | None = None  # after the opening ones; `stream` starts with it
         self._output: list[bytes] = []
         self._end: Event | None = None
+        self._refused: set[str] = set()  # the ids of earlier attempts' responses
 
     async def run(self, arrival: Arrival) -> None:
         bridge, lane, unseen_inputs = self._bridge, self._lane, self._bridge.unseen_inputs
@@ -184,7 +189,7 @@ class SocketCall:
         if not self._end:
             return
         if self._end.type in _ANSWERS and unseen_inputs == bridge.unseen_inputs:
-            response = table(self._end.field("response"))
+            response = self._end.response
             name = string(response.get("id"))
             output = self._output or list(map(jsonish.write, array(response.get("output"))))
             lane.known = self._whole.answered(name, output) if name else None
@@ -197,11 +202,15 @@ class SocketCall:
         text = self._raw if is_as_sent else self._sent.after(self._held).encode()
         await send_text(self._bridge.provider, text)
         self._held = None  # a refusal makes the provider drop its chain
+        opened = []
         while (event := await self._next()) and event.type.startswith(_OPENINGS):
             self.received.status = 200
+            opened.append(event)
             await self._relay(event)
         self._first = event
         if event and event.type in _FAILURES and event.error.get("code") not in _ASK_FOR_A_RESEND:
+            self.received.status = 0
+            self._refused.update(filter(None, (string(e.response.get("id")) for e in opened)))
             return read_refusal(event.status, jsonish.write(event.error))
         return None
 
@@ -217,8 +226,12 @@ class SocketCall:
         received.ending = Ending.FAILED
 
     async def _next(self) -> Event | None:
-        has_ended = self._events.empty() and self._bridge.provider.closed
-        return None if has_ended else await self._events.get()
+        """A refusal may be told twice, as an `error` and then as its response's failure."""
+        while not (self._events.empty() and self._bridge.provider.closed):
+            event = await self._events.get()
+            if not (event and self._refused and string(event.response.get("id")) in self._refused):
+                return event
+        return None
 
     async def _relay(self, event: Event) -> bool:
         """True for the reply's end, which is held back until the call is recorded."""

@@ -152,6 +152,36 @@ def test_a_failure_after_the_opening_is_repaired_only_if_an_edit_could_help(
     assert end == ("response.completed" if attempts > 1 else "response.failed")
 
 
+def test_a_refusal_told_twice_is_repaired_once(codex, provider, cli):
+    cli("memory", "add", "Staging listens on port 9000")
+    error, frames = {"code": "invalid_request", "message": "E1042"}, []
+    failed = [{"type": "error", "error": error}]
+    failed += [{"type": "response.failed", "response": {"error": error}}]
+
+    def answer(body):
+        end = failed if "9000" in str(body) else [{"type": "response.completed", "response": {}}]
+        return [{"type": "response.created", "response": {}}, *end]
+
+    provider.will_handle(lambda request: serve_responses(request, answer, frames))
+    talk = codex()
+    talk.items += talk.api.prompt(STAGING)
+    assert talk.exchange(talk.body())[-1]["type"] == "response.completed"
+    assert len(frames[1:]) == 2
+
+
+def test_a_repair_outlasts_a_provider_that_hangs_up_on_refusing(codex, provider, cli, stack):
+    cli("memory", "add", "Staging listens on port 9000")
+    refusal = {"type": "error", "status": 400, "error": {"message": "E1042"}}
+    provider.will_handle(lambda request: serve_responses(request, lambda _: [refusal, None], []))
+    talk = codex()
+    talk.items += talk.api.prompt(STAGING)
+    with pytest.raises(ConnectionClosed):
+        talk.exchange(talk.body())
+
+    assert "9000" not in talk.open(stack).ask().text
+    assert "added memory" in str(receipt(cli)["integrity"]["incidents"])
+
+
 def test_a_cut_reply_is_passed_on_and_ends_the_connection(codex, provider, cli):
     opened = {"type": "response.output_item.added", "item": {}}
     provider.will_handle(lambda request: serve_responses(request, lambda _: [opened, None], []))
