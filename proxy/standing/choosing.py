@@ -52,11 +52,17 @@ def extend(standing: Standing, inventory: Inventory, occasion: Occasion) -> Stan
 
 
 def after_loading(standing: Standing, conversation: Conversation, agent: Agent) -> Standing:
-    """A deferred tool that the agent has just loaded is sent as before, but saves nothing now."""
-    uses = conversation.tool_uses(conversation.newest) if agent.tool_search else ()
+    """A deferred tool that the agent has just loaded is sent as before, but saves nothing now.
+
+    Once the agent stops offering its search, as on another model, none stays deferred.
+    """
+    if not (deferred := {trim.name for trim in standing.trims if trim.deferred}):
+        return standing
+    if agent.tool_search not in conversation.preamble.tool_names:
+        return replace(standing, trims=tuple(t for t in standing.trims if not t.deferred))
+    uses = conversation.tool_uses(conversation.newest)
     searches = (use.result.text for use in uses if use.call.name == agent.tool_search)
-    loaded = {word for text in searches for word in text.split()}
-    if not loaded or not any(trim.deferred and trim.name in loaded for trim in standing.trims):
+    if not (loaded := deferred & {word for text in searches for word in text.split()}):
         return standing
     trims = (replace(t, saved=0) if t.deferred and t.name in loaded else t for t in standing.trims)
     return replace(standing, trims=tuple(trims))

@@ -140,6 +140,9 @@ def test_a_tool_is_deferred_where_the_agent_can_load_it(habit, session, cli):
     assert offered(agent.provider.last) == tools
     assert saved < causes(cli)["unused_mcp_tools"] < 2 * saved
 
+    del agent.tools[-2:]  # as on a switch to a model that cannot search for tools
+    assert offered(agent.say("Go on."))[BUG] == agent.tools[0]
+
 
 @pytest.mark.parametrize("api", USER_AGENTS)
 def test_reference_sections_come_on_demand(api, session, proxy, cli):
