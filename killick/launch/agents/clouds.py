@@ -97,7 +97,7 @@ def _redirected(wiring: Wiring, cloud: Cloud, client: Client) -> dict[str, str]:
         own = f"https://{given[_RESOURCE]}.services.ai.azure.com/anthropic"
         cleared[_RESOURCE] = ""  # it may not be given beside a base URL
     is_signed = bool(cloud.signed_unless) and not any(_is_set(given, cloud.signed_unless))
-    region = "" if own else _region(cloud, client, is_signed)
+    region = "" if wiring.gateway(own) else _region(cloud, client, is_signed)
     signer = _signer(client) if is_signed else Signer(0, "")
     launch = replace(wiring.launch, cloud=cloud.name, region=region, signer=signer.port)
     url = replace(wiring, launch=launch).base_url(own, cloud.version, signer.secret)

@@ -141,6 +141,11 @@ def test_managed_settings_may_choose_the_cloud_or_fix_its_url(
     assert "managed settings fix" in launch("claude", {}).direct
 
 
+def test_a_launch_within_a_launch_keeps_the_region(launch, destination):
+    inner = launch("claude", launch("claude", BY_KEY).variables)
+    assert "eu-west-1" in destination(inner, "/model/m/invoke")
+
+
 def test_the_signers_secret_is_in_no_argument_or_record(launch, home):
     invocation = launch("claude", BEDROCK)
     settings = Path(option(invocation.arguments, "--settings"))
