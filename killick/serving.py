@@ -4,11 +4,12 @@ import os
 import re
 import signal
 
+from killick_core.local.launches import LAUNCH_PROXY
 from killick_core.settings import Settings
 
 
 def avoid_own_interception(settings: Settings) -> None:
-    """After `killick env --intercept`, the proxy's own requests would come back to it for ever."""
+    """Started under interception, as from an agent's shell, it would call itself for ever."""
     for name, value in list(os.environ.items()):
         if name.lower().endswith("_proxy") and is_own_interception(value, settings):
             del os.environ[name]
@@ -16,7 +17,7 @@ def avoid_own_interception(settings: Settings) -> None:
 
 def is_own_interception(proxy: str, settings: Settings) -> bool:
     ours = rf"(https?://)?(127\.0\.0\.1|localhost):{settings.intercept.port}/?"
-    return bool(re.fullmatch(ours, proxy))
+    return bool(re.fullmatch(ours, proxy) or LAUNCH_PROXY.fullmatch(proxy))
 
 
 async def until_signalled() -> None:

@@ -43,3 +43,5 @@ def install(agent: str) -> None:
     serving = port.serving()
     if not port.is_ours() or (serving and serving.for_launches):
         click.echo("It cannot reach a model until the proxy runs. Next: killick daemon install")
+    elif stale := port.stale_build():  # an earlier one may know nothing of these settings
+        click.echo(f"The running proxy is build {stale}. Restart it before you start {agent}.")

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Container
 from contextlib import suppress
@@ -10,6 +11,10 @@ from pathlib import Path
 
 from killick_core.local.home import write_private
 from killick_core.local.network import Network
+
+LAUNCH_PROXY = re.compile(
+    r"http://killick:(?P<launch>[0-9a-f]{16})@127\.0\.0\.1:(?P<port>\d{1,5})"
+)  # as an intercepted agent's HTTPS_PROXY
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,11 @@ class Launch:
     network: Network | None = None  # how the agent would reach the upstream; else as the proxy does
     intercepts: tuple[str, ...] = ()  # domains to decrypt, if Killick is the agent's HTTPS_PROXY
 
+    @property
+    def lends_credentials(self) -> bool:
+        """Whether a request under its id gains a password or a client certificate."""
+        return has_credential(self.upstream) or bool(self.network and self.network.authenticates)
+
 
 _ALWAYS_STORED = ("project_dir", "upstream", "run", "private")  # others only if they are set
 
@@ -32,9 +42,18 @@ def register_launch(home: Path, launch: Launch) -> str:
     """Record a launch for any proxy on this home, and return its URL prefix."""
     fields = {k: v for k, v in asdict(launch).items() if v or k in _ALWAYS_STORED}
     content = json.dumps(fields, sort_keys=True).encode()
-    name = hashlib.sha256(content).hexdigest()[:16]
+    # Such an id is a password, and anyone could work out the hash of a usual record.
+    key = _key_of(home) if launch.intercepts or launch.lends_credentials else b""
+    name = hashlib.sha256(key + content).hexdigest()[:16]
     write_private(home / "launches" / f"{name}.json", content)
     return f"/p/{name}"
+
+
+def _key_of(home: Path) -> bytes:
+    """Kept, so that installing again changes nothing. Records are found without it."""
+    if not (path := home / "launch-key").exists():
+        write_private(path, os.urandom(32))
+    return path.read_bytes()
 
 
 def find_launch(home: Path, name: str) -> Launch | None:

@@ -65,6 +65,11 @@ class Network:
     def has_secrets(self) -> bool:
         return bool(self.passphrase) or "@" in self.https_proxy + self.http_proxy
 
+    @property
+    def authenticates(self) -> bool:
+        """Whether a recorded network goes out in the user's name."""
+        return bool(self.certificate or self.keeper)
+
     @contextmanager
     def kept(self) -> Iterator["Network"]:
         """One that may be written down. Until the block ends, `with_secrets` makes it whole."""

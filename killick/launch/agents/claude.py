@@ -64,7 +64,8 @@ class Claude(Launcher):
             settings["env"][_PREAMBLE] = variables[_PREAMBLE]
         carrier = json.dumps(settings)
         # These may hold a secret, which a command line shows to everyone.
-        if own or on_cloud or (is_intercepted and not in_background):
+        is_a_password = is_intercepted or wiring.lends_credentials(variables.get(_BASE_URL, ""))
+        if own or on_cloud or (is_a_password and not in_background):
             write_private(scratch / "settings.json", carrier.encode())
             carrier = str(scratch / "settings.json")
         added = [f"--settings={carrier}"]

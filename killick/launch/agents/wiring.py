@@ -15,7 +15,13 @@ from killick.launch.config_edits.formats import Table, lookup
 from killick.launch.config_edits.journal import Change
 from killick.launch.ports import KILLICK, Port
 from killick_core.errors import KillickError
-from killick_core.local.launches import Launch, find_launch, has_credential, register_launch
+from killick_core.local.launches import (
+    LAUNCH_PROXY,
+    Launch,
+    find_launch,
+    has_credential,
+    register_launch,
+)
 from killick_core.local.network import PROXY_VARIABLES, exempt_hosts
 from killick_core.settings.load import load_settings
 from killick_core.settings.server import UpstreamSettings
@@ -27,7 +33,6 @@ _LOCAL = re.compile(
     r"http://(?:127\.0\.0\.1|localhost):(?P<port>\d{1,5})"
     r"(?:/p/(?P<launch>[0-9a-f]{16})(?:\.\w+)?(?P<rest>/.*)?|/v1|/v1beta)?"
 )
-_PROXY = re.compile(r"http://killick:(?P<launch>[0-9a-f]{16})@127\.0\.0\.1:(?P<port>\d{1,5})")
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,11 @@ class Wiring:
         """Where an agent's base URL leads beyond Killick. None is the provider."""
         return None if own and is_killicks(own) else self._unwrapped(own)[1]
 
+    def lends_credentials(self, base_url: str) -> bool:
+        local = _LOCAL.fullmatch(base_url)
+        launch = find_launch(self.home, local["launch"] or "") if local else None
+        return launch is not None and launch.lends_credentials
+
     def has_own_upstream(self, name: str) -> bool:
         usual, serving = vars(UpstreamSettings())[name], Port(self.home, self.port).serving()
         if serving:
@@ -91,7 +101,7 @@ class Wiring:
         return changes
 
     def leads_here(self, url: str | None) -> bool:
-        local = _LOCAL.fullmatch((url or "").rstrip("/")) or _PROXY.fullmatch(url or "")
+        local = _LOCAL.fullmatch((url or "").rstrip("/")) or LAUNCH_PROXY.fullmatch(url or "")
         if not local or int(local["port"]) != self.port:
             return False
         return not local["launch"] or find_launch(self.home, local["launch"]) is not None
@@ -155,12 +165,12 @@ class Wiring:
 
 
 def is_killicks(proxy: str) -> bool:
-    return bool(_PROXY.fullmatch(proxy))
+    return bool(LAUNCH_PROXY.fullmatch(proxy))
 
 
 def launch_behind(home: Path, proxy: str) -> Launch | None:
     """The launch that an HTTPS_PROXY stands for, if it is Killick's."""
-    return find_launch(home, ours["launch"]) if (ours := _PROXY.fullmatch(proxy)) else None
+    return find_launch(home, ours["launch"]) if (ours := LAUNCH_PROXY.fullmatch(proxy)) else None
 
 
 def loopback_exemption(variables: Mapping[str, str] = os.environ) -> dict[str, str]:

@@ -245,10 +245,19 @@ def test_env_and_install_keep_the_policy(give, cli, ask, run, killick, home):
     assert "killick:" not in (Path.home() / SETTINGS).read_text()
 
 
-def test_the_port_is_no_proxy_for_strangers(killick, provider):
-    with httpx.Client(proxy=f"http://killick:{'0' * 16}@127.0.0.1:{killick.port}") as client:
+def test_the_port_is_no_proxy_for_strangers(killick, provider, give, cli, tmp_path):
+    give(oauth("team"))
+    cli("install", "claude")
+    their_own = Wiring(tmp_path / "stranger", killick.port).proxy_url(["api.anthropic.com"])
+    with httpx.Client(proxy=their_own) as client:
         assert client.get(provider.url).status_code == 407
     assert not provider.seen
+
+
+def test_install_names_a_running_proxy_that_is_too_old_for_it(killick, give, cli, monkeypatch):
+    give(oauth("team"))
+    monkeypatch.setattr("killick_core.build.build", lambda: "9.0+new")
+    assert "Restart" in cli("install", "claude").stdout
 
 
 def call(variables, _):
@@ -291,6 +300,7 @@ def test_a_client_certificate_with_a_passphrase(run, give, provider, certificate
     give({"CLAUDE_CODE_CLIENT_KEY_PASSPHRASE": PASSPHRASE})
     assert run("claude", act=call).status_code == 200
     assert not files_holding(home, PASSPHRASE)
+    assert "/p/" not in str(run("claude", act=lambda _, command: command))  # which anyone can read
 
 
 def test_an_untrusted_repository_cannot_name_a_proxy(run, write):

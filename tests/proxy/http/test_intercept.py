@@ -107,8 +107,9 @@ def test_a_busy_port_is_named(cli, provider, monkeypatch):
     assert result.exit_code == 1 and "Pick another with intercept.port" in result.stderr
 
 
-def test_the_proxy_does_not_send_its_own_requests_to_itself(monkeypatch):
-    monkeypatch.setenv("https_proxy", "http://127.0.0.1:7358")
+@pytest.mark.parametrize("own", ["127.0.0.1:7358", f"killick:{'a' * 16}@127.0.0.1:7357"])
+def test_the_proxy_does_not_send_its_own_requests_to_itself(monkeypatch, own):
+    monkeypatch.setenv("https_proxy", f"http://{own}")
     monkeypatch.setenv("HTTP_PROXY", "http://proxy.example:7358")
     avoid_own_interception(Settings())
     assert "https_proxy" not in os.environ and "HTTP_PROXY" in os.environ
