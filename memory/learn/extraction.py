@@ -10,6 +10,7 @@ from functools import cached_property
 from killick_core.language.statements import Kind, Statement, Strength, classify, statements
 from memory.learn.own_words import own_words, plainly_meant
 from memory.learn.proposals import accepted
+from memory.learn.task_bound import is_task_bound
 from memory.learn.withdrawals import without_withdrawals
 from memory.store.records import FADING_KINDS, Memory, Origin
 
@@ -71,6 +72,7 @@ def extract(utterance: Utterance) -> list[Memory]:
     found = [
         utterance.memory(wording(statement.text), _kind(statement), Origin.STATED, statement.text)
         for statement in filter(_is_worth_keeping, said)
+        if not is_task_bound(statement.text, utterance.own)
     ][:MOST]
     if proposal := accepted(utterance.own, utterance.before):
         text = proposal.replace("**", "")

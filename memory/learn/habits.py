@@ -5,14 +5,15 @@ is done counts: "commit and push" says nothing that an agent should do unasked.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from killick_core.language.cues.english import OPENING
 from killick_core.language.sentences import sentences
 from killick_core.language.words import terms
 
-SESSIONS = 2  # in which it must have been asked
+# Seconds between two sessions that ask it. Those of one sitting are often parts of one job.
+APART = 8 * 3600
 LONGEST_PROMPT, LONGEST_REQUEST = 300, 100  # characters
 MOST_PARTICULARS = 4
 
@@ -55,3 +56,8 @@ def requests_in(own: str) -> Iterator[Request]:
             particulars = set(terms(text)) - _ROUTINE
             if 0 < len(particulars) <= MOST_PARTICULARS and not any(map(str.isdigit, particulars)):
                 yield Request(text, " ".join(sorted(particulars)))
+
+
+def is_habit(times: Collection[float]) -> bool:
+    """Given when each session first made the request."""
+    return bool(times) and max(times) - min(times) >= APART

@@ -13,7 +13,7 @@ from memory.learn.extraction import Utterance, extract, is_reworded
 from memory.learn.quoting import is_about
 from memory.learn.withdrawals import withdrawn
 from memory.store import aging, notices, restatements
-from memory.store.heard import hear, sessions_that_heard
+from memory.store.heard import hear, times_heard
 from memory.store.memories import MemoryStore, clean
 from memory.store.notices import Change
 from memory.store.records import Memory, Origin
@@ -176,8 +176,9 @@ def _new_habits(store: MemoryStore, utterance: Utterance, project: str) -> Itera
     """An opening prompt is left out, since it may be one task that was begun again."""
     for request in habits.requests_in(utterance.own) if utterance.before else ():
         asked = f"asked: {request.particulars}"
+        was_habit = habits.is_habit(times_heard(store, asked, project))
         is_new = hear(store, asked, project, utterance.session, utterance.at)
-        if is_new and sessions_that_heard(store, asked, project) == habits.SESSIONS:
+        if is_new and not was_habit and habits.is_habit(times_heard(store, asked, project)):
             yield utterance.memory(request.as_habit, Kind.PREFERENCE, Origin.STATED, request.text)
 
 

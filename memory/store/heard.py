@@ -21,8 +21,10 @@ def hear(store: MemoryStore, words: str, project: str, session: str, at: float) 
     return before is None
 
 
-def sessions_that_heard(store: MemoryStore, words: str, project: str) -> int:
-    return len(store.database.query(f"SELECT session FROM {_ROW}", (project, _digest(words))))
+def times_heard(store: MemoryStore, words: str, project: str) -> list[float]:
+    """One for each session."""
+    rows = store.database.query(f"SELECT at FROM {_ROW}", (project, _digest(words)))
+    return [row["at"] for row in rows]
 
 
 def studied(store: MemoryStore, project: str) -> dict[str, float]:

@@ -54,8 +54,9 @@ _NOT_A_VALUE = (
 )
 
 NOTE = (
-    rf"{_CLAUSE}(?:remember(?! (?:when|how|what|why)\b|,? you)|memori[sz]e|(?:keep|bear) in mind"
-    rf"|{_NOT} forget(?! to)|make a (?:mental )?note|note (?:for later|to self))\b",
+    rf"{_CLAUSE}(?:remember(?! (?:when|how|what|why)\b|(?: also)?,? you)|memori[sz]e"
+    rf"|(?:keep|bear) in mind|{_NOT} forget(?! to)|make a (?:mental )?note"
+    r"|note (?:for later|to self))\b",
     r"\bfor (?:the record|future reference|next time|(?:later|the future|future sessions)(?=[:,]))",
     r"\b(?:to|can you) remember(?: that|:)|\bworth (?:remembering|noting)(?: that|:)",
     r"\b(?:save|add|commit|store|put) (?:this |that |it )?(?:to|in) (?:your )?memory:",

@@ -14,6 +14,7 @@ from memory.store.records import Memory, Origin
 from tests.support import transcripts
 from tests.support.fixtures import wait_until
 
+DAY = 86400
 RULE = "Never mock the database in tests."
 
 
@@ -24,7 +25,7 @@ def after(store):
 
     def run(*prompts):
         for prompt, number in zip(prompts, numbers, strict=False):
-            learn(store, Utterance(prompt, "/p", f"s{number}", "codex", number * 1000, "Done."))
+            learn(store, Utterance(prompt, "/p", f"s{number}", "codex", number * DAY, "Done."))
         return [memory.text for memory in store.memories("/p")]
 
     return run
@@ -147,3 +148,16 @@ def test_a_prompt_is_learned_once_a_busy_database_is_free(agent, proxy, home, li
         agent().say("Remember that invoices go out on Fridays.")
         proxy.settle()
     assert wait_until(listed)[0]["text"] == "invoices go out on Fridays."
+
+
+def test_a_chore_becomes_a_habit_only_when_it_is_asked_in_another_sitting(store):
+    def ask(hour):
+        typed = "Tag the PR as experimental"
+        learn(store, Utterance(typed, "/p", f"s{hour}", "codex", hour * 3600, "Done."))
+        return store.memories("/p")
+
+    assert not ask(9) and not ask(10) and not ask(11)
+    [habit] = ask(33)
+    assert habit.is_standing and "experimental" in habit.text
+    store.forget(habit)
+    assert not ask(57)

@@ -171,3 +171,32 @@ def test_what_is_private_scripted_pasted_or_a_fragment_is_not_learned(typed):
 def test_a_short_correction_is_a_standing_rule(typed, rule):
     [memory] = extract(Utterance(typed, "/p", "s", "codex", 0))
     assert (memory.text, memory.is_standing) == (rule, True)
+
+
+@pytest.mark.parametrize(
+    "detail",
+    [
+        "Stream the file and never hold it in memory.",
+        "Accept both spellings but always print the new one.",
+        "Use 'hotfix' as the commit title.",
+        "Keep in mind that trial accounts have no invoices.",
+        "Remember to escape the commas.",
+    ],
+)
+def test_a_detail_of_the_work_that_is_ordered_ends_with_it(detail):
+    assert learned(detail)
+    assert learned(f"Rewrite the exporter. {detail}") == []
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Never hold a whole file in memory.",
+        "Use Postgres for the orders database.",
+        "Keep commits small and always lint before pushing.",
+        "Remember to run the linter before committing.",
+        "Use the ticket number as the branch name in this repo.",
+    ],
+)
+def test_a_rule_beside_an_order_still_lasts(rule):
+    assert learned(f"Rewrite the exporter. {rule}") == [rule]
