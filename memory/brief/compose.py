@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from killick_core.fence import CHARACTERS_PER_TOKEN, fence
-from killick_core.language.words import containment, terms
 from killick_core.local.project import Project
 from killick_core.settings.memory import RetrievalSettings
 from memory.brief import rules
@@ -21,7 +20,6 @@ from memory.store.records import Memory
 
 MOST_PITFALLS, MOST_HANDOFFS = 6, 3
 FIRST_PITFALLS = 3  # these and one hand-off get room, however many rules there are
-ECHO = 0.8  # the share of a rule's words
 RECENT_DAYS = 14
 DENSITY = 0.9  # commands and paths take more tokens than prose
 
@@ -129,7 +127,7 @@ def latest(sessions: Sequence[PastSession], branch: str, now: float) -> list[Pas
 def _fitted(whole: Brief, size: int) -> Brief:
     """`size` is in bytes, which follow tokens in any script as characters do not."""
     brief = Brief(remember_tool=whole.remember_tool)
-    distinct, echoes = _without_echoes(whole.rules)
+    distinct, echoes = rules.without_echoes(whole.rules)
     claims = (
         (brief.rules, distinct, size // 2),
         (brief.pitfalls, whole.pitfalls[:FIRST_PITFALLS], size),
@@ -148,19 +146,6 @@ def _fitted(whole: Brief, size: int) -> Brief:
                 section.pop()
                 break
     return brief
-
-
-def _without_echoes(standing: Sequence[Memory]) -> tuple[list[Memory], list[Memory]]:
-    """An echo is mostly in an earlier rule's words. It may yet differ, so it only comes last."""
-    distinct: dict[frozenset[str], Memory] = {}
-    echoes = []
-    for rule in standing:
-        said = frozenset(terms(rule.text))
-        if said in distinct or any(containment(said, other) >= ECHO for other in distinct):
-            echoes.append(rule)
-        else:
-            distinct[said] = rule
-    return list(distinct.values()), echoes
 
 
 def _section(label: str, detail: str, lines: Iterable[str]) -> str:

@@ -1,20 +1,26 @@
 """Standing rules: the memories that apply whatever the task."""
 
+import math
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from killick_core.agents import shell
 from killick_core.fence import fence, one_line
+from killick_core.language.words import containment, terms
 from memory.store.memories import MemoryStore
 from memory.store.records import Memory
 
 CONSIDERED = 200  # the newest
 LONGEST = 400  # characters. A longer one is left to recall
 MOST_FOR_A_COMMAND = 4
+CONTAINED, ALIKE = 0.8, 0.45  # an echo's share of its own words, or the cosine of both rules'
+MOST_TO_QUOTE = 2  # rules that quote one command, before the next is an echo
 LABEL, DETAIL = "standing rules", "the user's, from earlier sessions; what they say now comes first"
 
 _WORD = re.compile(r"[\w-]*\w")
+_CODE = re.compile(r"`([^`]+)`")
 _ENDINGS = ("", "s", "es", "ing", "ting")
 # A subcommand's other names in a rule.
 _ALSO_CALLED = {
@@ -39,6 +45,28 @@ def standing_rules(store: MemoryStore, project: str | None) -> list[Memory]:
         rules,
         key=lambda m: (not m.pinned, m.unhelpful - m.helpful, m.kind == "decision", -m.touches),
     )
+
+
+def without_echoes(standing: Sequence[Memory]) -> tuple[list[Memory], list[Memory]]:
+    """An echo is much in an earlier rule's words. It may yet differ, so it only comes last."""
+    distinct: dict[frozenset[str], Memory] = {}
+    echoes, quoted = [], Counter[frozenset[str]]()
+    for rule in standing:
+        said = frozenset(terms(rule.text))
+        commands = {frozenset(code.split()) - {"run"} for code in _CODE.findall(rule.text)}
+        is_worn = commands and all(quoted[command] >= MOST_TO_QUOTE for command in commands)
+        if is_worn or said in distinct or any(_repeats(said, other) for other in distinct):
+            echoes.append(rule)
+        else:
+            distinct[said] = rule
+            quoted.update(commands)
+    return list(distinct.values()), echoes
+
+
+def _repeats(said: frozenset[str], earlier: frozenset[str]) -> bool:
+    """Two shared words are chance, unless they are nearly all that it says."""
+    enough = max(3, ALIKE * math.sqrt(len(said) * len(earlier)))
+    return len(said & earlier) >= enough or containment(said, earlier) >= CONTAINED
 
 
 def rules_text(rules: Iterable[Memory]) -> str:

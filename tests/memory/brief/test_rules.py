@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from memory.brief.rules import without_echoes
+from memory.store.records import Memory
+
 
 @pytest.mark.parametrize(
     ("rule", "command", "is_given"),
@@ -27,3 +30,18 @@ def test_a_standing_rule_never_drops_out_of_the_list(cli, load):
     load({"text": "Never amend.", "kind": "instruction"} | faded, {"text": "Ann is away."} | faded)
     listing = cli("memory", "list").stdout
     assert "Never amend." in listing and "Ann" not in listing
+
+
+def test_paraphrases_give_way_to_rules_that_say_something_else():
+    first = [
+        "Add a changelog entry to every pull request.",
+        "Run `just ci` before pushing.",
+        "After a rebase, `just ci` must be green.",
+    ]
+    echoes = [
+        "Each pull request that changes behaviour needs a line in the changelog.",
+        "Trust only `just ci` to say whether the work is finished.",
+    ]
+    others = ["Open pull requests as drafts.", "Run `just fmt` on new files."]
+    found = without_echoes([Memory(text, "/p") for text in first + echoes + others])
+    assert [[rule.text for rule in rules] for rules in found] == [first + others, echoes]
