@@ -64,7 +64,10 @@ class Epoch:
 
 @dataclass(frozen=True)
 class Injection:
-    """Text added to a user message at or after `Conversation.newest`, and replayed there."""
+    """Text added to a user message at or after `Conversation.newest`, and replayed there.
+
+    The call that begins an epoch may also add to a message that the epoch sends anew.
+    """
 
     message: int
     kind: str  # recall, documents, briefing, guidance, topic, anchors, restored, ...

@@ -10,7 +10,7 @@ from killick_core.agents import UNKNOWN
 from killick_core.agents.mcp import offered_tool
 from killick_core.model.call import Call, Ending, Outcome, Speaker
 from killick_core.model.conversation import Conversation, Role
-from killick_core.model.plan import Injection, Plan
+from killick_core.model.plan import Injection, Kept, Plan
 from memory.brief import rules
 from memory.brief.compose import MOST_HANDOFFS, MOST_PITFALLS, Audience, brief_for
 from memory.brief.handoffs import Handoff, PastSession, handoff_of, prompt_of
@@ -43,8 +43,11 @@ class Briefs(Feature):
         injections: list[Injection] = []
         if any(injection.kind == BRIEF for injection in plan.injections):
             injections += self._new_rules(call, plan, at) if is_prompt else ()
-        elif is_prompt or _was_just_compacted(call.conversation, plan):
+        elif is_prompt:
             injections += self._brief(call, plan, at, meant)
+        elif _was_just_compacted(call.conversation, plan):
+            prompt = _rewritten_prompt(call.conversation, plan)
+            injections += self._brief(call, plan, at if prompt is None else prompt, meant)
         if meant:
             items = (f"{session.item} in full" for session in meant)
             injections.append(Injection(at, "sessions", sessions_text(meant), tuple(items)))
@@ -114,6 +117,17 @@ def _host(call: Call) -> int | None:
     messages = call.conversation.messages
     newest = reversed(range(call.conversation.newest, len(messages)))
     return next((at for at in newest if messages[at].role is Role.USER), None)
+
+
+def _rewritten_prompt(conversation: Conversation, plan: Plan) -> int | None:
+    """This turn's, if it lies in what an epoch that begins with this call sends anew.
+
+    Adding to it then costs no cache, and a model rightly distrusts rules in a tool's result.
+    """
+    epoch, at = plan.epoch, conversation.latest_prompt
+    if not epoch or at is None or epoch.covers <= conversation.newest or at < epoch.join:
+        return None
+    return at if any(isinstance(s, Kept) and s.message == at for s in epoch.layout) else None
 
 
 def _was_just_compacted(conversation: Conversation, plan: Plan) -> bool:

@@ -44,6 +44,8 @@ def test_it_follows_a_compaction_in_the_middle_of_a_turn(monday, agent, proxy):
     later = proxy.provider.seen[-16:]
     assert "module_0_total_5 " not in later[-1].text
     assert [seen.text.count(PITFALL) for seen in later] == [1] * 16
+    blocks = (block for seen in later for m in seen.body["messages"] for block in m["content"])
+    assert not [block for block in blocks if "tool_use_id" in block and RULE in str(block)]
 
 
 def test_a_sub_agent_gets_no_hand_off_and_a_program_only_rules(monday, agent, proxy):
