@@ -21,6 +21,7 @@ from killick_core.language.words import terms
 from memory.capture import search
 from memory.capture.spacing import unspaced
 from memory.capture.store import CaptureStore
+from memory.learn.own_words import own_words
 from memory.recall.earlier_work import mentions_earlier_work
 from memory.recall.prompts import is_question
 
@@ -36,6 +37,11 @@ COMMON = 2000  # a word's messages are counted no further
 BACKGROUND = 200  # added to the number of messages, or no word in a small store would be rare
 
 _POINTS_AT_CONTEXT = re.compile(r"(?i)\b(?:it|its|this|that|these|those|them|they|also|again)\b")
+# The working tree has moved on since any earlier answer about it.
+_ASKS_OF_THE_PRESENT = re.compile(
+    r"(?i)\b(?:(?<!^)now|currently|here|(?:this|the current|the local) (?:branch|pr|diff|commit)"
+    r"|(?:the|these|my|your) changes?|(?:if|when) you run)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,9 @@ def relevant_exchange(
     store: CaptureStore, prompt: str, project_id: str, session_id: str, said: Sequence[str] = ()
 ) -> Citation | None:
     """The best from the project's other sessions. `said` is this conversation so far."""
-    spellings = search.distinctive(prompt[:READ_CHARACTERS])
+    if _ASKS_OF_THE_PRESENT.search(prompt[:READ_CHARACTERS]) and not mentions_earlier_work(prompt):
+        return None
+    spellings = search.distinctive(own_words(prompt)[:READ_CHARACTERS])
     if not 2 <= len(spellings) <= MAX_WORDS:
         return None
     if not (size := search.messages_in_all(store, project_id)):

@@ -16,6 +16,7 @@ from memory.guards.briefing import decision_id, origin, tag
 from memory.index.keywords import Keywords, Postings, keyword_floor
 from memory.knowledge.links import Link, Links
 from memory.knowledge.paths import in_project
+from memory.recall.routine import ROUTINE
 from memory.store.memories import MemoryStore
 from memory.store.records import Memory
 
@@ -118,7 +119,9 @@ def _matching(prompt: str, memories: list[Memory], links: dict[str, list[Link]])
     if not memories:
         return
     texts = tuple(" ".join([m.text, *{k.subject: 0 for k in links[m.id][:5]}]) for m in memories)
-    scores = _keywords(texts).score(terms(prompt[:PROMPT_CHARACTERS]))
+    # Every commit's subject and most prompts share "fix", "test" and "commit".
+    telling = [term for term in terms(prompt[:PROMPT_CHARACTERS]) if term not in ROUTINE]
+    scores = _keywords(texts).score(telling)
     for at in np.argsort(-scores.bm25, kind="stable"):
         is_clear = scores.matched[at] >= 2 or scores.coverage[at] >= 0.5  # not one chance word
         if scores.bm25[at] >= keyword_floor(len(texts)) and is_clear:

@@ -155,7 +155,9 @@ class _Gate:
         if cosine is None or cosine >= self.min_cosine + ROUTINE_MARGIN or hit.names_path:
             return False
         shared = self.asked & (held := set(terms(memory.text)))
-        is_few = 0 < 3 * len(shared) < len(held) and 2 * len(shared) <= len(self.asked)
+        # A bare "commit" is much of its prompt, and still next to nothing of a long note.
+        is_slight = 2 * len(shared) <= len(self.asked) or 6 * len(shared) < len(held)
+        is_few = 0 < 3 * len(shared) < len(held) and is_slight
         return is_few and shared <= ROUTINE and not (memory.rule or memory.thread)
 
     def _is_close(self, match: Match) -> bool:

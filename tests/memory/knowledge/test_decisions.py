@@ -52,6 +52,13 @@ def test_cards_rank_by_path_then_keywords_then_recency(proxy, agent, remember, t
     assert claude.say("Look at src/money.py again").text.count("KILLICK DECISIONS (") == 1
 
 
+def test_everyday_words_call_up_no_card(proxy, agent, remember, tie):
+    proxy.configure(retrieval={"memory_tokens": 0, "brief_tokens": 0})
+    tie(remember("The ledger will commit a batch and push it to Oslo.", "--kind", "note"), "a.py")
+    assert "Oslo" not in agent().say("Commit and push").text
+    assert "Oslo" in agent().say("Shrink the ledger batch").text
+
+
 def test_recent_decisions_come_only_with_the_first_cards(proxy, agent, remember, tie):
     proxy.configure(retrieval={"brief_tokens": 0})
     for n in range(7):

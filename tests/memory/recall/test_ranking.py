@@ -16,6 +16,7 @@ NOTE = Memory("Nightly imports commit each batch to the audit ledger in Frankfur
         ("Why is the audit ledger slow and stale?", 0.25, 5, 0.4, 2, True),
         ("A long plan that names the audit ledger", 0.25, 5, 0.02, 2, False),
         ("commit the merge", 0.4, 2, 0.4, 1, False),
+        ("commit", 0.4, 2, 1, 1, False),
     ],
 )
 def test_each_hit_needs_its_own_evidence(prompt, cosine, keyword, coverage, matched, clears):

@@ -83,6 +83,18 @@ def test_a_new_subject_is_cited_and_a_follow_up_is_not(yesterday, agent):
     assert FENCE not in following.say(PROMPT).text
 
 
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Does the webhook handler drop duplicate Stripe events now?",
+        "Does the webhook handler drop duplicate Stripe events here?",
+        "<command-name>/webhook-handler:duplicate-stripe-events</command-name>",
+    ],
+)
+def test_a_command_or_a_question_about_the_present_gets_no_citation(prompt, yesterday, agent):
+    assert FENCE not in agent().say(prompt).text
+
+
 def test_citations_can_be_turned_off(yesterday, agent, proxy):
     proxy.configure(capture={"cite": False})
     assert FENCE not in agent().say(PROMPT).text
