@@ -8,11 +8,12 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from killick.launch.agents import headless
+from killick.launch.agents import ASKERS
 from killick.launch.agents.headless import Answer
 from killick_core.errors import KillickError
 from killick_core.local.home import private_folder
 from killick_core.settings import Settings
+from killick_core.settings.model import ENDPOINT
 from killick_core.side_model import complete
 from memory.capture.lessons import project_settings
 from memory.capture.store import CaptureStore
@@ -22,7 +23,6 @@ from memory.store.memories import MemoryStore
 from receipts.ledger import Ledger
 from receipts.wording import counted, dollars, tokens
 
-ENDPOINT = "model"  # stands for `model.url`, where an agent's name could
 IDLE_SECONDS = 1800  # after which a session counts as finished
 RECENT_SECONDS = 3 * 86400  # older sessions are read only when the user asks
 
@@ -49,9 +49,8 @@ class Student:
 
     def __init__(self, home: Path, settings: Settings, reader: str) -> None:
         if reader == ENDPOINT and not settings.model.url:
-            raise KillickError(
-                "no model is set: add --with claude or --with codex, or set model.url"
-            )
+            options = " or ".join(f"--with {agent}" for agent in ASKERS)
+            raise KillickError(f"no model is set: add {options}, or set model.url")
         self._home, self._settings, self._reader = home, settings, reader
         self.tally = Tally()
 
@@ -67,7 +66,7 @@ class Student:
 
     def _ask(self, project: str, question: str) -> Answer:
         if self._reader != ENDPOINT:
-            return headless.ask(self._reader, study.INSTRUCTIONS, question)
+            return ASKERS[self._reader].ask(study.INSTRUCTIONS, question)
         answer = complete(self._settings.model, study.INSTRUCTIONS, question, study.MAX_TOKENS)
         with closing(Ledger(self._home)) as ledger:
             cost = ledger.note_side_model(self._settings, "learn", answer.usage, project=project)

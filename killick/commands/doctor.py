@@ -10,7 +10,7 @@ import click
 
 from killick import approval
 from killick.doctor import Finding, edits, installation, routing, storage
-from killick.launch.agents.headless import WORKERS
+from killick.launch.agents import WORKERS
 from killick.launch.ports import Port
 from killick.output import json_option, print_json, printable
 from killick_core.errors import KillickError

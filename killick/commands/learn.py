@@ -9,15 +9,16 @@ from pathlib import Path
 import click
 
 from killick import approval
-from killick.launch.agents.headless import ASKERS
+from killick.launch.agents import ASKERS
 from killick.output import json_option, print_json, printable_line, progress_bar
-from killick.studying import ENDPOINT, Student, Tally, sole_student
+from killick.studying import Student, Tally, sole_student
 from killick_core.errors import KillickError
 from killick_core.fence import CHARACTERS_PER_TOKEN, clip
 from killick_core.local.home import find_home
 from killick_core.local.project import Project, current_project
 from killick_core.settings import Settings
 from killick_core.settings.load import load_settings
+from killick_core.settings.model import ENDPOINT
 from memory.capture.ingest import ingest
 from memory.capture.store import CaptureStore
 from memory.learn import study

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
-from killick.launch.agents.headless import Work, work
+from killick.launch.agents import WORKERS
+from killick.launch.agents.headless import Work
 from killick_core.errors import KillickError
 from killick_core.local.project import Project, checkout_at
 from killick_core.settings.load import project_file
@@ -53,7 +54,7 @@ def run_trial(home: Path, agent: str) -> Trial:
             stores.memories.put([Memory(RULE, project.id, "instruction", pinned=True)])
             done, error = None, ""
             try:
-                done = work(agent, PROMPT, project.root)
+                done = WORKERS[agent].work(PROMPT, project.root)
             except KillickError as failure:
                 error = str(failure)
             scope = Scope(project=project.id)

@@ -71,6 +71,7 @@ class Agent(NamedTuple):
 
     # Its command line and environment.
     resume_arguments: tuple[str, ...] = ()  # with {} for the session's id
+    can_be_asked: bool = False  # headless and without tools, as its launcher says how
     shell_variables: tuple[str, ...] = ()  # set in the commands that it runs
     session_variables: tuple[str, ...] = ()  # those that hold its session's id
     home_variables: tuple[str, ...] = ()  # move its files

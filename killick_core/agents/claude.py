@@ -89,5 +89,6 @@ AGENT = Agent(
     session_variables=("CLAUDE_CODE_SESSION_ID",),
     home_variables=("CLAUDE_CONFIG_DIR",),
     proxy_variables={"CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1"},
+    can_be_asked=True,
     resume_arguments=("--resume", "{}"),
 )

@@ -64,5 +64,6 @@ AGENT = Agent(
     session_variables=("CODEX_THREAD_ID",),
     home_variables=("CODEX_HOME",),
     ca_variables=("CODEX_CA_CERTIFICATE",),
+    can_be_asked=True,
     resume_arguments=("resume", "{}"),
 )

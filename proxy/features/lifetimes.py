@@ -18,6 +18,7 @@ from receipts.prices import plain_name, terms_for
 from receipts.reading import Scope, read_account, read_pause, read_pauses
 
 LEAST_STANDING_TOKENS = 4096  # some models cache nothing shorter
+FAMILY = "claude-"  # of models, whichever agent calls them
 FIRST_WITH_AN_HOUR = (4, 5)  # clouds refuse the marker on some older models
 
 
@@ -43,7 +44,7 @@ def _may_have_hour(call: Call) -> bool:
     return (
         preamble.cache_ttl == FIVE_MINUTES
         and not (call.subscription or call.thread)
-        and name.startswith("claude")
+        and name.startswith(FAMILY)
         and version_of(name) >= FIRST_WITH_AN_HOUR
         and preamble.tokens >= LEAST_STANDING_TOKENS
     )

@@ -2,7 +2,7 @@ import ast
 import re
 from pathlib import Path
 
-from killick.launch.agents import LAUNCHERS
+from killick.launch.agents import ASKERS, LAUNCHERS
 from killick_core.agents import AGENTS
 
 ROOT = Path(__file__).parents[2]
@@ -28,3 +28,7 @@ def test_only_an_agents_own_files_hold_its_name():
 
 def test_every_launcher_has_a_data_file():
     assert set(LAUNCHERS) <= NAMES
+
+
+def test_the_agents_that_a_setting_may_name_are_those_that_can_be_asked():
+    assert {agent.name for agent in AGENTS if agent.can_be_asked} == set(ASKERS)

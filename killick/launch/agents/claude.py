@@ -6,8 +6,10 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from killick.launch.agents import clouds
+from killick.launch.agents.headless import Answer, Asker, Work, Worker, failure
 from killick.launch.agents.interception import intercepting, is_under, overrides, restoring
 from killick.launch.agents.launcher import Invocation, Launcher, Policy, option, take_option
 from killick.launch.agents.logins import claude_login, stored
@@ -19,6 +21,7 @@ from killick_core.jsonish import table
 from killick_core.local.home import write_private
 from killick_core.local.network import PROXY_VARIABLES, Network, absolute
 from killick_core.local.project import project_at
+from killick_core.model.reported_usage import anthropic_usage
 
 _BASE_URL = "ANTHROPIC_BASE_URL"
 _PROVIDER, _DOMAINS = "https://api.anthropic.com", ("api.anthropic.com",)
@@ -38,9 +41,11 @@ _HOOKS = {
     "PostToolUse": "post-tool-use",
     "PostToolUseFailure": "post-tool-use",
 }
+_HEADLESS = ["--print", "--strict-mcp-config", "--no-session-persistence"]
+_HEADLESS += ["--disable-slash-commands", '--settings={"disableAllHooks": true}']
 
 
-class Claude(Launcher):
+class Claude(Launcher, Asker, Worker):
     name = "claude"
     package = "npm install -g @anthropic-ai/claude-code"
     sdk_variable = _BASE_URL
@@ -121,6 +126,31 @@ class Claude(Launcher):
     def base_url_in_force(self, offered: str | None = None) -> str | None:
         named = (lookup(layer, "env", _BASE_URL) for layer in reversed(_layers().values()))
         return next(filter(None, named), offered or os.environ.get(_BASE_URL))
+
+    def asking(self) -> list[str]:
+        role = "--system-prompt=Keep notes as asked."
+        return [*_HEADLESS, "--output-format=json", "--tools=", role]
+
+    def answer_in(self, events: Sequence[Any]) -> Answer:
+        result = events[-1][-1] if isinstance(events[-1], list) else events[-1]  # if set verbose
+        text = _text_of(result)
+        return Answer(text, anthropic_usage(result["usage"]), result.get("total_cost_usd"))
+
+    def working(self) -> list[str]:
+        output = ["--output-format=stream-json", "--verbose"]
+        return [*_HEADLESS, *output, "--max-turns=20", "--tools=Read", "--allowedTools=Read"]
+
+    def work_in(self, events: Sequence[Any]) -> Work:
+        replies = [event["message"] for event in events if event["type"] == "assistant"]
+        kinds = {block["type"] for reply in replies for block in reply["content"]}
+        result = [event for event in events if event["type"] == "result"][-1]
+        return Work(_text_of(result), thought=bool(kinds & {"thinking", "redacted_thinking"}))
+
+
+def _text_of(result: Any) -> str:
+    if result["is_error"]:
+        raise failure(Claude.name, result.get("result"))
+    return str(result["result"])
 
 
 def _route(wiring: Wiring, layers: Sequence[Table]) -> tuple[dict[str, str], str | None]:

@@ -5,7 +5,9 @@ import tomllib
 from collections.abc import Sequence
 from functools import reduce
 from pathlib import Path
+from typing import Any
 
+from killick.launch.agents.headless import Answer, Asker, Work, Worker
 from killick.launch.agents.interception import intercepting, is_under, overrides
 from killick.launch.agents.launcher import Invocation, Launcher, Policy, option, take_option
 from killick.launch.agents.logins import Login, codex_login
@@ -17,15 +19,21 @@ from killick.launch.config_edits.toml import inline
 from killick_core.errors import KillickError
 from killick_core.jsonish import table
 from killick_core.local.network import Network
+from killick_core.model.usage import Usage
 from killick_core.settings.load import merged, setting_variables
 
 _HOOKS = {"Stop": "stop", "PreToolUse": "pre-tool-use", "PostToolUse": "post-tool-use"}
 _DOMAINS = ("chatgpt.com", "api.openai.com")
 _CAS = ("CODEX_CA_CERTIFICATE", "SSL_CERT_FILE")
 _FIXED = "Killick cannot redirect this model provider, so Codex goes direct"
+_SHELL_FEATURES = ["shell_tool", "unified_exec"]
+_OTHER_FEATURES = (
+    "view_image multi_agent apps plugins hooks goals sleep_tool tool_suggest image_generation "
+    "browser_use computer_use"
+).split()
 
 
-class Codex(Launcher):
+class Codex(Launcher, Asker, Worker):
     name = "codex"
     package = "npm install -g @openai/codex"
     upstream = "openai"
@@ -86,9 +94,36 @@ class Codex(Launcher):
     def project_dir(self, arguments: Sequence[str]) -> str | None:
         return option(arguments, "-C", "--cd")
 
+    def asking(self) -> list[str]:
+        return _headless(without=_SHELL_FEATURES + _OTHER_FEATURES)
 
-def mcp_servers() -> list[str]:
-    return list(_config().get("mcp_servers", ()))
+    def answer_in(self, events: Sequence[Any]) -> Answer:
+        used = events[-1]["usage"]
+        cached = used.get("cached_input_tokens", 0)
+        usage = Usage(used["input_tokens"] - cached, cached, output=used["output_tokens"])
+        return Answer("\n".join(_texts(events, "agent_message")), usage)
+
+    def working(self) -> list[str]:
+        return _headless(without=_OTHER_FEATURES)
+
+    def work_in(self, events: Sequence[Any]) -> Work:
+        thought = _texts(events, "reasoning") or events[-1]["usage"].get("reasoning_output_tokens")
+        return Work("".join(_texts(events, "agent_message")[-1:]), bool(thought))
+
+
+def _headless(without: Sequence[str]) -> list[str]:
+    """It has no switch for its patch tool, which the sandbox leaves nothing to write to."""
+    settings = [f"features.{feature}=false" for feature in without]
+    settings += [f"mcp_servers.{name}.enabled=false" for name in _config().get("mcp_servers", ())]
+    settings += ["agents.enabled=false", "web_search=disabled", "notify=[]"]
+    settings += ["skills.include_instructions=false"]
+    command = ["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox=read-only"]
+    return [*command, *(f"--config={setting}" for setting in settings)]
+
+
+def _texts(events: Sequence[Any], kind: str) -> list[str]:
+    items = (event["item"] for event in events if event["type"] == "item.completed")
+    return [item["text"] for item in items if item["type"] == kind]
 
 
 def _policy(wiring: Wiring, config: Table) -> Policy | None:
