@@ -1,7 +1,7 @@
-"""The manual agrees with the product. Run as a module, this rewrites the table of settings."""
+"""The manual agrees with the product. Run as a module, this rewrites the index of settings."""
 
-import json
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import click
@@ -13,22 +13,22 @@ from killick_core.settings.load import declared
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 CONFIGURATION = ROOT / "docs" / "configuration.md"
-TABLE_START = "| Setting | Default | By project | Meaning |\n|---|---|---|---|\n"
+INDEX_START = "## Settings\n\n"
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def settings_table():
-    def row(name, field, default):
-        shown = "" if default in (None, "", (), {}) else f"`{json.dumps(default)}`"
-        by_project = "yes" if field.metadata.get("per_project") else ""
-        return f"| `{name}` | {shown} | {by_project} | {field.metadata['description']} |\n"
+def settings_index():
+    """Names alone, since `killick config list SECTION` gives defaults and meanings."""
+    sections = defaultdict(list)
+    for name, field, _ in declared():
+        section, _, key = name.partition(".")
+        sections[section].append(f"`{key}`{'†' if field.metadata.get('per_project') else ''}")
+    return "".join(f"- **{section}**: {', '.join(keys)}\n" for section, keys in sections.items())
 
-    return "".join(row(*setting) for setting in declared())
 
-
-def test_the_table_of_settings_is_current():
-    assert CONFIGURATION.read_text().partition(TABLE_START)[2] == settings_table()
+def test_the_index_of_settings_is_current():
+    assert CONFIGURATION.read_text("utf-8").partition(INDEX_START)[2] == settings_index()
 
 
 @every_page
@@ -60,5 +60,5 @@ def test_every_command_is_in_the_manual_and_has_help(cli):
 
 
 if __name__ == "__main__":
-    prose = CONFIGURATION.read_text().partition(TABLE_START)[0]
-    CONFIGURATION.write_text(prose + TABLE_START + settings_table())
+    prose = CONFIGURATION.read_text("utf-8").partition(INDEX_START)[0]
+    CONFIGURATION.write_text(prose + INDEX_START + settings_index(), "utf-8")
