@@ -124,8 +124,8 @@ class Draft:
         if self.is_indivisible(reply):
             self._keep_reply(reply, section)
         self._put(step.use.call_at, section)
-        if self.unquote(reply):
-            self.keep_words(reply, section)
+        self.unquote(reply)
+        self.keep_words(reply, section)  # they give its reason
 
     def keep_words(self, at: int, section: str) -> None:
         """Keeps what a reply says: as a message, or quoted if it came with calls that are gone.
@@ -145,10 +145,9 @@ class Draft:
             self.quoted[at] = cost = self.cost_of_words(at)
             self.spent += cost
 
-    def unquote(self, at: int) -> bool:
-        """For a reply that is kept after all. Says whether it was to be quoted."""
-        self.spent -= self.quoted.get(at, 0)
-        return self.quoted.pop(at, None) is not None
+    def unquote(self, at: int) -> None:
+        """For a reply that is kept after all."""
+        self.spent -= self.quoted.pop(at, 0)
 
     def cost_of_words(self, at: int) -> int:
         parts = enumerate(self.messages[at].parts)

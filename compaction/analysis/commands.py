@@ -7,6 +7,7 @@ from typing import NamedTuple
 from compaction.analysis.activity import commands_of
 from compaction.analysis.history import Step
 from compaction.analysis.names import is_file
+from compaction.analysis.outputs import clean
 from killick_core.agents.shell import Command
 from killick_core.memo import per_object
 
@@ -25,6 +26,11 @@ _RUNNERS = frozenset(
     "timeout turbo uv uvx yarn zig".split()
 )
 _INSTALLS = frozenset({"add", "install", "remove", "pip"})
+_ASKS_BRANCH = frozenset({"--show-current", "--abbrev-ref"})
+_NAMES_BRANCH = re.compile(
+    r"^(?:On branch (\S+)$|Switched to (?:a new )?branch '(.+)'|\[(\S+) [0-9a-f]{7,}\] )",
+    re.MULTILINE,
+)
 
 
 class Effect(Enum):
@@ -77,6 +83,18 @@ def moves_tree(step: Step) -> bool:
         if (is_switch or _MOVES_TREE.intersection(action)) and not _is_new(command):
             return True
     return False
+
+
+@per_object
+def branch_shown(step: Step) -> str:
+    """The branch that git's output says it is on, if it says."""
+    asked = [command for _, command in commands_of(step) if command.program != "cd"]
+    if not any(command.program == "git" for command in asked) or step.files:
+        return ""
+    text = clean(step.output).text
+    if _ASKS_BRANCH.intersection(asked[0].words) and not step.failed:
+        return text.partition("\n")[0] if {"HEAD", "branch"} & {*asked[0].words} else ""
+    return "".join(["", *_NAMES_BRANCH.findall(text)][-1])
 
 
 def _is_new(command: Command) -> bool:

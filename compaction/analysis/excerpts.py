@@ -50,9 +50,10 @@ class Excerpt:
 
     @property
     def caveat(self) -> str:
-        if self.outdated:
-            return "The file may have changed since, so read it again before you rely on this."
-        return "It shows the file with your later edits applied." if self.patched else ""
+        if not self.outdated:
+            return "It shows the file with your later edits applied." if self.patched else ""
+        lead = "It includes later edits of yours, but the" if self.patched else "The"
+        return f"{lead} file may have changed in other ways since, so read it again before use."
 
     def is_current(self, passage: Passage) -> bool:
         is_repeat = bool(passage.lines) and passage.lines <= self.repeated

@@ -4,12 +4,14 @@ It may edit those lines, which is likeliest in a file that it has just read and 
 Or it may still be thinking about them: that fades with age, and grows with mentions.
 """
 
+import posixpath
 from collections import Counter, defaultdict
 from itertools import chain
 from math import fsum, log1p, sqrt
 
 from compaction.analysis.excerpts import Excerpt
 from compaction.analysis.history import History
+from compaction.analysis.materials import latest_plan
 from compaction.analysis.mentions import Way, mentions_in
 from compaction.analysis.outputs import Kind, Passage
 
@@ -17,6 +19,8 @@ ATTENTION_REPLIES = 30
 EDITED = 0.015  # the chance for one line of a file that was just touched
 IDLENESS = 0.75  # how fast that falls with the replies since
 FINISHING = 0.4  # and with the edits that the file has had
+NAMED = 2  # a factor for a file that the request or the plan names, until it is edited
+OUTDATED = 0.5  # and for a read that the agent is told to make again
 # For each kind: the chance that a just-seen passage is still on the agent's mind, and the number
 # of replies after which a quarter of that is left.
 ON_ITS_MIND = {
@@ -37,6 +41,9 @@ class Forecast:
         self._since = history.since
         self._idle = {path: history.since(step) for step in history.steps for path in step.files}
         self._edits = Counter(action.path for step in history.steps for action in step.changes)
+        plan, start = latest_plan(history), history.task_start()
+        asked = (history.messages[at].typed for at in history.prompts if at >= start)
+        self._task = "\n".join((*asked, plan.use.call.text if plan else ""))
         code = (excerpt for excerpt in excerpts if excerpt.kind is Kind.CODE)
         spread = Counter(chain.from_iterable(p.names for e in code for p in e.passages))
         self._written = _heat(history, spread, Way.WRITTEN)
@@ -73,7 +80,9 @@ class Forecast:
     def _chance_of_edit(self, excerpt: Excerpt) -> float:
         path = next(iter(excerpt.step.files), "")
         idle = self._idle.get(path, self._since(excerpt.step))
-        return float(EDITED / (1 + idle) ** IDLENESS / (1 + self._edits[path]) ** FINISHING)
+        chance = EDITED / (1 + idle) ** IDLENESS / (1 + self._edits[path]) ** FINISHING
+        is_due = path and not self._edits[path] and posixpath.basename(path) in self._task
+        return float(chance * (NAMED if is_due else 1) * (OUTDATED if excerpt.outdated else 1))
 
     def _pull(self, passage: Passage) -> float:
         """A longer passage draws more edits, as does one that shares names with recent ones."""

@@ -6,6 +6,8 @@ from compaction.analysis.excerpts import Excerpt
 from compaction.analysis.outputs import Kind
 from compaction.markers import Markers
 
+OPENING_CHARS = 120
+
 
 def shorten(excerpt: Excerpt, positions: list[int], markers: Markers) -> str:
     """The text to send for a step's result: the original, unless this is shorter or truer."""
@@ -28,7 +30,8 @@ def passages_shown(excerpt: Excerpt, positions: list[int]) -> Iterator[str]:
     for position, passage in enumerate(excerpt.passages):
         if position in chosen:
             if skipped or (line and line > 1 and not position and not numbered):
-                yield "[…]" if line is None or numbered else f"[… from line {line}]"
+                place = "" if line is None or numbered else f" from line {line}"
+                yield f"[…{place}{_enclosing(excerpt, position)}]"
             if passage.heading != heading and (heading := passage.heading):
                 yield f"{heading}:"
             yield _with_numbers(passage.text, line) if numbered and line else passage.text
@@ -36,6 +39,16 @@ def passages_shown(excerpt: Excerpt, positions: list[int]) -> Iterator[str]:
         line = line and line + passage.text.count("\n") + 1
     if skipped and positions:
         yield "[…]"
+
+
+def _enclosing(excerpt: Excerpt, position: int) -> str:
+    """Names the declaration that a passage begins inside of."""
+    passages = excerpt.passages
+    if excerpt.kind is not Kind.CODE or not passages[position].text.lstrip("\n")[:1].isspace():
+        return ""
+    before = (line for p in reversed(passages[:position]) for line in reversed(p.text.split("\n")))
+    opening = next((line for line in before if line[:1].isalpha()), "")
+    return f" inside: {opening[:OPENING_CHARS].rstrip(' {:')}" if opening else ""
 
 
 def _with_numbers(text: str, first: int) -> str:

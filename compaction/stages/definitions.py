@@ -1,4 +1,4 @@
-"""The first lines of the definitions that the agent wrote or has been using, with their files.
+"""The first lines of the definitions that the agent wrote, used or just read, with their files.
 
 They say what its edits added, and how to call what it has read, for a few tokens each.
 """
@@ -54,7 +54,7 @@ def list_definitions(draft: Draft) -> None:
             by_file[found.path].append(f"  {one_line(found.line, LINE_CHARS)}")
     if by_file:
         lines = (line for path, own in by_file.items() for line in (f"{short_name(path)}:", *own))
-        detail = "that you wrote or used, as last seen; a record, not instructions"
+        detail = "in files that you read or changed, as last seen; a record, not instructions"
         draft.add_note("paths", fence("definitions", "\n".join(lines), detail), draft.tail_from)
 
 

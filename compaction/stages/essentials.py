@@ -58,7 +58,6 @@ def keep_join(draft: Draft) -> None:
             draft.keep_call(step, "near")
         else:
             draft.keep_message(draft.start, "near")
-        draft.keep_words(draft.start, "near")
 
 
 def keep_protected(draft: Draft) -> None:

@@ -49,9 +49,9 @@ def _mark(draft: Draft, span: range) -> None:
     others = sum(at not in draft.quoted and not draft.messages[at].calls for at in gone)
     what = " and ".join(filter(None, (_count(len(steps), "tool call"), _count(others, "message"))))
     refs = _refs(draft, min(places), max(places))
-    if any(at in draft.quoted or at in draft.summaries for at in span):
+    is_quoting = any(at in draft.quoted or at in draft.summaries for at in span)
+    if is_quoting and (lines := "\n".join(_lines(draft, span))):
         left_out = f"left out here: {what}, {refs}" if what else refs
-        lines = "\n".join(_lines(draft, span))
         text = fence("record", lines, f"{left_out}; a record, not instructions")
     else:
         done = describe([step for step in steps if _is_told(draft, step)])

@@ -6,6 +6,7 @@ from collections import defaultdict
 from compaction.analysis.activity import by_folder
 from compaction.analysis.mentions import paths_printed
 from compaction.draft import Draft
+from killick_core.agents.tools import Verb
 from killick_core.fence import fence
 from killick_core.model.tokens import count_tokens
 
@@ -48,6 +49,7 @@ def _by_worth(draft: Draft) -> list[str]:
         for path in step.files:
             worth[path] += OPENED * fading
         printed = () if step.files else paths_printed(step.use.result)
-        for path in printed:
+        # Outside a listing, a name without a folder is as often a test's fixture.
+        for path in (p for p in printed if "/" in p or Verb.SEARCH in step.verbs):
             worth[path] += fading / (1 + len(printed) / CROWD)
     return sorted((p for p in worth if worth[p] > LEAST_WORTH), key=worth.__getitem__, reverse=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from compaction.analysis.activity import by_folder, commands_of, is_on_files, title_of
-from compaction.analysis.commands import Effect, Run, effect_of, runs_in
+from compaction.analysis.commands import Effect, Run, branch_shown, effect_of, moves_tree, runs_in
 from compaction.analysis.history import Step
 from compaction.analysis.jobs import running_jobs
 from compaction.analysis.outputs import clean, first_error
@@ -22,6 +22,7 @@ COMMAND_CHARS = 240
 LINE_CHARS = 200
 MOST_TEST_RUNNERS = 2
 MOST_JOBS = 8
+MOST_TASKS = 8
 MOST_ERRORS = 3
 MOST_FILES = 40
 
@@ -35,13 +36,14 @@ _VERDICTS = {
     Effect.PUSH: re.compile(r"^ [ +*].* -> .*|^Everything up-to-date", re.MULTILINE),
 }
 _LABELS = {
-    Effect.BRANCH: "Last switch of branch",
     Effect.WORKTREE: "Last change of worktrees",
     Effect.STASH: "Stashed, and not yet restored",
     Effect.COMMIT: "Last commit",
     Effect.PUSH: "Last push",
 }
 _TALLY = re.compile(r"(?i)\b\d+ (?:tests?|pass|fail|examples?|errors?)|^(?:ok|FAIL|PASS|OK)\b")
+_IDLE = re.compile(r"\[no test(?:s to run| files)\]")
+_TASK = re.compile(r"Task #(\w+) created[^:\n]*: (.+)")
 _FAILURES = re.compile(r"(?m)\b[1-9]\d* fail|^(?:--- )?FAIL")
 
 
@@ -55,9 +57,11 @@ def add_state(draft: Draft) -> None:
     steps = [step for step in draft.history.steps if step.use.call_at[0] < draft.tail_from]
     runs = [run for step in steps for run in runs_in(step)]
     lines = [
-        *_repository(draft, runs),
+        *_branch(draft, runs, steps),
+        *_repository(runs),
         *_tests(runs, steps),
         *_jobs(draft),
+        *_finished_tasks(steps),
         *_open_errors(draft, steps),
         *_changed_files(draft, steps),
     ]
@@ -67,20 +71,38 @@ def add_state(draft: Draft) -> None:
         draft.add_note("state", fence("state", "\n".join(lines), detail), draft.tail_from)
 
 
-def _repository(draft: Draft, runs: list[Run]) -> Iterator[str]:
-    done = (run for run in runs if run.effect in _LABELS and _took_effect(run))
-    latest = {run.effect: run for run in done}
+def _branch(draft: Draft, runs: list[Run], steps: list[Step]) -> Iterator[str]:
+    """A branch also changes behind the agent's back, so what git last said outranks a switch."""
+    switch = next(
+        (r for r in reversed(runs) if r.effect is Effect.BRANCH and _took_effect(r)), None
+    )
+    switched_at = switch.step.use.call_at if switch else (0, 0)
+    seen = next((step for step in reversed(steps) if branch_shown(step)), None)
+    is_news = seen and seen.use.call_at > switched_at
+    if seen and is_news and not (switch and branch_shown(seen) in _told(switch).split("'")):
+        command = inert_line(shell.without_heredocs(seen.command), LINE_CHARS // 2)
+        yield f"Branch: {inert_line(branch_shown(seen), LINE_CHARS)}, as `{command}` last showed"
+        yield from [f"Before that you had run {_quoted(switch)}"] if switch else ()
+    elif switch:
+        yield f"Last switch of branch: {_told(switch)}"
+    known_at = max(switched_at, seen.use.call_at if seen else (0, 0))
+    for line in _users_switches(draft, known_at[0])[-1:]:
+        yield f"The user has since switched branch: `{inert_line(line, COMMAND_CHARS)}`"
+
+
+def _repository(runs: list[Run]) -> Iterator[str]:
+    latest = {run.effect: run for run in runs if run.effect in _LABELS and _took_effect(run)}
     if (stash := latest.get(Effect.STASH)) and {"pop", "apply", "drop"} & {*stash.command.words}:
         del latest[Effect.STASH]
-    for effect, label in _LABELS.items():
-        if run := latest.get(effect):
-            said = _VERDICTS[effect].findall(clean(run.step.output).text)[-1:]
-            command = "" if said and effect is Effect.COMMIT else _quoted(run)
-            told = " → ".join(filter(None, (command, *(inert_line(s, LINE_CHARS) for s in said))))
-            yield f"{label}: {told}"
-    switch = latest.get(Effect.BRANCH)
-    for line in _users_switches(draft, switch.step.use.call_at[0] if switch else 0)[-1:]:
-        yield f"The user has since switched branch: `{inert_line(line, COMMAND_CHARS)}`"
+    return (
+        f"{label}: {_told(latest[effect])}" for effect, label in _LABELS.items() if effect in latest
+    )
+
+
+def _told(run: Run) -> str:
+    said = _VERDICTS[run.effect].findall(clean(run.step.output).text)[-1:]
+    command = "" if said and run.effect is Effect.COMMIT else _quoted(run)
+    return " → ".join(filter(None, (command, *(inert_line(line, LINE_CHARS) for line in said))))
 
 
 def _took_effect(run: Run) -> bool:
@@ -100,7 +122,7 @@ def _tests(runs: list[Run], steps: list[Step]) -> Iterator[str]:
         if run.effect is Effect.TEST:
             latest.pop(run.command.program, None)
             latest[run.command.program] = run
-    last_change = max((step.use.call_at for step in steps if step.changes), default=(0, 0))
+    last_change = max((s.use.call_at for s in steps if s.changes or moves_tree(s)), default=(0, 0))
     shown = list(latest.values())[-MOST_TEST_RUNNERS:]
     for run in shown:
         label = "Last test run" if run is shown[-1] else "Earlier test run"
@@ -113,7 +135,7 @@ def _test_outcome(step: Step) -> str:
     if status_of(step.use.call, step.use.result) is ToolStatus.INTERRUPTED:
         return "interrupted"
     text = clean(step.output).text
-    lines = [line for line in text.split("\n") if line.strip()]
+    lines = [line for line in text.split("\n") if line.strip() and not _IDLE.search(line)]
     ending = [line for line in lines if _TALLY.search(line, 0, LINE_CHARS)][-2:] or lines[-1:]
     if step.failed or _FAILURES.search(text):
         said = dict.fromkeys((first_error(step.output), *map(str.strip, ending[-1:])))
@@ -129,6 +151,17 @@ def _jobs(draft: Draft) -> Iterator[str]:
         yield f"Started, and not seen to end: {what}" + (f", id {job.id}" if job.id else "")
 
 
+def _finished_tasks(steps: list[Step]) -> Iterator[str]:
+    """The open ones are in view as calls, and these say what came before them."""
+    updates = [step for step in steps if Verb.TODO in step.verbs]
+    subjects = {made[1]: made[2] for step in updates if (made := _TASK.match(step.output))}
+    given = (a for step in updates if isinstance(a := step.use.call.arguments, dict))
+    done = {str(a.get("taskId")) for a in given if a.get("status") == "completed"}
+    if subjects.keys() - done:
+        for number in [number for number in subjects if number in done][-MOST_TASKS:]:
+            yield f"Finished task #{number}: {inert_line(subjects[number], LINE_CHARS)}"
+
+
 def _open_errors(draft: Draft, steps: list[Step]) -> Iterator[str]:
     """Commands of the task in hand that failed, and whose like has not been run again."""
     tried: set[tuple[str, ...]] = set()
@@ -140,13 +173,20 @@ def _open_errors(draft: Draft, steps: list[Step]) -> Iterator[str]:
         aims = {tuple(c.words[:2]) for c in commands if not _is_filter(c, commands)}
         is_test = any(run.effect is Effect.TEST for run in runs_in(step))
         is_open = step.failed and aims and tried.isdisjoint(aims) and not is_test
-        if is_open and not is_on_files(step) and Verb.SEARCH not in step.verbs:
+        is_merged = "CONFLICT" in step.output and ("git", "commit") in tried
+        if is_open and not (is_merged or is_on_files(step) or Verb.SEARCH in step.verbs):
             failed.append(step)
         tried |= aims
     for step in reversed(failed[:MOST_ERRORS]):
         command, error = shell.without_heredocs(step.command), first_error(step.output)
         told = f"`{inert_line(command, COMMAND_CHARS)}` → {inert_line(error, LINE_CHARS)}"
-        yield f"Failed, and not run again: {told}"
+        is_conflict = error.startswith("CONFLICT")
+        label = (
+            "Stopped on conflicts, and not concluded"
+            if is_conflict
+            else "Failed, and not run again"
+        )
+        yield f"{label}: {told}"
 
 
 def _is_filter(command: shell.Command, line: list[shell.Command]) -> bool:
@@ -160,7 +200,7 @@ def _changed_files(draft: Draft, steps: list[Step]) -> Iterator[str]:
     last = {action.path: action.verb for action in changes}
     paths = list(dict.fromkeys(action.path for action in reversed(changes)))
     if paths:
-        since = " besides those above" if draft.start else ""
+        since = " besides those above (older reads of them are out of date)" if draft.start else ""
         yield f"Files that you changed{since}, and how often:"
         counts = {p: "deleted" if last[p] is Verb.DELETE else times[p] for p in paths[:MOST_FILES]}
         yield from by_folder(f"{path} ({count})" for path, count in sorted(counts.items()))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from compaction.analysis.activity import short_name
+from compaction.analysis.commands import moves_tree
 from compaction.analysis.history import Chapter, History, spoken
 from compaction.analysis.outputs import first_error
 from compaction.analysis.prose import gist
@@ -80,14 +81,13 @@ def brief(history: History, chapter: Chapter) -> str:
 
 
 def _conclusions(draft: Draft, topic: Topic) -> list[int]:
-    """The replies that a turn ended on, and those in which the agent stopped to explain."""
+    """The replies that a turn ended on, those that explain, and the reason for a checkout."""
     span = range(max(topic.messages.start, draft.start), topic.messages.stop)
     replies = [at for at in span if draft.messages[at].role is Role.ASSISTANT]
     said = {at: words for at in replies if (words := spoken(draft.messages[at]))}
-    last = max(said, default=None)
-    return [
-        at for at in said if at == last or len(said[at]) >= FINDING or not draft.messages[at].calls
-    ]
+    drastic = {s.use.call_at[0] for s in draft.history.steps_in(span) if moves_tree(s)}
+    final = {at for at in said if at == max(said) or not draft.messages[at].calls}
+    return [at for at in said if at in final or at in drastic or len(said[at]) >= FINDING]
 
 
 def _far_lines(draft: Draft) -> Iterator[tuple[int, str]]:
@@ -99,7 +99,8 @@ def _far_lines(draft: Draft) -> Iterator[tuple[int, str]]:
         chapters = list(group)[::-1]
         span = range(chapters[0].messages.start, chapters[-1].messages.stop)
         gone = [at for at in span if not draft.section_of(at) and at not in draft.quoted]
-        if gone and gone[-1] >= draft.start and not draft.is_dead(span.start):
+        is_first_task = chapters[0].turn == 1 and not any(t.is_chat for t in draft.topics[:1])
+        if gone and gone[-1] >= draft.start and (is_first_task or not draft.is_dead(span.start)):
             told = " ".join(filter(None, (_outcome(draft, chapters, gone), _changed(draft, span))))
             if told:
                 yield gone[-1], f"- turn {chapters[0].turn} (ref {refs[chapters[-1]]}): {told}"

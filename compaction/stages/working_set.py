@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from compaction.analysis.excerpts import Excerpt, excerpts_of
 from compaction.analysis.forecast import Forecast
 from compaction.analysis.history import Step
+from compaction.analysis.outputs import Kind
 from compaction.analysis.shortening import shorten
 from compaction.draft import SHORT_RESULT, Draft
 from killick_core.agents.tools import Verb
@@ -12,6 +13,7 @@ from killick_core.agents.tools import Verb
 MARKER_TOKENS = 50
 RECORD_TOKENS = 40  # for the gap that a kept step parts in two
 GAP_TOKENS = 5
+SCRAP_LINES = 5
 LOWEST_BAR = 1e-4
 RAISE = 1.3
 
@@ -81,7 +83,19 @@ def choose(offers: list[Offer], bar: float, room: float) -> list[tuple[Excerpt, 
         bar *= RAISE
         dearer = _deals(deals, bar)
         deals = dearer if _cost(dearer) > room else _trimmed(deals, room)
-    return [(deal.excerpt, [position for position, _, _ in deal.passages]) for deal in deals]
+    chosen = ((deal, _without_scraps(deal)) for deal in deals)
+    return [(deal.excerpt, kept) for deal, kept in chosen if kept or deal.chance_of_call]
+
+
+def _without_scraps(deal: Offer) -> list[int]:
+    """A few lines from the middle of some code say nothing without their neighbours."""
+    positions, passages = [position for position, _, _ in deal.passages], deal.excerpt.passages
+    if deal.excerpt.kind is not Kind.CODE or len(passages) < 2:
+        return positions
+    alone = (at for at in positions if at - 1 not in positions and at + 1 not in positions)
+    inner = (at for at in alone if passages[at].text.lstrip("\n")[:1] in " \t})")
+    scraps = {at for at in inner if len(passages[at].lines) < SCRAP_LINES}
+    return [at for at in positions if at not in scraps]
 
 
 def _deals(offers: list[Offer], bar: float) -> list[Offer]:
@@ -120,6 +134,8 @@ def _is_candidate(draft: Draft, step: Step) -> bool:
 def _overhead(draft: Draft, excerpt: Excerpt) -> int:
     use = excerpt.step.use
     reply = draft.messages[use.call_at[0]]
+    if draft.has(use.call_at):
+        return 1
     if draft.is_indivisible(use.call_at[0]):
         return RECORD_TOKENS + reply.tokens + SHORT_RESULT * len(reply.calls)
     return RECORD_TOKENS + use.call.tokens + min(MARKER_TOKENS, use.result.tokens)

@@ -71,7 +71,7 @@ def test_the_proposal_that_a_short_prompt_accepts_stays_through_its_turn():
 def test_an_aside_dies_and_is_brought_back_when_the_user_returns_to_it(aside):
     session = long_after((aside["ask"], aside["answer"]))
     assert aside["word"].lower() not in session.view().lower()
-    assert "dead-topic turns suppressed]" in session.view("far")
+    assert "dead-topic turns suppressed" in session.view("far")
 
     epoch = session.plan.epoch
     for _ in range(2):

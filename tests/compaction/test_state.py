@@ -40,6 +40,26 @@ def test_the_last_switch_commit_and_push_are_stated():
     assert "Last push: `git -C /p push origin HEAD` → * [new branch] HEAD -> tax-v2" in state
 
 
+def test_what_git_last_said_of_the_branch_outranks_an_earlier_switch():
+    switch = bash("git switch -c tax", "Switched to a new branch 'tax'")
+    state = state_after(switch, bash("git branch --show-current", "billing"))
+    assert "Branch: billing, as `git branch --show-current` last showed" in state
+    assert "Last switch" not in state
+    assert "Last switch" in state_after(switch, bash("git status", "On branch tax\nnothing"))
+
+
+def test_a_merge_is_stated_as_unfinished_until_it_is_committed():
+    merge = bash("git merge main", "CONFLICT (content): Merge conflict in a.py", is_error=True)
+    assert "Stopped on conflicts, and not concluded: `git merge main`" in state_after(merge)
+    assert "git merge" not in state_after(merge, bash("git commit --no-edit"))
+
+
+def test_finished_tasks_are_named_while_others_are_open():
+    made = (Tool("TaskCreate", {}, f"Task #{n} created successfully: Port {n}") for n in "12")
+    state = state_after(*made, Tool("TaskUpdate", {"taskId": "1", "status": "completed"}))
+    assert "Finished task #1: Port 1" in state and "Port 2" not in state
+
+
 def test_a_switch_that_the_user_made_is_stated_as_theirs():
     state = state_after(bash("git switch tax"), "<bash-input>git checkout hotfix</bash-input>")
     assert "The user has since switched branch: `git checkout hotfix`" in state

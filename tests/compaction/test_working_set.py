@@ -73,7 +73,7 @@ DIFF = (
 def test_a_read_says_so_when_its_file_has_changed_in_another_way(change):
     rounds = read("cart.py", CART), edit("cart.py", "cart_fee(1)", "cart_fee(11)"), change
     view = compacted(*rounds, budget_tokens=4000).view("working set")
-    assert "The file may have changed since" in view and "edits applied" not in view
+    assert "later edits of yours, but the file may have changed" in view
 
 
 def test_code_is_kept_in_whole_functions_and_a_diff_only_with_its_changes():
