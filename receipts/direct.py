@@ -227,7 +227,9 @@ def _direct_size(
     if last is None:
         return sent + round(scale * edits.removed)
     if rewritten:
-        return last.direct + round(scale * (counted - last.counted))
+        # What is left after a compaction is mostly prose, and no guide to the agent's own history.
+        own_scale = min(last.direct / last.counted, MAX_SCALE) if last.counted else scale
+        return last.direct + round(own_scale * (counted - last.counted))
     grown = sent - last.sent
     return last.direct + grown + round(scale * (edits.removed - last.edits.removed))
 
