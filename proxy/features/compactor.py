@@ -58,11 +58,10 @@ class Compactor(Feature):
         self._summariser.stop()
 
     def _save_anchors(self, call: Call, *, remarks: bool) -> None:
-        found = lasting_anchors(self._context(call, Situation()), remarks=remarks)
-        # A sentence may hold a secret whose label was in another.
-        typed = (message.typed for message in call.conversation.messages if message.typed)
-        secrets = {secret for text in typed for secret in secrets_in(text)}
-        sentences = [without(secrets, redact(sentence)) for sentence in found]
+        context = self._context(call, Situation())
+        typed = [message.typed for message in call.conversation.messages if message.typed]
+        sources = [*context.recollection.inherited, *typed]
+        sentences = _without_secrets(lasting_anchors(context, remarks=remarks), sources)
         if sentences and sentences != self._store.anchors(call):
             self._store.save_anchors(call, sentences)
 
@@ -100,6 +99,17 @@ class Compactor(Feature):
         except DatabaseError:
             return []  # recall reports it, and anchors are found without memory too
         return [memory.text for memory in memories]
+
+
+def _without_secrets(sentences: list[str], sources: list[str]) -> list[str]:
+    """A secret's label may be in another sentence, and so may the rest of the secret.
+
+    So a sentence stays only if it reads as it does in its source, redacted whole.
+    """
+    secrets = {secret for source in sources for secret in secrets_in(source)}
+    whole = without(secrets, "\n".join(map(redact, sources)))
+    hidden = (redact(without(secrets, sentence)) for sentence in sentences)
+    return [sentence for sentence in hidden if sentence in whole]
 
 
 class _CacheMisses:

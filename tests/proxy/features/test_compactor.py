@@ -122,6 +122,27 @@ def test_rules_outlive_a_compaction_that_hides_the_history_as_opencodes_does(
     assert seen.count(RULE) == 1 and "for staging" in seen and key not in seen
 
 
+@pytest.mark.parametrize(
+    ("prompts", "secret"),
+    [
+        (["The database password is:\n\nTr0ub4dor&3x"], "Tr0ub4dor"),
+        (["The database password is:\n\nk9#Qz"], "k9#Qz"),
+        (['Always log in with password="Vq7 horse! Never Zk3 staple" on staging.'], "Zk3"),
+        (["password=Tr0ub4dor&3x", "From now on, always log in with Tr0ub4dor&3x."], "Tr0ub4dor"),
+    ],
+)
+def test_a_saved_rule_holds_no_secret_that_was_parted_from_its_label(prompts, secret, agent, proxy):
+    proxy.configure(memory={"learn": False})
+    coder = agent("chat")
+    for prompt in (f"Start on the shop.\n\n{RULE}", *prompts):
+        coder.say(prompt)
+    proxy.settle()
+    coder.items = []
+    coder.say("What did we do so far?", reply="## Objective\n- Build the shop.")
+    seen = coder.say("Go on.").text
+    assert RULE in seen and secret not in seen
+
+
 def chatter(claude, turns):
     for turn in range(turns):
         probe = Tool("Bash", {"command": "env"}, "OPENAI_API_KEY=sk-proj-" + "a1B2" * 12)
