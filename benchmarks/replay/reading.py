@@ -66,7 +66,9 @@ def main() -> None:
         for path in options.sessions:
             match = Watched(load(path, 200_000, probes))
             play_in_process(match, Path(home), Settings())
-            found += [(match.recording, *each) for each in match.compacted.items()]
+            if compacted := list(match.compacted.items()):
+                # One from each session: a first compaction, a second, and so on.
+                found.append((match.recording, *compacted[len(found) % len(compacted)]))
     options.to.mkdir(parents=True, exist_ok=True)
     count = min(options.count, len(found))
     for number in range(1, count + 1):
