@@ -119,8 +119,9 @@ def _start(port: Port, settings: Settings, replaced: Serving | None) -> None:
     environment = {name: value for name, value in os.environ.items() if name not in own}
     environment["KILLICK_HOME"] = str(port.home)
     if replaced:  # credentials must keep going where they went
-        for name, url in replaced.upstreams.items():
-            environment[f"KILLICK_UPSTREAMS__{name.upper()}"] = replaced.upstream or url
+        for name, ours in asdict(settings.upstreams).items():
+            if (url := replaced.upstream or replaced.upstreams.get(name, ours)) != ours:
+                environment[f"KILLICK_UPSTREAMS__{name.upper()}"] = url
     log = _log(port.home)
     with log.open("a+b") as output:
         start = output.tell()
