@@ -69,6 +69,8 @@ def _repairs(proxy: Finding, agents: list[Finding]) -> Iterator[Step]:
     for finding in (proxy, *agents):
         if finding.status == "failure":
             yield Step(f"Mend {finding.check}. {finding.remedy}", None)
+    if proxy.status == "warning":
+        yield Step(f"Mend the proxy. {proxy.remedy}", None)
 
 
 def _first_steps(ledger: Ledger, agents: list[Finding]) -> Iterator[Step]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import Field, asdict, dataclass
 from functools import reduce
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from killick.launch.config_edits.formats import TOML, lookup
 from killick.launch.config_edits.journal import replace_text
@@ -39,6 +39,8 @@ class Entry:
     source: str | None  # a file or a variable, or None for the default
     per_project: bool
     description: str
+    default: Any
+    choices: tuple[str, ...]  # empty where it is not one of a few words
 
 
 def entries(home: Path, project: Project) -> list[Entry]:
@@ -105,8 +107,15 @@ def _entry(name: str, values: dict[str, Any], sources: dict[str, Any]) -> Entry:
         value = HIDDEN
     elif isinstance(value, str):
         value = redact(re.sub(r"(?<=://).*@", f"{HIDDEN}@", value))
-    source = source_of(keys, sources)
-    return Entry(name, value, source, about.get("per_project", False), about["description"])
+    return Entry(
+        name,
+        value,
+        source_of(keys, sources),
+        about.get("per_project", False),
+        about["description"],
+        default=lookup(asdict(Settings()), *keys),
+        choices=get_args(field.type) if get_origin(field.type) is Literal else (),
+    )
 
 
 def _keys(name: str) -> Keys:

@@ -62,7 +62,7 @@ def list_settings(section: str, changed: bool, as_json: bool) -> None:
         print_json([asdict(entry) for entry in chosen])
         return
     for entry in chosen:
-        click.echo(_line(entry) + styled(f"\n    {entry.description}", "quiet") * bool(section))
+        click.echo(_line(entry) + styled(f"\n    {_explained(entry)}", "quiet") * bool(section))
     if not section:
         note = "Every other setting has its default." if chosen else "Nothing is changed."
         hint = "The unmarked have their defaults. `killick config list SECTION` explains them."
@@ -78,9 +78,11 @@ def get(name: str, as_json: bool) -> None:
     if as_json:
         print_json(asdict(entry))
     else:
-        click.echo(printable(entry.value if isinstance(entry.value, str) else _written(entry)))
+        click.echo(
+            printable(entry.value if isinstance(entry.value, str) else _written(entry.value))
+        )
         source = f"Set by {printable(entry.source)}." if entry.source else "This is the default."
-        click.echo(styled(f"{entry.description} {source}", "quiet"), err=True)
+        click.echo(styled(f"{_explained(entry)} {source}", "quiet"), err=True)
 
 
 @config.command("set", context_settings={"ignore_unknown_options": True})
@@ -140,8 +142,14 @@ def _line(entry: Entry) -> str:
 
 
 def _assignment(entry: Entry) -> str:
-    return printable(f"{entry.name} = {_written(entry)}")
+    return printable(f"{entry.name} = {_written(entry.value)}")
 
 
-def _written(entry: Entry) -> str:
-    return "(not set)" if entry.value is None else json.dumps(entry.value, ensure_ascii=False)
+def _explained(entry: Entry) -> str:
+    choices = f" One of: {', '.join(entry.choices)}." if entry.choices else ""
+    default = f" Default: {_written(entry.default)}." if entry.source else ""
+    return entry.description + choices + default
+
+
+def _written(value: object) -> str:
+    return "(not set)" if value is None else json.dumps(value, ensure_ascii=False)

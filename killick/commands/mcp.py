@@ -10,7 +10,7 @@ from killick_core.local.project import current_project
 
 @click.command()
 def mcp() -> None:
-    """Serve expand, recall, remember and receipt to an agent, over MCP on standard input.
+    """Serve expand, recall, remember, forget and receipt to an agent, over MCP on stdin.
 
     `killick run` and `killick install` set this up for you. For any other MCP client, add a
     server whose command is `killick mcp`, started in the project's directory.

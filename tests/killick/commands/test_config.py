@@ -84,3 +84,10 @@ def test_unset_mends_a_file_that_stops_every_command(cli, file):
     for name in ("server.prot", "server.port"):
         assert cli("config", "unset", name).exit_code == 0
     assert cli("config", "get", "server.port").stdout == "7357\n"
+
+
+def test_a_section_gives_the_choices_and_a_changed_settings_default(cli):
+    cli("config", "set", "compaction.mode", "lean")
+    shown = cli("config", "list", "compaction").stdout
+    assert 'One of: off, observe, careful, balanced, lean. Default: "balanced".' in shown
+    assert shown.count("Default:") == 1

@@ -48,3 +48,9 @@ def test_help_leads_with_a_handful_and_every_command_completes(cli):
     assert "git-hooks" in cli("--help-all").stdout
     shell = ShellComplete(killick, {}, "killick", "")
     assert [item.value for item in shell.get_completions([], "git")] == ["git-hooks"]
+
+
+def test_a_proxy_of_another_build_is_the_next_step(cli, proxy, monkeypatch):
+    monkeypatch.setenv("KILLICK_SERVER__PORT", str(proxy.port))
+    monkeypatch.setattr("killick_core.build.build", lambda: "9.0.0+new")
+    assert "Mend the proxy." in cli("status").stdout
