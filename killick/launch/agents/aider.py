@@ -12,7 +12,7 @@ from killick.launch.config_edits.journal import Change
 from killick_core.errors import KillickError
 from killick_core.local.files import read_text
 from killick_core.local.network import Network
-from killick_core.local.project import project_at
+from killick_core.local.project import checkout_at
 
 # For each API, the variables in the order that LiteLLM tries them, and how its URL ends.
 _APIS = {
@@ -59,7 +59,7 @@ def _urls(own: Table) -> dict[tuple[str, ...], str | None]:
 
 
 def _folders() -> list[Path]:
-    return [Path.home(), project_at(Path.cwd()).root, Path.cwd()]
+    return [Path.home(), checkout_at(Path.cwd()).root, Path.cwd()]
 
 
 def _own_variables(folders: Sequence[Path], arguments: Sequence[str] = ()) -> Table:

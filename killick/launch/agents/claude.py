@@ -20,7 +20,7 @@ from killick_core.errors import KillickError
 from killick_core.jsonish import table
 from killick_core.local.home import write_private
 from killick_core.local.network import PROXY_VARIABLES, Network, absolute
-from killick_core.local.project import project_at
+from killick_core.local.project import checkout_at
 from killick_core.model.reported_usage import anthropic_usage
 
 _BASE_URL = "ANTHROPIC_BASE_URL"
@@ -238,13 +238,18 @@ def _state_file() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
 
 
+def _main_checkout() -> Path:
+    """Its worktrees share its trust and its local settings. Another clone shares neither."""
+    return Path(checkout_at(Path.cwd()).id)
+
+
 def _layers(sources: str | None = None) -> dict[Path, Table]:
     """The settings files in force, weakest first."""
     files = [
         ("user", _folder() / "settings.json"),
         ("project", Path.cwd() / ".claude/settings.json"),
-        ("local", project_at(Path.cwd()).root / ".claude/settings.local.json"),
         ("local", Path.cwd() / ".claude/settings.local.json"),
+        ("local", _main_checkout() / ".claude/settings.local.json"),
     ]
     return {path: read_settings(path) for name, path in files if sources is None or name in sources}
 
@@ -280,7 +285,7 @@ def _require_trust(layers: dict[Path, Table], on_cloud: bool) -> None:
         ]
         if path.parent != _folder() and steering:
             projects = read_settings(_state_file()).get("projects")
-            folders = (Path.cwd(), *Path.cwd().parents, Path(project_at(Path.cwd()).id))
+            folders = (Path.cwd(), *Path.cwd().parents, _main_checkout())
             if not any(lookup(projects, f.as_posix(), "hasTrustDialogAccepted") for f in folders):
                 raise KillickError(
                     f"{path} sets {steering[0]}, in a folder that you have not trusted yet. If "

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import tomllib
 from dataclasses import replace
@@ -14,6 +15,7 @@ from killick.launch.agents.launcher import take_option
 from killick.launch.agents.wiring import Wiring, loopback_exemption
 from killick_core.errors import KillickError
 from killick_core.local.launches import Launch, find_launch, prune_launches, register_launch
+from killick_core.local.project import project_at
 
 GATEWAY = "https://gateway.example/team"
 
@@ -149,6 +151,27 @@ def test_an_untrusted_repository_does_not_choose_the_upstream(
     write_user_file(".gemini/trustedFolders.json", json.dumps({str(project_dir): "TRUST_FOLDER"}))
     assert beyond(launch("claude").variables["ANTHROPIC_BASE_URL"]) == GATEWAY
     assert beyond(launch("gemini").variables["GOOGLE_GEMINI_BASE_URL"]) == GATEWAY
+
+
+def test_claude_goes_by_the_main_checkouts_settings_and_trust(
+    launch, beyond, repo, write_user_file, tmp_path, monkeypatch
+):
+    repo.commit("Start", "a.py")
+    repo.git("remote", "add", "origin", "https://code.example/shop.git")
+    repo.git("worktree", "add", tree := tmp_path / "tree")
+    shutil.copytree(repo.root, clone := tmp_path / "clone")
+    for folder, url in ((repo.root, GATEWAY), (tree, f"{GATEWAY}/weaker"), (clone, GATEWAY)):
+        settings = json.dumps({"env": {"ANTHROPIC_BASE_URL": url}})
+        write_user_file(folder / ".claude/settings.local.json", settings)
+    trusted = {"projects": {str(repo.root): {"hasTrustDialogAccepted": True}}}
+    write_user_file(".claude.json", json.dumps(trusted))
+    assert project_at(repo.root).id == project_at(clone).id
+
+    monkeypatch.chdir(tree)
+    assert beyond(launch("claude").variables["ANTHROPIC_BASE_URL"]) == GATEWAY
+    monkeypatch.chdir(clone)
+    with pytest.raises(KillickError, match="not trusted yet"):
+        launch("claude")
 
 
 def test_codex_gets_every_override_before_its_subcommand(launch, beyond, project_dir):
