@@ -101,6 +101,10 @@ class Messages:
             require(sorted(answered) == sorted(waiting) and leading == answered, "tool pairing")
             waiting = [b["id"] for b in content if b["type"] == "tool_use"]
         require(json.dumps(body).count('"cache_control"') <= 4, "more than 4 cache markers")
+        head = [*body.get("tools", []), *blocks(body.get("system", []))]
+        marked = [*head, *(block for _, content in turns for block in content), body]
+        hours = [b["cache_control"].get("ttl") == "1h" for b in marked if "cache_control" in b]
+        require(hours == sorted(hours, reverse=True), "one-hour markers must come first")
         prefix = hashlib.sha256()
         for role, block in self.sequence(body):
             require(block.get("text", "x").strip(), "text blocks must not be blank")
