@@ -12,6 +12,7 @@ from typing import Protocol
 from compaction.planner import Planned
 from killick_core.background import fail_open
 from killick_core.model.call import Incident, Speaker
+from killick_core.model.plan import Plan
 from killick_core.settings.live import LiveSettings
 from proxy.commit import saved
 from proxy.dialects import Dialect
@@ -22,6 +23,7 @@ from proxy.features.compactor import Compactor
 from proxy.features.knowledge import Knowledge
 from proxy.features.lifetimes import with_lifetimes
 from proxy.features.recall import EmptyBanner, Recall
+from proxy.features.setbacks import Setbacks
 from proxy.features.standing import StandingContext
 from proxy.http.routing import Arrival
 from proxy.intake import Intake
@@ -54,7 +56,9 @@ class Pipeline:
         self.compactor = Compactor(stores)
         self.recall = Recall(stores, settings)
         self._standing = StandingContext(stores)
+        self._setbacks = Setbacks()
         self.features: list[Feature] = [  # in injection order
+            self._setbacks,
             self.compactor,
             self._standing,
             Briefs(stores),
@@ -107,9 +111,7 @@ class Pipeline:
         outgoing = Outgoing.replaying(incoming, incoming.position.before)
         if incoming.is_planned:
             special = self._retry(outgoing) or self._observe(outgoing) or self._answer(outgoing)
-            if not special:
-                outgoing = self._trim(self._compact(outgoing), arrival)
-            outgoing = special or self._retime(self._inject(outgoing))
+            outgoing = self._setbacks.heeded(special or self._edit(outgoing, arrival))
         elif incoming.document and not incoming.position.parent:
             outgoing = self._borrow(outgoing, arrival)
         if not late.is_set():  # otherwise the call has left without this plan
@@ -152,20 +154,22 @@ class Pipeline:
                         return replace(outgoing, answer=answer)
         return None
 
-    def _compact(self, outgoing: Outgoing) -> Outgoing:
+    def _edit(self, outgoing: Outgoing, arrival: Arrival) -> Outgoing:
+        """Compact, trim, inject and retime. A stage that fails costs only its own edit."""
         incoming = outgoing.incoming
+        call, incidents, planned = incoming.call, incoming.incidents, outgoing.planned
         if outgoing.allows("epoch"):
-            with fail_open("compaction", incoming.incidents):
-                planned = self.compactor.compact(incoming.call, outgoing.plan, incoming.situation)
-                return replace(outgoing, planned=planned)
-        return outgoing
-
-    def _trim(self, outgoing: Outgoing, arrival: Arrival) -> Outgoing:
-        incoming = outgoing.incoming
-        with fail_open("standing context", incoming.incidents):
-            planned = self._standing.trim(incoming, arrival, outgoing.planned)
-            return replace(outgoing, planned=planned)
-        return outgoing
+            with fail_open("compaction", incidents):
+                planned = self.compactor.compact(call, planned.plan, incoming.situation)
+        with fail_open("standing context", incidents):
+            planned = self._standing.trim(incoming, arrival, planned)
+        plan = planned.plan
+        for feature in self.features if outgoing.allows("injections") else ():
+            with fail_open(type(feature).__name__.lower(), incidents):
+                plan = plan.injecting(*feature.inject(call, plan))
+        with fail_open("cache lifetimes", incidents):
+            plan = with_lifetimes(incoming, plan, self._ledger)
+        return replace(outgoing, planned=replace(planned, plan=plan))
 
     def _borrow(self, outgoing: Outgoing, arrival: Arrival) -> Outgoing:
         incoming = outgoing.incoming
@@ -174,28 +178,14 @@ class Pipeline:
             return Outgoing.replaying(incoming, StoredPlan(None, plan))
         return outgoing
 
-    def _inject(self, outgoing: Outgoing) -> Outgoing:
-        incoming, plan = outgoing.incoming, outgoing.plan
-        for feature in self.features if outgoing.allows("injections") else ():
-            with fail_open(type(feature).__name__.lower(), incoming.incidents):
-                plan = plan.injecting(*feature.inject(incoming.call, plan))
-        return replace(outgoing, planned=replace(outgoing.planned, plan=plan))
-
-    def _retime(self, outgoing: Outgoing) -> Outgoing:
-        with fail_open("cache lifetimes", outgoing.incoming.incidents):
-            plan = with_lifetimes(outgoing.incoming, outgoing.plan, self._ledger)
-            return replace(outgoing, planned=replace(outgoing.planned, plan=plan))
-        return outgoing
-
     def _commit(self, outgoing: Outgoing) -> Outgoing:
         """Render the plan, then store it. If either fails, the last committed plan is sent."""
         incoming = outgoing.incoming
         if incoming.is_planned:
             with fail_open("commit", incoming.incidents):
                 plan = outgoing.plan.heeding(outgoing.committed.plan)
-                heeded = replace(outgoing, planned=replace(outgoing.planned, plan=plan))
-                return saved(self._store, heeded.rendered())
+                return saved(self._store, outgoing.with_plan(plan).rendered())
         outgoing = replace(Outgoing.replaying(incoming, outgoing.committed), answer=outgoing.answer)
         with fail_open("rendering", incoming.incidents):
             return outgoing.rendered()
-        return outgoing
+        return outgoing.with_plan(Plan())  # it leaves as it came, and the receipt must say so

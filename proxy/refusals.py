@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
-REFUSING_STATUSES = (400, 413, 422)  # the others are about credentials, quota or the provider
 TOO_LARGE = 413
+UNAUTHORISED = (401, 403)
+REFUSING_STATUSES = (400, 422, TOO_LARGE, *UNAUTHORISED)  # others are about quota or the provider
 
 # Some providers answer 400 to faults of the account, too.
 _ACCOUNT = re.compile(
@@ -44,6 +45,7 @@ _WINDOWS = [
 class Cause(Enum):
     SIZE = auto()
     SIGNATURE = auto()  # thinking that was signed against another history
+    ACCOUNT = auto()  # its credentials or its funds
     UNKNOWN = auto()
 
 
@@ -55,10 +57,12 @@ class Refusal:
 
 def read_refusal(status: int, body: bytes) -> Refusal | None:
     """None if no change to the request could help."""
-    text = body[:8000].decode(errors="replace")
-    is_the_accounts = status != TOO_LARGE and _ACCOUNT.search(text) and not _PLACE.search(text)
-    if status not in REFUSING_STATUSES or is_the_accounts:
+    if status not in REFUSING_STATUSES:
         return None
+    text = body[:8000].decode(errors="replace")
+    blames_the_account = _ACCOUNT.search(text) and not _PLACE.search(text)
+    if status in UNAUTHORISED or (status != TOO_LARGE and blames_the_account):
+        return Refusal(Cause.ACCOUNT)
     if status == TOO_LARGE or _SIZE.search(text):
         return Refusal(Cause.SIZE, _window(text))
     return Refusal(Cause.SIGNATURE if _SIGNATURE.search(text) else Cause.UNKNOWN)

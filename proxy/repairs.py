@@ -4,9 +4,12 @@ A refusal for size is met by compacting, and one for a signature by leaving out 
 Failing that, Killick takes its edits back one kind at a time, ending with the request as it
 arrived. The kind whose removal got it accepted is stopped for the rest of the conversation.
 If nothing is accepted, the fault was not Killick's, and the conversation stays as it was.
+
+A refusal that blames the account is relayed, unless the agent attests its requests. Killick never
+alters that value, so the provider may disown an edited body, and is sent the original once.
 """
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from compaction.planner import Planned
@@ -30,6 +33,7 @@ MAY_BE_TOO_LONG = 8000  # tokens of history; a refusal of less is not put down t
 _REMARKS = {
     Cause.SIZE: "the provider refused the request as too long",
     Cause.SIGNATURE: SIGNATURE_REFUSED,
+    Cause.ACCOUNT: "the provider refused the agent's login on an edited request",
     Cause.UNKNOWN: "the provider refused the request, and accepted a changed one",
 }
 
@@ -54,11 +58,12 @@ class Repairs:
         self._causes.append(refusal.cause)
         if incoming.document is None or incoming.call.partial or len(self._refused) > MOST_RESENDS:
             return None
+        if Cause.ACCOUNT in self._causes:
+            may_be_ours = incoming.document.head.is_attested and refused.body is not None
+            return self._attempt(refused, self._unedited(), unless=()) if may_be_ours else None
         for planned in self._candidates(refused, refusal):
-            with fail_open("repair", incoming.incidents):
-                attempt = replace(refused, planned=planned, observed=None).rendered()
-                if attempt.body not in self._refused:
-                    return saved_or_held(self._store, attempt) if incoming.is_planned else attempt
+            if attempt := self._attempt(refused, planned, unless=self._refused):
+                return attempt
         return None
 
     def conclude(self, last: Outgoing, received: Received) -> Outgoing:
@@ -76,6 +81,16 @@ class Repairs:
         elif last is not first:
             incoming.incidents.append(Incident("repair", _REMARKS[self._causes[0]]))
         return last
+
+    def _attempt(
+        self, refused: Outgoing, planned: Planned, unless: Container[bytes | None]
+    ) -> Outgoing | None:
+        incoming = self._incoming
+        with fail_open("repair", incoming.incidents):
+            attempt = replace(refused, planned=planned, observed=None).rendered()
+            if attempt.body not in unless:
+                return saved_or_held(self._store, attempt) if incoming.is_planned else attempt
+        return None
 
     def _candidates(self, refused: Outgoing, refusal: Refusal) -> Iterator[Planned]:
         first, conversation = self._first, self._incoming.call.conversation
@@ -110,7 +125,8 @@ class Repairs:
             yield replace(planned, plan=replace(planned.plan, stopped=plan.stopped))
 
     def _may_have_voided_thinking(self, refused: Outgoing) -> bool:
-        edited = not (self._first.plan.is_empty and refused.plan.is_empty)
+        plans = (self._incoming.position.before.plan, self._first.plan, refused.plan)
+        edited = not all(plan.is_empty for plan in plans)
         signed = any(message.signatures for message in self._incoming.call.conversation.messages)
         return signed and (edited or self._incoming.may_have_lost_plan)
 

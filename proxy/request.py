@@ -105,6 +105,9 @@ class Outgoing:
         """Whether this conversation may have new edits of a kind: a field of `Plan`."""
         return self.committed.plan.allows(kind)
 
+    def with_plan(self, plan: Plan) -> "Outgoing":
+        return replace(self, planned=replace(self.planned, plan=plan))
+
     def rendered(self) -> "Outgoing":
         document = self.incoming.document
         if document is None or self.incoming.call.partial:

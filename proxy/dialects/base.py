@@ -42,6 +42,7 @@ class Head:
     tool_names: tuple[str, ...] = ()
     markers: tuple[int, ...] = ()
     cache_ttl: int | None = None  # seconds, where a field asks for it and no marker does
+    is_attested: bool = False  # the client vouches for the body, and an edit may void that
 
 
 @dataclass(frozen=True)

@@ -27,13 +27,14 @@ class Messages(Dialect):
 
     def read_head(self, fields: Fields) -> Head:
         system, tools = tables(blocks_of(fields("system"))), tables(fields("tools"))
-        texts = (string(block.get("text")) for block in system)
+        texts = [string(block.get("text")) for block in system]
         loaded = (tool for tool in tools if not tool.get("defer_loading"))
         return Head(
             tuple(text for text in texts if not text.startswith(_BILLING_BLOCK)),
             tuple(flatten({k: v for k, v in t.items() if k != "cache_control"}) for t in loaded),
             tuple(string(tool.get("name")) for tool in tools),
             marker_ttls([*tools, *system]),
+            is_attested=any(text.startswith(_BILLING_BLOCK) and "cch=" in text for text in texts),
         )
 
     def read_item(self, item: Json, opening: bool) -> Item:

@@ -86,6 +86,17 @@ def test_an_error_before_any_plan_sends_the_original_and_claims_nothing(agent, c
     assert json.loads(cli("receipt", "--json").stdout)["avoided_tokens"] == 0
 
 
+def test_a_plan_that_cannot_be_rendered_is_not_credited(agent, proxy, cli, monkeypatch):
+    proxy.configure(compaction={"budget_tokens": 2500})
+    client = agent("chat")
+    client.work(7)
+    avoided = json.loads(cli("receipt", "--json").stdout)["avoided_tokens"]
+    monkeypatch.setattr("proxy.request.render", broken)
+
+    assert len(client.say("Go on.").body["messages"]) >= len(client.items) - 1
+    assert 0 < json.loads(cli("receipt", "--json").stdout)["avoided_tokens"] == avoided
+
+
 def test_a_hung_stage_costs_one_call_its_planning(underway, agent, proxy, cli, monkeypatch):
     released = threading.Event()
     proxy.configure(server={"planning_seconds": 0.05}, compaction={"budget_tokens": 2500})

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from aiohttp import web
 
 from killick_core.local.database import DatabaseError
 from killick_core.model.plan import reference
@@ -11,10 +12,11 @@ from proxy.repairs import MOST_RESENDS
 from proxy.store.plans import Plans
 from tests.support.agent import source
 from tests.support.apis import RejectedError
+from tests.support.provider import sse
 
 QUESTION = "Which port does staging listen on?"
 FACT = "Staging listens on port 9000"
-SIZE, SIGNATURE, UNKNOWN = Cause
+SIZE, SIGNATURE, ACCOUNT, UNKNOWN = Cause
 
 
 @pytest.fixture
@@ -60,8 +62,8 @@ def incidents(cli):
         (400, "messages.1.content.0: Invalid `signature` in `thinking` block", Refusal(SIGNATURE)),
         (400, "max_tokens: 100000 > 64000, which is the maximum allowed", Refusal(UNKNOWN)),
         (400, "messages.3.content.0.image: exceeds 5 MB maximum", Refusal(UNKNOWN)),
-        (400, "Your credit balance is too low to access the API", None),
-        (400, "API key not valid. Please pass a valid API key.", None),
+        (400, "Your credit balance is too low to access the API", Refusal(ACCOUNT)),
+        (400, "API key not valid. Please pass a valid API key.", Refusal(ACCOUNT)),
         (429, "Too many tokens", None),
     ],
 )  # fmt: skip
@@ -180,6 +182,77 @@ def test_a_refusal_that_quotes_the_request_is_not_the_accounts(agent, provider, 
     provider.will_respond(400, text=text)
 
     assert FACT not in agent().say(QUESTION).text
+
+
+def attested(client):
+    """As Claude Code sends it when it believes that it talks to Anthropic."""
+    usual = client.body
+    block = {"type": "text", "text": "x-anthropic-billing-header: cc_version=2; cch=1a2b3;"}
+    client.body = lambda: usual() | {"system": [block, *usual()["system"]]}
+    return client
+
+
+@pytest.mark.parametrize("status", [400, 401, 403])
+def test_an_edit_may_void_what_the_agent_attests(agent, provider, cli, status):
+    cli("memory", "add", FACT)
+    client = attested(agent())
+    provider.will_respond(status, text="This credential is for the official client only")
+
+    client.say(QUESTION)
+    client.say(QUESTION)
+
+    assert [FACT in seen.text for seen in provider.seen] == [True, False, False]
+    assert all("cch=1a2b3" in seen.text for seen in provider.seen)
+    assert "added memory" in incidents(cli)
+
+
+def test_an_attested_request_with_an_expired_login_is_resent_once(agent, provider, cli):
+    cli("memory", "add", FACT)
+    client = attested(agent())
+    client.items += client.api.prompt(QUESTION)
+    for _ in range(2):
+        provider.will_respond(401, text="expired")
+
+    assert (client.post().status_code, len(provider.seen)) == (401, 2)
+    assert FACT in client.ask().text
+
+
+def tries_until_answered(client, prompt):
+    client.items += client.api.prompt(prompt)
+    for tries in range(1, 5):
+        client.post()
+        client.proxy.settle()
+        if reply := client.provider.last.reply_items:
+            client.items += reply
+            return tries
+    return None
+
+
+@pytest.mark.parametrize("status", [200, 500])
+def test_an_edit_that_makes_the_provider_fail_is_withheld_and_then_stopped(
+    agent, provider, cli, monkeypatch, status
+):
+    answer, error = provider._answer, sse([{"type": "error", "error": {"message": "E1042"}}])
+
+    def fragile(api, seen):
+        return web.Response(status=status, body=error) if FACT in seen.text else answer(api, seen)
+
+    monkeypatch.setattr(provider, "_answer", fragile)
+    cli("memory", "add", FACT)
+    client = agent()
+
+    assert [tries_until_answered(client, QUESTION) for _ in range(4)] == [3, 2, 2, 1]
+    assert "added memory" in incidents(cli)
+
+
+def test_an_outage_stops_no_edit(agent, provider, cli):
+    cli("memory", "add", FACT)
+    client = agent()
+    for _ in range(3):
+        provider.will_respond(500)
+
+    assert tries_until_answered(client, QUESTION) == 4
+    assert FACT in client.say(QUESTION).text
 
 
 @pytest.mark.parametrize("wording", ["413", "unforeseen"])
