@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from killick_core.errors import KillickError
+from killick_core.fence import without_escapes
 
 if TYPE_CHECKING:
     from memory.sharing.share import Changes
@@ -33,8 +34,8 @@ def print_json(value: object) -> None:
 
 
 def printable(text: str) -> str:
-    """Stored text without the control characters that a terminal would obey."""
-    return _CONTROLS.sub("", text)
+    """Stored text without the colour codes and control characters that a terminal would obey."""
+    return _CONTROLS.sub("", without_escapes(text))
 
 
 def printable_line(text: str) -> str:

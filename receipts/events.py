@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from killick_core.agents.tools import Verb, actions
+from killick_core.fence import without_escapes
 from killick_core.model.call import Call, Outcome
 from killick_core.model.conversation import Conversation, ToolResult, ToolUse
 from killick_core.model.plan import Plan, reference
@@ -103,5 +104,5 @@ def _key(conversation: Conversation, at: tuple[int, int]) -> str:
 
 def _label(text: str, length: int = LABEL_CHARACTERS) -> str:
     # Secrets go before the cut, which could leave half of one unrecognisable.
-    line = " ".join(redact(text[: length + 500]).split())
+    line = " ".join(redact(without_escapes(text[: length + 500])).split())
     return line if len(line) <= length else f"{line[: length - 1]}…"

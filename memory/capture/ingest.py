@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from killick_core.agents import agent_named
 from killick_core.errors import KillickError
+from killick_core.fence import without_escapes
 from killick_core.local.home import private_folder
 from killick_core.local.project import Project
 from killick_core.model.conversation import Role, digest_of
@@ -214,7 +215,7 @@ class _Pass:
         if not said and not known:
             return 0
         fresh = [s for s in said if self._force or s.digest not in known]
-        redacted = [replace(s, text=redact(s.text)) for s in fresh]
+        redacted = [replace(s, text=redact(without_escapes(s.text))) for s in fresh]
         self._store.save(session, _name(transcript.source), redacted, {s.digest for s in said})
         return sum(s.digest not in known for s in said)
 

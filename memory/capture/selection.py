@@ -9,6 +9,7 @@ from fnmatch import fnmatch
 from itertools import product
 from pathlib import Path, PurePath, PureWindowsPath
 
+from killick_core.fence import without_escapes
 from killick_core.local.files import expanded
 from killick_core.local.project import project_at
 from killick_core.model.conversation import Role, digest_of
@@ -39,7 +40,8 @@ def said_in(transcript: Transcript, with_thinking: bool) -> Iterator[Said]:
 
 
 def title_of(text: str) -> str:
-    return " ".join(redact(without_private(text)).split())[:TITLE_CHARACTERS].rstrip()
+    words = redact(without_escapes(without_private(text))).split()
+    return " ".join(words)[:TITLE_CHARACTERS].rstrip()
 
 
 def project_of(directory: str, remote: str = "", home: Path | None = None) -> str:

@@ -96,7 +96,7 @@ def test_a_list_shows_state_and_relevance_and_folds_the_archived(cli, load):
         {"id": "b", "text": "Long gone", "relevance": 0.05},
     )
     assert cli("memory", "list").stdout == (
-        "a  active     ████░░░░  note         Half [2Jgone\n"
+        "a  active     ████░░░░  note         Half gone\n"
         "Not shown: 1 archived. Add --all to see them.\n"
     )
     cli("memory", "pin", "b")

@@ -203,6 +203,7 @@ def test_labels_stay_text_and_hold_no_secrets(cli, home, session):
     session.call()
     session.save_something()
     assert "\x1b" not in cli("receipt").stdout
+    assert "[2J" not in cli("receipt", "--json").stdout
     assert r"\<b\>\|\*x\*" in cli("receipt", "--markdown").stdout
     assert not files_holding(home, "a1B2c3D4")
 

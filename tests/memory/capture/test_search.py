@@ -14,7 +14,7 @@ DAY = 86400
 def captured(ask, project_dir):
     agents.codex(project_dir)
     agents.claude(project_dir, ["Tidy up", "The invoice model has a join."], start=T0 + DAY)
-    agents.cursor("/src/other", ["发票导出为什么很慢", "Another invoice \x1b]0;title\x07 system."])
+    agents.cursor("/src/other", ["发票导出为什么很慢", "An \x1b[31minvoice\x1b]0;t\x07 system."])
     ask("ingest")
 
 
@@ -58,7 +58,7 @@ def test_a_hit_names_its_session_and_original_time(captured, ask, cli, project_d
 
 def test_stored_text_cannot_drive_the_terminal(captured, cli):
     for result in (cli("search", "system", "--all-projects"), cli("show", "s-cur")):
-        assert "invoice ]0;title system" in result.stdout
+        assert "An invoice system" in result.stdout
 
 
 def test_mistakes_are_explained(cli, ask, project_dir):
