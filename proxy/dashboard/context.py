@@ -53,8 +53,8 @@ class Contexts:
         snapshot = stored_snapshot(self._database, request.id)
         redactor = Redactor(self._home, (part.text for part in snapshot.parts))
         sections = defaultdict[str, list[Json]](list)
-        for part in snapshot.parts:
-            sections[part.section].append(_piece(part, redactor))
+        for position, part in enumerate(snapshot.parts):
+            sections[part.section].append(_piece(part, redactor) | {"position": position})
         return {
             "request": request.id,
             "model": snapshot.model,
@@ -137,7 +137,8 @@ def _fates(
 
 def _piece(part: SeenPart, redactor: Redactor) -> Json:
     label = (part.role if part.kind == "text" else part.kind) + ", shortened" * part.altered
-    return {"label": label, "tokens": part.tokens} | _text(part.text, redactor)
+    head = {"label": label, "subject": redactor.shown(part.subject), "tokens": part.tokens}
+    return head | _text(part.text, redactor)
 
 
 def _text(stored: str, redactor: Redactor) -> Json:

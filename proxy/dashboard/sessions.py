@@ -49,7 +49,7 @@ class Sessions:
         receipt = build_receipt(account, read_detail(self._ledger, scope), account, allowance)
         observing = receipt.claims_nothing and receipt.observed is not None
         return {
-            "title": session_titles(self._stores).get(session, ""),
+            "title": session_titles(self._stores, account.projects).get(session, ""),
             "observing": observing,  # so the charts show what would have been sent
             "receipt": {
                 name: value for name, value in asdict(receipt).items() if name != "lifetime"

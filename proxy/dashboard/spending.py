@@ -1,13 +1,16 @@
 """What was spent and saved: by day, by project, by session, and on standing context."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from datetime import date, timedelta
 from typing import Any
 
+from killick_core.fence import clip, one_line
 from killick_core.local.project import project_with_id
 from killick_core.model.conversation import Json
 from killick_core.settings.live import LiveSettings
+from memory.brief.store import KEPT_HANDOFFS
+from memory.capture.selection import TITLE_CHARACTERS
 from proxy.dashboard.projects import known_projects
 from proxy.dashboard.query import Query, choice, page_of, scope_of
 from proxy.stores import Stores
@@ -74,7 +77,7 @@ class Spending:
 
     def _rows(self, query: Query) -> list[Json]:
         names = {project["id"]: project["name"] for project in known_projects(self._stores)}
-        titles = session_titles(self._stores)
+        titles = session_titles(self._stores, names)
         return [
             _figures(account)
             | {
@@ -90,9 +93,15 @@ class Spending:
         ]
 
 
-def session_titles(stores: Stores) -> dict[str, str]:
+def session_titles(stores: Stores, projects: Iterable[str]) -> dict[str, str]:
+    """A captured transcript's title, or else the first prompt that a hand-off has kept."""
+    titles = {
+        session.id: clip(session.handoff.prompts[0], TITLE_CHARACTERS)
+        for project in projects
+        for session in stores.briefs.past_sessions(project, KEPT_HANDOFFS)
+    }
     captured = stores.capture.sessions() if stores.capture.exists else []
-    return {session.wire_id: session.title for session in captured if not session.author}
+    return titles | {s.wire_id: one_line(s.title) for s in captured if s.title and not s.author}
 
 
 def _figures(account: Account) -> Json:

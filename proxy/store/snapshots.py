@@ -1,8 +1,9 @@
 """What the model saw in each request, for `killick inspect` and the dashboard."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from killick_core.agents.tools import actions
 from killick_core.errors import KillickError
 from killick_core.local.database import Database
 from killick_core.model.call import Outcome
@@ -66,6 +67,7 @@ class SeenPart:
     tokens: int
     altered: bool
     text: str
+    subject: str = ""  # of a call and its result: the tool, with its file or command
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,9 @@ def save_snapshot(
     )
     start = parent.length if parent and extends else 0
     trims = trims_in(conversation, plan.standing)
+    forwarded = pieces(conversation, plan, start)
+    uses = conversation.tool_uses(start)
+    calls = {at: use.call for use in uses for at in (use.call_at, use.result_at)}
     body = {
         "model": outcome.call.model,
         "reason": plan.epoch and plan.epoch.reason,
@@ -101,7 +106,7 @@ def save_snapshot(
         "forwarded_tokens": forwarded_tokens(conversation, plan) - sum(t.saved for t in trims),
         "preamble_tokens": conversation.preamble.tokens
         - sum(trim.saved for trim in trims if trim.in_preamble),
-        "parts": _seen(_trimmed(piece, trims) for piece in pieces(conversation, plan, start)),
+        "parts": _seen((_trimmed(piece, trims) for piece in forwarded), calls),
     }
     sql = "REPLACE INTO snapshots SELECT id, ?, ? FROM steps WHERE id = ?"
     database.query(sql, (extends, pack(body), request.id))
@@ -116,7 +121,9 @@ def latest_snapshot(
         return None
     stored = stored_snapshot(database, row["id"])
     redactor = Redactor(database.path.parent, (part.text for part in stored.parts))
-    return replace(stored, parts=[replace(p, text=redactor.shown(p.text)) for p in stored.parts])
+    shown = redactor.shown
+    parts = [replace(p, text=shown(p.text), subject=shown(p.subject)) for p in stored.parts]
+    return replace(stored, parts=parts)
 
 
 def stored_snapshot(database: Database, request: str) -> Snapshot:
@@ -144,7 +151,7 @@ def _trimmed(piece: Piece, trims: Iterable[Trim]) -> Piece:
     )
 
 
-def _seen(forwarded: Iterable[Piece]) -> list[SeenPart]:
+def _seen(forwarded: Iterable[Piece], calls: Mapping[tuple[int, int], ToolCall]) -> list[SeenPart]:
     seen = []
     for piece in forwarded:
         part = piece.part
@@ -152,8 +159,17 @@ def _seen(forwarded: Iterable[Piece]) -> list[SeenPart]:
         section = "standing" if part.standing and piece.section == "tail" else piece.section
         # Redacting every tool result would cost more than all the rest of a call.
         text = redact(part.text) if isinstance(part, Text) and part.typed else part.text
-        seen.append(SeenPart(section, piece.role, kind, part.tokens, piece.altered, text))
+        call = piece.source and calls.get(piece.source)
+        subject = _subject(call) if call else ""
+        seen.append(SeenPart(section, piece.role, kind, part.tokens, piece.altered, text, subject))
     return seen
+
+
+def _subject(call: ToolCall) -> str:
+    """A whole line, since a secret that is cut short may not be recognised."""
+    action = actions(call)[0]
+    line = (action.path or action.detail).strip().partition("\n")[0]
+    return f"{call.name} {line}" if line not in ("", call.name) else call.name
 
 
 _KINDS = {Text: "text", ToolCall: "call", ToolResult: "result"}
