@@ -1,57 +1,46 @@
-// Chooses the page from the address, and redraws it when the ledger changes.
+// The frame around the pages.
 
-import { api } from "./api.js";
-import { counted, dollars, percent, tokens } from "./format.js";
-import { memoryPage } from "./memory.js";
-import { sessionsPage } from "./sessions.js";
+import { poll, refresh, useData } from "./api.js";
+import { MemoryPage } from "./memory.js";
+import { admitReviewer } from "./memory-actions.js";
+import { Notices } from "./notices.js";
+import { OverviewPage } from "./overview.js";
+import { link, route } from "./route.js";
+import { SessionsPage } from "./sessions.js";
+import { html } from "./ui.js";
+import { useLayoutEffect } from "./vendor/hooks.js";
+import { render } from "./vendor/preact.js";
 
-const POLL_MILLISECONDS = 3000;
-// Summing a large ledger takes a while, so the proxy then rests for this many times as long.
-const LIFETIME_RESTS = 100;
+const PAGES = new Map([
+  ["overview", ["Overview", OverviewPage]],
+  ["sessions", ["Sessions", SessionsPage]],
+  ["memory", ["Memory", MemoryPage]],
+]);
 
-let summed = { until: 0 };
-
-const roots = { sessions: document.createElement("div"), memory: document.createElement("div") };
-const pages = { sessions: sessionsPage(roots.sessions), memory: memoryPage(roots.memory) };
-document.getElementById("page").append(...Object.values(roots));
-
-function route() {
-  const [name, id = ""] = location.hash.slice(1).split("/");
-  const page = name === "memory" ? name : "sessions";
-  for (const link of document.querySelectorAll("nav a")) {
-    link.ariaCurrent = link.dataset.page === page ? "page" : null;
-    roots[link.dataset.page].hidden = link.dataset.page !== page;
-  }
-  return pages[page](new URLSearchParams(`id=${id}`).get("id"));
+function App() {
+  const { page, params } = route.use();
+  const current = PAGES.has(page) ? page : "overview";
+  const [heading, Page] = PAGES.get(current);
+  const projects = useData("projects").data ?? [];
+  const shared = { project: params.project || null, days: params.days };
+  useLayoutEffect(() => {
+    document.title = `${heading} · Killick`;
+    scrollTo(0, 0);
+  }, [current]);
+  return html`<header class="top">
+      <span class="brand"><img src="static/anchor.svg" alt="" width="26" height="26" /><span>Killick</span></span>
+      <nav aria-label="Pages">
+        ${[...PAGES].map(
+          ([name, [title]]) =>
+            html`<a href=${link(name, shared)} aria-current=${name === current ? "page" : null}>${title}</a>`,
+        )}
+      </nav>
+    </header>
+    <main><${Page} projects=${projects} /></main>
+    <${Notices} />`;
 }
 
-async function showLifetime() {
-  const ever = await api("lifetime");
-  if (!ever) return;
-  const amount =
-    ever.saved_usd === null
-      ? percent(Math.abs(ever.saved_percent))
-      : dollars(Math.abs(ever.saved_usd));
-  const facts = [
-    counted(ever.sessions, "session"),
-    `${tokens(Math.abs(ever.avoided_tokens))} tokens ${ever.avoided_tokens < 0 ? "added" : "avoided"}`,
-    `about ${amount} ${ever.saved_percent < 0 ? "lost" : "saved"}`,
-  ];
-  document.getElementById("lifetime").textContent = ever.sessions
-    ? `Lifetime: ${facts.join(" · ")}`
-    : "";
-}
-
-async function poll(drawn) {
-  const revision = document.hidden && drawn ? drawn : await api("revision");
-  if (revision && revision !== drawn) await route();
-  if (revision && revision !== summed.revision && Date.now() > summed.until) {
-    const started = Date.now();
-    await showLifetime();
-    summed = { revision, until: started + LIFETIME_RESTS * (Date.now() - started) };
-  }
-  setTimeout(poll, POLL_MILLISECONDS, revision);
-}
-
-addEventListener("hashchange", route);
-poll(null);
+history.scrollRestoration = "manual";
+await Promise.all([admitReviewer(), refresh()]);
+render(html`<${App} />`, document.body);
+poll();

@@ -27,14 +27,22 @@ export function percent(share) {
 export const counted = (count, noun, plural = `${noun}s`) =>
   `${count.toLocaleString("en-US")} ${count === 1 ? noun : plural}`;
 
-export const moment = (time) =>
-  new Date(time).toLocaleString([], {
-    month: "short",
-    day: "numeric",
-    hour: "numeric",
-    minute: "2-digit",
-  });
+const DAY = { year: "numeric", month: "short", day: "numeric" };
+const TIME = { hour: "numeric", minute: "2-digit" };
+const formatter = (options) => {
+  const format = new Intl.DateTimeFormat([], options);
+  // Seconds since 1970, an ISO time, or a local day such as 2026-03-01.
+  return (at) =>
+    format.format(typeof at === "number" ? 1000 * at : new Date(at.includes("T") ? at : `${at}T00:00`));
+};
+export const day = formatter(DAY);
+export const shortDay = formatter({ month: "short", day: "numeric" });
+export const moment = formatter({ ...DAY, ...TIME });
 
-export const projectName = (path) => path.split(/[\\/]/).filter(Boolean).pop() ?? path;
+export const dotted = (...facts) => facts.filter(Boolean).join(" · ");
+
+export const agentNames = (agents) => agents.filter((agent) => agent !== "unknown").join(", ");
+
+export const sum = (items, figure) => items.reduce((total, item) => total + item[figure], 0);
 
 export const tone = (value) => (value > 0 ? "good" : value < 0 ? "bad" : "quiet");

@@ -1,134 +1,94 @@
-// The memory page: what is remembered, how alive it is, and a way to forget it.
+// The memory page: what is remembered of a project, and what its next session will be told.
 
-import { api } from "./api.js";
-import { empty, h, meter, note, present } from "./dom.js";
-import { counted, moment, projectName } from "./format.js";
+import { useData } from "./api.js";
+import { Brief } from "./brief.js";
+import { Pager, ProjectChoice, Search, Segments, useSteadyRows } from "./controls.js";
+import { counted } from "./format.js";
+import { submitOnEnter, useSubmit } from "./forms.js";
+import { identity } from "./memory-actions.js";
+import { MemoryRow } from "./memory-row.js";
+import { act, tell } from "./notices.js";
+import { choose, route } from "./route.js";
+import { Empty, Loaded, html, note } from "./ui.js";
+import { useLayoutEffect, useState } from "./vendor/hooks.js";
 
-const HUES = {
-  fresh: "blue",
-  active: "ours",
-  dormant: "mark",
-  archived: "quiet",
-  superseded: "quiet",
-};
+const PAGE_SIZE = 50;
+const VIEWS = [
+  ["all", "All"],
+  ["current", "In force"],
+  ["review", "To review"],
+  ["pinned", "Pinned"],
+  ["superseded", "Superseded"],
+];
 
-export function memoryPage(root) {
-  const state = { search: "", archived: false };
-  const change = (changes) => {
-    Object.assign(state, changes);
-    update();
+export function MemoryPage({ projects }) {
+  // `found` is the project that was at work on arrival. Unlike a choice, other pages ignore it.
+  const { project: chosen, found, search, view = "all", page } = route.use().params;
+  const [additions, setAdditions] = useState(0);
+  const query = { project: chosen ?? found, search, view, page, limit: PAGE_SIZE, additions };
+  const listing = useData("memories", query, { isFinal: (data) => data.complete });
+  const project = listing.data?.project;
+  useLayoutEffect(() => {
+    if (query.project === undefined && project !== undefined) choose({ found: project });
+  }, [project, query.project]);
+  const added = () => {
+    choose({ search: null, view: null, page: null });
+    setAdditions(additions + 1);
   };
-  let typing;
-  const search = (event) => {
-    clearTimeout(typing);
-    typing = setTimeout(() => change({ search: event.target.value }), 150);
-  };
-  const projects = h("select", {
-    "aria-label": "Project",
-    onchange: () => change({ project: projects.value }),
+  const counts = VIEWS.map(([name, words]) => [name, html`${words} ${note(listing.data?.counts[name])}`]);
+  return html`<header class="heading">
+      <h1>Memory</h1>
+      ${listing.data &&
+      html`<${ProjectChoice} projects=${projects} others=${[["", "User-wide only"]]}
+        chosen=${listing.isCurrent ? project : query.project} />`}
+    </header>
+    <${Loaded} of=${listing}>
+      ${(data) =>
+        html`<div class="memory">
+          <${Adder} project=${project} onAdded=${added} />
+          <${Brief} project=${project} />
+          <div class="page">
+            <${Search} label="Search memories" hint="Ask a question, or search for words" />
+            <${Segments} label="Show" options=${counts} chosen=${view}
+              onChoose=${(name) => choose({ view: name, page: null })} />
+            <${List} ...${data} query=${listing.key} isNarrowed=${search || view !== "all"} />
+          </div>
+        </div>`}
+    <//>`;
+}
+
+function List({ memories, project, page, total, complete, query, isNarrowed }) {
+  const { rows, offer, isGone } = useSteadyRows(memories, identity, `${query} ${complete}`);
+  const indexing = complete ? "" : ". Still indexing, so there may be more.";
+  if (!rows.length && isNarrowed)
+    return html`<${Empty} title="No memory matches">Try other words, or another list${indexing || "."}<//>`;
+  if (!rows.length)
+    return html`<${Empty} title="Nothing remembered yet">Killick learns as you work, or add something above.<//>`;
+  return html`<div class="spread">${note(counted(total, "memory", "memories") + indexing)}${offer}</div>
+    <ul class="card memories" aria-label="Memories">
+      ${rows.map(
+        (memory) => html`<${MemoryRow} key=${identity(memory)} memory=${memory} project=${project} isGone=${isGone(memory)} />`,
+      )}
+    </ul>
+    <${Pager} page=${page} size=${PAGE_SIZE} total=${total} />`;
+}
+
+function Adder({ project, onAdded }) {
+  const add = useSubmit(async (form) => {
+    const query = { text: form.text.value, project: form.everywhere.checked ? "" : project };
+    const added = await act("remember that", "POST", "memory", query);
+    if (!added) return;
+    form.reset();
+    tell(added.merged ? `Already remembered as ${added.id}: ${added.text}` : `Remembered as ${added.id}.`);
+    for (const old of added.superseded) tell(`It supersedes: ${old.text}`, { stays: true });
+    onAdded();
   });
-  const box = h("input", {
-    type: "search",
-    placeholder: "Search memories",
-    "aria-label": "Search memories",
-    oninput: search,
-  });
-  const archived = h("button", { onclick: () => change({ archived: !state.archived }) });
-  const results = h("div");
-  const main = h(
-    "main",
-    {},
-    h("h1", {}, "Memory"),
-    h("div", { class: "tools" }, projects, box, archived),
-    results,
-  );
-  let latest = 0;
-  let shown;
-
-  async function update() {
-    const turn = ++latest;
-    const found = await api("memories", state);
-    // An unchanged list is left alone, so that a call in the background cannot undo a click.
-    const seen = JSON.stringify([found, state]);
-    if (!found || turn !== latest || seen === shown) return;
-    shown = seen;
-    state.project = found.project;
-    projects.replaceChildren(...found.projects.map((id) => option(id, found)));
-    archived.textContent = `${state.archived ? "Hide" : "Show"} archived (${found.archived})`;
-    archived.hidden = !found.archived;
-    results.replaceChildren(...present(listing(found, state, update)));
-    if (main.parentNode !== root) root.replaceChildren(main);
-  }
-  return update;
-}
-
-function option(id, { project, projects }) {
-  const namesakes = projects.filter((other) => projectName(other) === projectName(id));
-  const label = id ? (namesakes.length > 1 ? id : projectName(id)) : "User-wide only";
-  return h("option", { value: id, selected: id === project }, label);
-}
-
-function listing({ memories, total, archived }, state, update) {
-  if (memories.length) {
-    return [
-      h(
-        "ul",
-        { class: "card memories" },
-        memories.map((memory) => row(memory, update)),
-      ),
-      total > memories.length &&
-        note(
-          `The newest ${memories.length} of ${counted(total, "memory", "memories")}. Search to find the rest.`,
-        ),
-    ];
-  }
-  if (archived) return [empty("Only archived memories", "Show them with the button above.")];
-  if (state.search) return [empty("No memory matches", "Try fewer words.")];
-  return [
-    empty(
-      "Nothing remembered yet",
-      "Killick learns as you work, or use ",
-      h("code", {}, "killick memory add"),
-      ".",
-    ),
-  ];
-}
-
-function row(memory, update) {
-  const hue = HUES[memory.state];
-  const facts = [
-    memory.kind,
-    memory.origin,
-    !memory.project && "user-wide",
-    ...memory.flags,
-    moment(1000 * memory.created_at),
-    memory.id,
-  ];
-  return h(
-    "li",
-    {},
-    h("span", { class: "badge", hue }, memory.state),
-    h("div", {}, h("p", {}, memory.text), note(present(facts).join(" · "))),
-    h(
-      "div",
-      {},
-      h("div", { class: "spread" }, note("relevance"), note(memory.relevance.toFixed(2))),
-      meter(memory.relevance, hue),
-    ),
-    forgetButton(memory, update),
-  );
-}
-
-// Forgetting cannot be undone, so it takes a second click.
-function forgetButton({ project, id }, update) {
-  const arm = (armed) => {
-    button.textContent = armed ? "Yes, forget" : "Forget";
-    button.classList.toggle("danger", armed);
-  };
-  const click = async () => {
-    if (!button.classList.contains("danger")) return arm(true);
-    if (await api("memory", { project: project ?? "", id }, "DELETE")) update();
-  };
-  const button = h("button", { onclick: click, onblur: () => arm(false) }, "Forget");
-  return button;
+  return html`<form class="card adder" onSubmit=${add}>
+    <textarea name="text" aria-label="New memory" required onKeyDown=${submitOnEnter}
+      placeholder="Add a rule, a decision or a fact for your agents" />
+    <div class="spread">
+      <label class=${project ? "" : "unseen"}><input type="checkbox" name="everywhere" /> For every project</label>
+      <button class="primary">Remember</button>
+    </div>
+  </form>`;
 }

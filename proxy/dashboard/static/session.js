@@ -1,189 +1,144 @@
 // One session: its receipt, drawn.
 
-import { chart, legend } from "./chart.js";
-import { card, h, meter, note } from "./dom.js";
-import { counted, dollars, moment, percent, projectName, tokens, tone } from "./format.js";
+import { useData } from "./api.js";
+import { Chart, legend } from "./chart.js";
+import { ContextCard } from "./context.js";
+import { counted, dollars, dotted, moment, percent, tokens, tone } from "./format.js";
+import { choose, link, route } from "./route.js";
+import { Card, Loaded, amount, html, meter, note, path, prose, savedTile, tile } from "./ui.js";
+import { useLayoutEffect, useRef } from "./vendor/hooks.js";
 
-export const title = (summary) => summary.projects.map(projectName).join(", ") || "No project";
-
-export function sessionView(
-  { receipt, observing, subtitle, causes, notes, footnote, calls },
-  context,
-) {
-  return [
-    h(
-      "header",
-      {},
-      h(
-        "div",
-        { class: "spread" },
-        h("h1", {}, title(receipt)),
-        h("code", { class: "quiet cut" }, receipt.sessions[0]),
-      ),
-      h("p", { class: "quiet" }, subtitle),
-    ),
-    receipt.warning && h("p", { class: "banner" }, receipt.warning),
-    h("div", { class: "tiles" }, tiles(receipt, observing)),
-    contextChart(
-      calls.filter((call) => call.main),
-      observing,
-    ),
-    h("div", { class: "pair" }, costChart(receipt, calls, observing), causeList(receipt, causes)),
-    context,
-    h("div", { class: "pair" }, sinkList(receipt.sinks), noteList(notes)),
-    h("p", { class: "quiet small" }, footnote),
-  ];
+export function SessionPage({ id, projects }) {
+  const { params } = route.use();
+  const back = useRef();
+  useLayoutEffect(() => void back.current.focus({ preventScroll: true }), []);
+  return html`<a class="back" ref=${back} href=${link("sessions", { ...params, request: null })}>‹ Sessions</a>
+    <${Loaded} of=${useData("session", { id })}>
+      ${(data) => html`<${Session} ...${data} projects=${projects} />`}
+    <//>`;
 }
 
-const tile = (label, value, remark, colour) =>
-  h(
-    "section",
-    { class: "card" },
-    h("h3", {}, label),
-    h("strong", { class: colour }, value),
-    note(remark),
-  );
+function Session({ title, receipt, observing, subtitle, causes, notes, footnote, calls, projects }) {
+  const [id] = receipt.sessions;
+  const names = receipt.projects.map((own) => projects.find((each) => each.id === own)?.name ?? own);
+  // A request is stored a moment after its call is in the ledger.
+  const isFinal = ({ requests }) =>
+    Date.now() / 1000 - calls.at(-1).at > 10 || requests.at(-1)?.at >= calls.at(-1).at;
+  const seen = useData("requests", { id }, { isFinal });
+  const hasFailed = receipt.integrity.failed === receipt.requests;
+  return html`<header class="title">
+      <h1>${title || names.join(", ") || "No project"}</h1>
+      <p class="quiet">${dotted(title && names.join(", "), moment(receipt.started_at), subtitle)}</p>
+      <code class="quiet wraps">${id}</code>
+    </header>
+    ${hasFailed && html`<p class="banner error">Every call of this session failed. Check the agent's login and upstream with <code>killick doctor</code>.</p>`}
+    ${receipt.warning && html`<p class="banner">${receipt.warning}</p>`}
+    <div class="tiles">${tiles(receipt, observing)}</div>
+    <${ContextChart} calls=${calls.filter((call) => call.main)} observing=${observing}
+      requests=${seen.data?.requests ?? []} />
+    <${ContextCard} id=${id} seen=${seen} />
+    <div class="pair">${costChart(receipt, calls, observing)} ${causeList(receipt, causes)}</div>
+    <div class="pair">${sinkList(receipt.sinks)} ${noteList(notes)}</div>
+    <p class="quiet small">${footnote}</p>`;
+}
 
 function tiles(receipt, observing) {
-  const priced = receipt.cost_usd !== null;
-  const {
-    saved_percent: share,
-    saved_usd: saved,
-    avoided_tokens: avoided,
-  } = observing ? receipt.observed : receipt;
-  const verb = share < 0 ? "lost" : "saved";
-  const label = observing ? `Would have ${verb} (est.)` : `${share < 0 ? "Lost" : "Saved"} (est.)`;
-  const remark = priced ? `${percent(Math.abs(share))} of the direct bill` : "of the direct bill";
+  const claimed = observing ? receipt.observed : receipt;
+  const avoided = claimed.avoided_tokens;
   const cached = (100 * receipt.usage.cache_read) / (receipt.input_tokens || 1);
+  const unpriced = receipt.subscription ? "on a subscription" : "no known price";
   return [
-    tile(
-      label,
-      priced ? dollars(saved) : percent(share),
-      share ? remark : "nothing is claimed",
-      observing ? null : tone(share),
-    ),
-    priced
-      ? tile("Cost", dollars(receipt.cost_usd), `${dollars(receipt.direct_cost_usd)} direct (est.)`)
-      : tile(
-          "Output tokens",
-          tokens(receipt.output_tokens),
-          receipt.subscription ? "on a subscription" : "no known price",
-        ),
+    savedTile(claimed, observing),
+    receipt.cost_usd === null
+      ? tile("Output tokens", tokens(receipt.output_tokens), unpriced)
+      : tile("Cost", dollars(receipt.cost_usd), `${dollars(receipt.direct_cost_usd)} direct (est.)`),
     tile("Input tokens", tokens(receipt.input_tokens), `${percent(cached)} read from the cache`),
     tile(
-      observing ? "Tokens avoidable (est.)" : "Tokens avoided (est.)",
-      tokens(avoided),
-      `of ${tokens(receipt.direct_input_tokens)} direct`,
+      `Tokens ${avoided < 0 ? "added" : observing ? "avoidable" : "avoided"} (est.)`,
+      tokens(Math.abs(avoided)),
+      `${tokens(receipt.direct_input_tokens)} direct`,
     ),
   ];
 }
 
-const compared = (observing, direct, ours) => [
-  { label: observing ? "Direct" : "Direct (est.)", hue: "direct", values: direct },
-  { label: observing ? "If compacted (est.)" : "Through Killick", hue: "ours", values: ours },
+const compared = (observing, calls, direct, ours) => [
+  { label: observing ? "Direct" : "Direct (est.)", hue: "direct", values: calls.map(direct) },
+  { label: observing ? "If compacted (est.)" : "Through Killick", hue: "ours", values: calls.map(ours) },
 ];
 
-const caption = (calls) => (i) => `Call ${i + 1} · ${moment(1000 * calls[i].at)}`;
+const caption = (calls) => (i) => `Call ${i + 1} · ${moment(calls[i].at)}`;
 
-function contextChart(calls, observing) {
+function ContextChart({ calls, observing, requests }) {
+  const { request } = route.use().params;
   if (!calls.length) return null;
   const title = "Context size per call";
-  const series = compared(
-    observing,
-    calls.map((c) => c.direct_tokens),
-    calls.map((c) => c.tokens),
-  );
-  const marks = new Map(
-    calls.flatMap((call, i) => (call.compaction ? [[i, call.compaction]] : [])),
-  );
-  const key = marks.size
-    ? [...series, { label: counted(marks.size, "compaction"), hue: "mark" }]
-    : series;
-  return card(
-    title,
-    legend(key),
-    chart({ title, series, marks, height: 220, format: tokens, caption: caption(calls) }),
-  );
+  const series = compared(observing, calls, (c) => c.direct_tokens, (c) => c.tokens);
+  const marks = new Map(calls.flatMap((call, i) => (call.compaction ? [[i, call.compaction]] : [])));
+  const own = requests.filter((each) => !each.thread);
+  const key = [
+    ...series,
+    marks.size && { label: counted(marks.size, "compaction"), hue: "mark" },
+    own.length && { label: "Shown below", hue: "blue" },
+  ].filter(Boolean);
+  const shownAt = own.find((each) => each.id === request)?.at;
+  const pick = (i) => choose({ request: own.find((each) => each.at === calls[i].at)?.id ?? request });
+  return html`<${Card} title=${title} aside=${legend(key)}>
+    <${Chart} title=${title} series=${series} marks=${marks} height=${220} format=${tokens}
+      caption=${caption(calls)} chosen=${calls.findIndex((call) => call.at === shownAt)}
+      onPick=${own.length ? pick : null} />
+  <//>`;
 }
 
 function costChart(receipt, calls, observing) {
-  if (!calls.length) return null;
   const priced = receipt.cost_usd !== null && !receipt.requests_without_dollars;
   const title = priced ? "Cumulative cost" : "Cumulative cost, as a share of direct";
   const unit = priced ? 1e9 : (calls.at(-1).direct_spent || 1) / 100;
-  const series = compared(
-    observing,
-    calls.map((c) => c.direct_spent / unit),
-    calls.map((c) => c.spent / unit),
-  );
-  const format = priced ? dollars : percent;
-  return card(
-    title,
-    legend(series),
-    chart({ title, series, height: 180, format, caption: caption(calls) }),
-  );
+  const series = compared(observing, calls, (c) => c.direct_spent / unit, (c) => c.spent / unit);
+  return html`<${Card} title=${title} aside=${legend(series)}>
+    <${Chart} title=${title} series=${series} height=${180} format=${priced ? dollars : percent}
+      caption=${caption(calls)} />
+  <//>`;
 }
 
-const row = (label, value, bar) =>
-  h(
-    "li",
-    {},
-    h("div", { class: "spread" }, h("span", { class: "cut", title: label }, label), value),
-    bar,
-  );
+const row = (key, label, value, bar) =>
+  html`<li key=${key}><div class="spread">${label}${value}</div>${bar}</li>`;
+
+const list = (rows, otherwise) =>
+  rows.length ? html`<ul class="rows">${rows}</ul>` : html`<p class="quiet">${otherwise}</p>`;
 
 function causeList(receipt, labels) {
   const most = Math.max(...receipt.causes.map((cause) => Math.abs(cause.percent)));
   const rows = receipt.causes.map(({ cause, percent: share, usd }) =>
     row(
-      labels[cause],
-      h(
-        "b",
-        { class: tone(share) },
-        share > 0 && "+",
-        usd === null ? percent(share) : dollars(usd),
-      ),
+      cause,
+      html`<span>${labels[cause]}</span>`,
+      html`<b class="amount ${tone(share)}">${share > 0 && "+"}${amount(usd, share)}</b>`,
       meter(Math.abs(share) / most, share < 0 ? "loss" : "ours"),
     ),
   );
-  const body = rows.length
-    ? h("ul", { class: "rows" }, rows)
-    : h("p", { class: "quiet" }, "Nothing saved, and nothing claimed.");
-  return card("Saving by cause", note("estimates, cache included"), body);
+  return html`<${Card} title="Saving by cause" aside=${note("estimates, cache included")}>
+    ${list(rows, "It cost the same as going direct.")}
+  <//>`;
 }
 
 function sinkList(sinks) {
   const rows = sinks.map(({ label, raw_tokens: raw, stored_tokens: stored }) =>
     row(
-      label || "(private)",
-      h("span", { class: "amount" }, tokens(raw), note(` → ${tokens(stored)}`)),
+      `${label} ${raw}`,
+      path(label || "(private)"),
+      html`<span class="amount">${tokens(raw)}${note(` → ${tokens(stored)}`)}</span>`,
       meter(raw / sinks[0].raw_tokens, stored < raw ? "direct" : "ours"),
     ),
   );
-  const body = rows.length
-    ? h("ul", { class: "rows" }, rows)
-    : h("p", { class: "quiet" }, "None of any size.");
-  return card("Largest tool results", note("tokens → still sent"), body);
+  return html`<${Card} title="Largest tool results" aside=${note("tokens → still sent")}>
+    ${list(rows, "None of any size.")}
+  <//>`;
 }
 
 function noteList(notes) {
-  const groups = Object.entries(notes).map(([heading, lines]) =>
-    h(
-      "div",
-      {},
-      h("h3", {}, heading),
-      h(
-        "ul",
-        {},
-        lines.map((line) => h("li", {}, line)),
-      ),
-    ),
+  const groups = Object.entries(notes).map(
+    ([heading, lines]) =>
+      html`<li key=${heading}><h3>${heading}</h3>${lines.map((line) => html`<p class="wraps">${prose(line)}</p>`)}</li>`,
   );
-  return card(
-    "Notes",
-    null,
-    groups.length
-      ? h("div", { class: "notes" }, groups)
-      : h("p", { class: "quiet" }, "Nothing to remark on."),
-  );
+  return html`<${Card} title="Notes">${list(groups, "Nothing to remark on.")}<//>`;
 }
