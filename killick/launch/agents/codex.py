@@ -25,6 +25,7 @@ from killick_core.settings.load import merged, setting_variables
 _HOOKS = {"Stop": "stop", "PreToolUse": "pre-tool-use", "PostToolUse": "post-tool-use"}
 _DOMAINS = ("chatgpt.com", "api.openai.com")
 _CAS = ("CODEX_CA_CERTIFICATE", "SSL_CERT_FILE")
+_SYSTEM = Path("/etc/codex")
 _FIXED = "Killick cannot redirect this model provider, so Codex goes direct"
 _SHELL_FEATURES = ["shell_tool", "unified_exec"]
 _OTHER_FEATURES = (
@@ -42,11 +43,11 @@ class Codex(Launcher, Asker, Worker):
         # A `-c` after a subcommand discards those before it, so all of them move to the front.
         written, arguments = take_option(arguments, "-c", "--config")
         given: Table = reduce(merged, map(_parse_override, written), {})
-        config = merged(_config(arguments), given)
-        keys = None if "--oss" in arguments else _base_url_keys(config)
+        config = _config(arguments, given)
+        direct = _FIXED if "--oss" in arguments else _bypass(config)
+        keys = None if direct else _base_url_keys(config)
         changes = [_server(wiring), *_hooks(wiring, config)]
         variables: dict[str, str] = {}
-        direct = None if keys else _FIXED
         if keys and _policy(wiring, config):
             variables, direct = _intercepting(wiring, config)
             changes += _restored_for_commands(variables, config)
@@ -80,7 +81,7 @@ class Codex(Launcher, Asker, Worker):
         return [lookup(config, *keys) if (keys := _base_url_keys(config)) else None]
 
     def bypass(self) -> str | None:
-        return None if _base_url_keys(_config()) else _FIXED
+        return _bypass(_config())
 
     def network(self, arguments: Sequence[str] = ()) -> Network:
         return Network.of(dict(os.environ) | _dotenv())
@@ -169,13 +170,25 @@ def _folder() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
 
 
-def _config(arguments: Sequence[str] = ()) -> Table:
-    config = read_settings(Path("/etc/codex/config.toml"))
+def _managed_file() -> Path:
+    """The organisation's settings, which beat even the command line."""
+    return (_folder() if os.name == "nt" else _SYSTEM) / "managed_config.toml"
+
+
+def _bypass(config: Table) -> str | None:
+    if not (keys := _base_url_keys(config)):
+        return _FIXED
+    is_fixed = lookup(read_settings(_managed_file()), *keys)
+    return f"{_managed_file()} fixes the base URL, so Codex goes direct" if is_fixed else None
+
+
+def _config(arguments: Sequence[str] = (), given: Table | None = None) -> Table:
+    config = read_settings(_SYSTEM / "config.toml")
     if "--ignore-user-config" not in arguments:
         config = merged(config, read_settings(_folder() / "config.toml"))
     if profile := option(arguments, "-p", "--profile"):
         config = merged(config, read_settings(_folder() / f"{profile}.config.toml"))
-    return config
+    return merged(merged(config, given or {}), read_settings(_managed_file()))
 
 
 def _base_url_keys(config: Table) -> tuple[str, ...] | None:

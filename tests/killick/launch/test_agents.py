@@ -251,6 +251,15 @@ def test_the_user_is_told_when_an_agent_will_go_direct(
     assert "goes direct" in launch(agent, *arguments).warning
 
 
+def test_codex_goes_direct_if_its_organisation_fixes_the_base_url(
+    launch, write_user_file, monkeypatch
+):
+    path = write_user_file("etc/managed_config.toml", f'openai_base_url = "{GATEWAY}"')
+    monkeypatch.setattr("killick.launch.agents.codex._SYSTEM", path.parent)
+    assert launch("codex").direct == LAUNCHERS["codex"].bypass()
+    assert "fixes the base URL" in launch("codex").direct
+
+
 def test_a_dotenv_file_may_build_its_url_from_variables(
     launch, beyond, write_user_file, project_dir
 ):
