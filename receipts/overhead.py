@@ -65,7 +65,7 @@ class Overhead:
     requests: int
     tokens: int  # of a call, on average
     cost: Spent
-    never_used: int
+    never_used: int  # of the pieces that can be shed, so not the shell or the editor
     never_used_cost: Spent
     pieces: list[PieceCost]  # the costliest first
     settings: list[SettingSaving]
@@ -93,7 +93,8 @@ def overhead_for(home: Path, settings: StandingSettings, scope: Scope) -> Overhe
     sums, savings = _added_up(offers, used)
     figures, calls = account.figures, max(sum(offer.calls for offer in offers), 1)
     costs = [_piece(agent, each, last_uses, figures) for (agent, _), each in sums.items()]
-    unused = [s.cost for s, piece in zip(sums.values(), costs, strict=True) if piece.never_used]
+    paid = zip(sums.values(), costs, strict=True)
+    unused = [each.cost for each, piece in paid if piece.never_used and piece.shed]
     pieces = [*costs, *_servers(costs), *_additions(account)]
     return Overhead(
         since=None if scope.since is None else iso_time(scope.since),

@@ -30,6 +30,11 @@ GROUPS = {
     "Instructions": (PieceKind.SECTION,),
     "Killick's own": (PieceKind.OWN_TOOL, ADDITION),
 }
+_ADVICE = ("Last used", "To shed it")
+_NOTES = (
+    "Tokens is a piece's own size, and Sent what Killick last forwarded of it.\n"
+    "A piece is shortened after ten sessions without use. --preview prints the result."
+)
 
 
 @click.command()
@@ -66,15 +71,14 @@ def _print(found: Overhead, period: str) -> None:
     for heading, kinds in GROUPS.items():
         if rows := [_row(piece, several) for piece in found.pieces if piece.kind in kinds]:
             click.echo()
-            print_table((heading, "Tokens", "Sent", "Cost", "Last used", "To shed it"), rows)
+            print_table((heading, *_sizes("Tokens", "Sent", "Cost"), *_ADVICE), rows)
     click.echo()
     rows = [
         (s.setting, "on" if s.on else "off", str(s.pieces), f"{s.tokens:,}", _amount(s.saving))
         for s in found.settings
     ]
     print_table(("Setting", "Now", "Pieces", "Tokens a call", "Would save"), rows, figures=3)
-    note = "A piece is shortened after ten sessions without use. --preview prints the result."
-    click.echo(styled(note, "quiet"))
+    click.echo(styled(_NOTES, "quiet"))
 
 
 def _row(piece: PieceCost, with_agent: bool) -> tuple[str, ...]:
@@ -83,8 +87,12 @@ def _row(piece: PieceCost, with_agent: bool) -> tuple[str, ...]:
         name = f"{PurePath(piece.source).name}: {name.rpartition(' > ')[2][:60]}"
     name += f" ({piece.agent})" if with_agent and piece.agent else ""
     used = "never" if piece.never_used else _day(piece.last_used)
-    sizes = (f"{piece.tokens:>6,}", f"{piece.sent_tokens:>6,}", f"{_amount(piece.cost):>8}")
-    return (name, *sizes, used, piece.shed)
+    sizes = _sizes(f"{piece.tokens:,}", f"{piece.sent_tokens:,}", _amount(piece.cost))
+    return (name, *sizes, used, piece.shed or "the agent needs it")
+
+
+def _sizes(tokens: str, sent: str, cost: str) -> tuple[str, ...]:
+    return f"{tokens:>6}", f"{sent:>6}", f"{cost:>8}"
 
 
 def _amount(spent: Spent, of_what: str = "") -> str:

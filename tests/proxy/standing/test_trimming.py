@@ -201,7 +201,7 @@ def test_overhead_lists_each_piece_and_previews_what_is_sent(habit, session, pro
     assert {"brew", "Rules", "Directory layout"} < set(pieces)
     listed = sum(p["cost"]["usd"] for p in found["pieces"] if p["kind"] != "mcp_server")
     assert 0.95 * found["cost"]["usd"] < listed < found["cost"]["usd"]
-    assert cli("overhead").stdout.startswith("5 things that you never used cost $")
+    assert cli("overhead").stdout.startswith("4 things that you never used cost $")
     assert "on record" in cli("overhead", "--since", "2999-01-01").stdout
 
     preview = json.loads(cli("overhead", "--preview", "--json").stdout)["claude"]
