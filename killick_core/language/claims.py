@@ -11,6 +11,8 @@ from killick_core.language.rivals import are_addresses, are_opposites, are_rival
 from killick_core.language.words import jaccard, terms, words
 
 _PLACES = frozenset(claim_words("port host url address region server service environment"))
+_BOUNDS = frozenset(claim_words("under below within most least max maximum"))
+_NARROWING = frozenset(claim_words("to before after on with at"))
 
 
 def supersedes(newer: str, older: str) -> bool:
@@ -39,6 +41,12 @@ def restates(newer: str, older: str, similarity: float) -> bool:
     return max(jaccard(words(newer), words(older)), jaccard(new.said, old.said)) >= similarity
 
 
+def concerns(topic: str, rule: str) -> bool:
+    """Whether `topic` is the very thing that `rule` demands or forbids, and not a part of it."""
+    named, ruled = read_claim(topic), read_claim(rule)
+    return bool(named.value) and named.value == ruled.value and named.about in ((), ruled.about)
+
+
 def _reverses(new: Claim, old: Claim) -> bool:
     """As in "never squash commits", after "always squash commits"."""
     denial, assertion = (new, old) if new.negative else (old, new)
@@ -46,7 +54,14 @@ def _reverses(new: Claim, old: Claim) -> bool:
         return False
     # "We no longer use Redis" gives it up for every purpose.
     is_general = new.negative and new.is_withdrawal and not new.about
-    return new.gist == old.gist or (is_general and new.gist[1:] == old.gist[1:])
+    return new.gist == old.gist or (is_general and _is_a_case_of(old, new))
+
+
+def _is_a_case_of(old: Claim, new: Claim) -> bool:
+    """As "add docstrings to new functions" is of "add docstrings"."""
+    head, rest = old.value[: len(new.value)], old.value[len(new.value) :]
+    is_narrower = not rest or (len(head) > 1 and rest[0] in _NARROWING)
+    return (old.verb, head) == (new.verb, new.value) and is_narrower
 
 
 def _rejects(new: Claim, old: Claim) -> bool:
@@ -67,6 +82,7 @@ def _revalues(new: Claim, old: Claim) -> bool:
         return new.is_correction
     # A service supports many versions, and is blocked by many tickets, but it listens on one port.
     is_only_value = new.is_setting and old.is_setting and place <= 1
+    is_only_value |= place > 1 and new.value[place - 1] in _BOUNDS
     if are_addresses(*pair):  # and it uses many files, but lives in one
         return new.is_correction or (is_only_value and bool(new.verb))
     return (is_only_value or new.is_correction) and are_rivals(*pair, new.said)

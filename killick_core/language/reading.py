@@ -33,7 +33,9 @@ _REWORDINGS = [
     (re.compile(wording, re.IGNORECASE), usual)
     for wording, usual in (
         (r"现在|\b(?:jetzt|nun|ahora|agora|maintenant|adesso|теперь)\b", ""),
+        (r",? (?:from now on|going forward)$", ""),
         (rf"^{_WE} ", ""),
+        (r"^on ([a-z]\w+) (v?\d\S*)(?: now)?$", r"\1 version is \2"),
         (r"^(?:don'?t|do not|never) use ([^,;]+)[,;] (?:always )?use (.+)", r"use \2, not \1"),
         (r"^(?:keep|turn|leave|switch) (.+) on$|^turn on (.+)", r"enable \1\2"),
         (r"^(?:keep|turn|leave|switch) (.+) off$|^turn off (.+)", r"disable \1\2"),
@@ -42,6 +44,7 @@ _REWORDINGS = [
         (rf"^{_MOVED} {_THING}to (.+)", r"use \2 for \1"),
         (rf"\b(?:has )?{_MOVED} (?:from \S+ )?to\b", "use"),
         (r"^replaced (.+?) with (\S+)", r"use \2 instead of \1"),
+        (r"^(?:it'?s )?(\w+),? not (\w+)(?: here)?$", r"use \1, not \2"),
         (r"^(us(?:e|ing) \S+)(?: here)?,? not ", r"\1, not "),
         (r"^(prefer .+?) over ", r"\1 instead of "),
         (r"^(\w+) (?:now )?owns (.+)", r"\2 is owner=\1"),
@@ -83,12 +86,16 @@ _SPELLINGS = [
         (r"(?<=\d) (?=(?:ms|seconds?|minutes?|hours?|days?|weeks?)\b)", ""),
     )
 ]
-_FILLERS = "a an the our my we always ever now just really please also must should anymore instead"
+_FILLERS = """
+    a an the our my your we always ever now just really please also must should anymore instead
+"""
 _IS_FILLER = frozenset(_FILLERS.split()).__contains__
 _CORRECTION = re.compile(rf"(?i)\b(?:{_CORRECTING}|instead(?! of))\b|改[为成用]")
 _MOVE = re.compile(rf"(?i)^(?:{_WE} )?(?:{_MOVED}|replaced) ")
-_HAS_MOVED = re.compile(r"(?i)\bmoved (?:from \S+ )?to\b|\bis now (?:on|at)\b")
-_WITHDRAWAL = re.compile(r"(?i)\b(?:no longer|anymore|stopped using)\b")
+_HAS_MOVED = re.compile(
+    r"(?i)\b(?:moved|changed) (?:from \S+ )?to\b|\bis (?:now (?:on|at)\b|(?:on|at) .+ now$)"
+)
+_WITHDRAWAL = re.compile(r"(?i)\b(?:no longer|anymore|stopped using|stop \w+ing)\b")
 _ADDITION = re.compile(r"(?i)\b(?:also|too|as well|another|additionally)\b")
 
 

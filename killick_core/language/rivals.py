@@ -7,7 +7,7 @@ from killick_core.language.reading import claim_words
 
 # Each line's words exclude each other. With a label, they do so only in a claim that has one of
 # the label's words: Redis and Kafka are rivals as a queue, and otherwise often run side by side.
-_RIVALS = """
+_TOOLS = """
     postgres mysql mariadb sqlite mongo dynamodb cockroachdb oracle spanner cassandra mssql
     redis memcached valkey
     kafka rabbitmq sqs nats pulsar
@@ -38,13 +38,15 @@ _RIVALS = """
     terraform pulumi
     editor: vim neovim emacs vscode zed helix
     shell: bash zsh fish
-    branch: main master trunk develop
+    branch target: main master trunk develop
     language written: python go rust java kotlin typescript javascript ruby php c c++ c#
     licence license: mit apache gpl agpl bsd
     tabs spaces
     quotes: single double
     theme mode: dark light
     snakecase camelcase kebabcase pascalcase
+"""
+_VALUES = """
     english german french spanish portuguese italian russian chinese japanese
     rest graphql grpc
     hourly daily nightly weekly monthly
@@ -58,10 +60,15 @@ _OPPOSITES = """
     first last
     < <= > >=
 """
-_FAMILIES = [
-    (set(claim_words(label)), set(claim_words(members)))
-    for label, _, members in (line.rpartition(":") for line in _RIVALS.strip().split("\n"))
-]
+
+
+def _families(table: str) -> list[tuple[set[str], set[str]]]:
+    rows = (line.rpartition(":") for line in table.strip().split("\n"))
+    return [(set(claim_words(label)), set(claim_words(members))) for label, _, members in rows]
+
+
+_TOOL_FAMILIES = _families(_TOOLS)
+_FAMILIES = _TOOL_FAMILIES + _families(_VALUES)
 _PAIRS = [set(claim_words(line)) for line in _OPPOSITES.strip().split("\n")]
 _FIGURE = re.compile(r"([v$€£]?)\d[\d.,:]*([a-z%]*)")
 _SHAPES = (
@@ -79,6 +86,18 @@ def are_rivals(one: str, other: str, context: Set[str]) -> bool:
         return True
     families = (members for label, members in _FAMILIES if not label or label & context)
     return _are_alike(one, other, _SHAPES) or any({one, other} <= family for family in families)
+
+
+def are_rival_tools(one: str, other: str) -> bool:
+    """Or styles, of which a project picks one whatever is being discussed."""
+    pair = set(claim_words(f"{one} {other}"))
+    return len(pair) == 2 and any(pair <= family for label, family in _TOOL_FAMILIES if not label)
+
+
+def rivals_of(words: Set[str]) -> set[str]:
+    """The words that one of these may take the place of, in a claim made of them."""
+    families = (members for label, members in _FAMILIES if not label or label & words)
+    return {rival for family in families if family & words for rival in family - words}
 
 
 def are_addresses(one: str, other: str) -> bool:

@@ -12,6 +12,7 @@ from functools import cached_property, lru_cache
 from killick_core.language.cues import english, others
 from killick_core.language.cues.english import OPENING
 from killick_core.language.cues.typos import corrected
+from killick_core.language.rivals import are_rival_tools
 from killick_core.language.sentences import BULLET, sentences
 from killick_core.language.words import terms
 
@@ -121,9 +122,10 @@ _POINTING = re.compile(
     r" (?:it|this|that|these|those|them)\b(?! (?:project|repo|codebase|team|in mind)|:)"
     r"(?<!remember that)(?<!note that)"
 )
+_THIS_NOT_THAT = re.compile(rf"{OPENING}(?:it'?s )?(\w+),? not (\w+)(?: here|,? please)?[.!]*$")
 _QUOTED = re.compile(r'"[^"]{25,}"|“[^”]{25,}”')
 _REQUEST = re.compile(rf"{OPENING}(?:can|could|would|will) you (?:please )?")
-_POLITE = re.compile(rf"{_REQUEST.pattern}(?=always|never|remember that)")
+_POLITE = re.compile(rf"{_REQUEST.pattern}(?=always|never|remember that|stop \w+ing )")
 _REMEMBER_THAT = re.compile(
     rf"{OPENING}(?:remember (?:that|this|it)|keep (?:that|this) in mind)"
     r"(?: for (?:later|next time|the future))?(?:,? please)?[.!]*$"
@@ -222,6 +224,8 @@ def _cued(plain: str) -> tuple[Kind, Strength] | None:
                 is_firm = cues is _OUTRIGHT or not _SITUATED.find(own)
                 is_strong = is_firm and _is_asserted(found, cued)
                 return cued, Strength.STRONG if is_strong else Strength.PLAIN
+    if (choice := _THIS_NOT_THAT.match(plain)) and are_rival_tools(*choice.groups()):
+        return Kind.INSTRUCTION, Strength.STRONG
     quoted = _first(_OUTRIGHT, plain) if own != plain else None
     return (kind, Strength.PLAIN) if (kind := quoted or _first(_PLAIN, plain)) else None
 

@@ -23,7 +23,7 @@ _ABOUT_REPLY_FORMAT = re.compile(
 # It hangs on another sentence, or asks for one piece of work.
 _FRAGMENT = re.compile(
     r"(?i)^(?:\(|//|(?:which|because|or|whereas|otherwise|unless|for example)\b)"
-    r"|\bthe (?:one|ones|same) here\b"
+    r"|^(?:it|they) (?:should|must|needs?|ha(?:s|ve) to)\b|\bthe (?:one|ones|same) here\b"
     r"|\band I(?: want|['’]d like) to\b"
     r"|^\W*let['’]?s (?:drop|do|add|remove|change|fix|put) (?:the|an?) "
 )
@@ -35,7 +35,7 @@ _PREFACE = re.compile(
     r"(?i)^(?:(?:ok(?:ay)?|oh|and|also|so|btw|by the way|please|pls|one more thing|fyi)[ ,:]+"
     r"|(?:no|ugh|again|I(?:['’]ve)?(?: already)? told you(?: already| before)?)[,:!]+ )*"
     r"(?:(?:remember|note|(?:keep|bear) in mind|don'?t forget)"
-    r"(?: that| this:|:|,|(?= (?:the|my|our) .* (?:is|are)\b))\s+)?"
+    r"(?: that| this:|:|,|(?= (?:the|my|our) .* (?:is|are|runs|lives)\b))\s+)?"
 )
 
 

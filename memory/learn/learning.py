@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from killick_core.language.claims import restates, supersedes
+from killick_core.language.reading import read_claim
+from killick_core.language.rivals import rivals_of
 from killick_core.language.statements import Kind, is_outright
 from killick_core.language.words import STOPWORDS, words
 from killick_core.settings.memory import MemorySettings
@@ -192,7 +194,10 @@ def _vet(store: MemoryStore, memory: Memory) -> None:
 def _comparable(store: MemoryStore, memory: Memory) -> list[Memory]:
     """The standing memories of the same scope that have most words in common with this one."""
     longest = sorted(words(memory.text) - STOPWORDS, key=lambda word: (-len(word), word))[:12]
-    return store.resembling(memory, [f"%{word[:5]}%" for word in longest], COMPARED)
+    claim = read_claim(memory.text)
+    # "We switched to bun" has no word in common with "use pnpm".
+    rivals = sorted(rivals_of(claim.said)) if claim.is_correction else []
+    return store.resembling(memory, [f"%{word[:5]}%" for word in longest + rivals], COMPARED)
 
 
 def _merge(store: MemoryStore, known: Memory, new: Memory) -> Memory:

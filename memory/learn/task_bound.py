@@ -8,7 +8,7 @@ import re
 
 from killick_core.language.cues.english import OPENING
 from killick_core.language.sentences import sentences
-from killick_core.language.statements import Strength, classify
+from killick_core.language.statements import Strength, classify, is_outright
 from killick_core.language.words import terms
 from memory.recall.prompts import is_action
 
@@ -26,14 +26,22 @@ _NAMING = re.compile(
     rf"(?i){OPENING}use .* (?:for|as|in) the (?:\w+ )?"
     r"(?:name|title|message|description|label|tag|branch|commit|pr)\W*$"
 )
+_CAUTION = re.compile(r"(?i)\W*(?:(?:and|but|please) )*(?:don['’]?t|do not|avoid) ")
+_BUILDING = re.compile(
+    rf"(?i){OPENING}(?:(?:can|could) you |let['’]?s )?"
+    r"(?:add|build|convert|implement|migrate|port|refactor|rewrite|write) "
+)
 _RIDER = re.compile(r"(?i),? (?:and|but) (?:always|never) ")
 
 
 def is_task_bound(sentence: str, prompt: str) -> bool:
     is_detail = _REMINDER.match(sentence) or _NAMING.match(sentence) or _has_rider(sentence)
-    if not is_detail or _FOR_GOOD.search(sentence):
+    is_caution = _CAUTION.match(sentence) and not is_outright(sentence)
+    if not (is_detail or is_caution) or _FOR_GOOD.search(sentence):
         return False
-    return any(_orders_work(other) for other in sentences(prompt) if other not in sentence)
+    orders = [other for other in sentences(prompt) if other not in sentence and _orders_work(other)]
+    # What is said of a chore, as in "Commit this. Don't add emojis.", holds for the next one too.
+    return any(is_detail or _BUILDING.match(order) for order in orders)
 
 
 def _has_rider(sentence: str) -> bool:

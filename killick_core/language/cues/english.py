@@ -76,8 +76,8 @@ DECISION = (
 )
 INSTRUCTION = (
     r"\b(?:from (?:now|here|today|this point) on|(?:going|moving) forward(?! with)|henceforth"
-    r"|in (?:the )?future,|as a (?:general )?rule|rule of thumb|at all times|off[ -]limits"
-    r"|under no circumstances?|only ever)\b",
+    r"|in (?:the )?future,|in (?:the )?future(?= please)|as a (?:general )?rule|rule of thumb"
+    r"|at all times|off[ -]limits|under no circumstances?|only ever)\b",
     r"\b(?:our|the|my|house|team) (?:\w+ )?(?:rule|convention|policy|standard|directive|principle"
     r"|guideline)s?(?: here)?(?: is (?!not|\w+(?:ing|ed)\b)|:)",
     rf"{OPENING}(?:\w+ )?(?:rule|convention|policy|invariant)s?:",
@@ -162,6 +162,9 @@ IMPLIED_INSTRUCTION = (
     rf"{OPENING}(?:before (?:you )?{_SHIPPING}\w*,? (?:run|make sure|update|check)"
     rf"|(?:run|update) .{{1,80}} before (?:you )?{_SHIPPING}"
     r"|(?:ask|check with|ping|tell)(?: me)?(?: first)? before (?:you |\w+ing))",
+    rf"{OPENING}next time,? (?:please |just )?(?:ask|check|use|run|tell|make sure|{_NOT})\b",
+    rf"{OPENING}(?:stop \w+ing|i {_NOT} want you (?:to )?\w+) .{{1,80}}\b(?:every|ever|unless)",
+    rf"{OPENING}i'?d (?:rather|prefer)(?: that| it if)? you (?:didn'?t|{_NOT}|not) \w+ {_BARE}\w",
     rf"{OPENING}(?:by default|in general|generally|you(?:'re| are) not allowed to)\b",
     rf"{OPENING}keep (?:your )?{_PLURAL} (?:short|small|brief|concise|under|below|simple|focused)",
     r"\b(?:i want|i'd like|i expect) (?:all|every) (?:new )?\w+ (?:\w+ )?to\b",
@@ -194,6 +197,7 @@ FACT = (
     rf"(?:now |actually )?(?:at |on )?(?:port )?{_VALUE}|is (?:called|named) )",
     rf"{OPENING}(?!(?:i|we|it|you)\b)(?:[\w-]+ ){{1,3}}(?:(?:has )?moved (?:from \S+ )?to"
     rf"|is now (?:on|at)) (?:port )?{_VALUE}",
+    rf"{OPENING}(?!(?:it|that|this)\b)(?:[\w-]+ ){{1,3}}is on (?:port )?\d{{4,5}} now\b",
     r"^[a-z][\w -]{2,30} (?:==|means) (?:[a-z]+ ){4}|^by \S+(?: \S+)? (?:we|i) mean\b",
 )
 # Signs that a sentence is about the moment: it points at something, reports, or complains.

@@ -35,6 +35,7 @@ def fate(older, newer):
         # Another action, object or direction.
         ("Don't change the tests.", "Always run the tests."),
         ("Never disable the linter.", "Always run the linter."),
+        ("Always add comment headers.", "Stop adding comments."),
         ("Never update the lockfile.", "Always use the lockfile."),
         ("Always branch from develop.", "Never branch from main."),
         ("Always read from the replica.", "Never read from the primary."),
@@ -68,6 +69,14 @@ def test_both_stand_in_either_order(one, other):
         ("We use Foo for mail.", "We moved from Foo to Bar."),
         ("We decided to use Foo for mail.", "Actually, let's use Bar instead of Foo."),
         ("Use Foo for tests.", "Don't use Foo anymore, use Bar."),
+        ("Always add docstrings to new functions.", "stop adding docstrings"),
+        ("Always squash commits before merging.", "dont squash commits anymore"),
+        ("Use tabs for indentation.", "use spaces for indentation from now on"),
+        ("PRs must target develop.", "From now on PRs must target main."),
+        ("Keep lines under 100 characters.", "Keep lines under 120 characters."),
+        ("Our node version is 20.", "we're on node 22 now"),
+        ("The base url is https://a.test", "the base url changed to https://b.test"),
+        ("We use npm.", "it's yarn not npm"),
     ],
 )
 def test_a_denial_a_named_value_or_one_of_the_same_type_supersedes(older, newer):

@@ -38,6 +38,12 @@ def after(store):
         ("ok, disregard the rule about mocks", []),
         ("the mocking rule no longer applies", []),
         ("forget what I said about mocks, always use fakes", ["always use fakes"]),
+        ("drop the no mocks rule", []),
+        ("remove the rule about mocking", []),
+        ("you can mock the database again", []),
+        ("drop the database rule", [RULE]),
+        ("you can run the tests again", [RULE]),
+        ("no need to mock the database anymore", [RULE]),
         ("Forget what I said about indentation.", [RULE]),
         ("ignore what I said about mocking for this one", [RULE]),
         ("Did you forget what I said about mocking?", [RULE]),
@@ -53,12 +59,26 @@ def test_a_rule_is_withdrawn_by_its_topic(after, typed, left):
         ("Remember that grafana is on port 3000.", "grafana moved to 3300", True),
         ("The metrics server listens on port 9100.", "metrics has moved to port 9200", True),
         ("Remember that the preview port is 4000.", "Preview is now on 4100.", True),
+        ("remember the dev server runs on port 5173", "dev server is on 5174 now", True),
+        ("we use pnpm here not npm", "actually we switched to bun", True),
         ("Remember that the grafana timeout is 30.", "grafana moved to 3300", False),
         ("Remember that loki is on port 3100.", "grafana moved to 3300", False),
     ],
 )
 def test_a_move_replaces_only_the_old_address(after, old, new, replaces):
     assert len(after(old, new)) == 2 - replaces
+
+
+def test_a_duty_ends_when_the_whole_of_it_is_excused(after):
+    assert after("Always lint before pushing.", "no need to lint anymore")
+    assert not after("you don't have to lint before pushing anymore")
+
+
+def test_a_correction_lasts_as_long_as_what_it_corrects(after, store):
+    after("Remember that staging is on port 8443.", "Staging moved to 9443")
+    assert [(memory.text, memory.lasting) for memory in store.memories("/p")] == [
+        ("Staging moved to 9443", True)
+    ]
 
 
 def test_a_request_of_two_sessions_is_a_habit_unless_it_is_routine(after):

@@ -181,6 +181,7 @@ def test_a_short_correction_is_a_standing_rule(typed, rule):
         "Use 'hotfix' as the commit title.",
         "Keep in mind that trial accounts have no invoices.",
         "Remember to escape the commas.",
+        "Don't use pandas.",
     ],
 )
 def test_a_detail_of_the_work_that_is_ordered_ends_with_it(detail):
@@ -200,3 +201,20 @@ def test_a_detail_of_the_work_that_is_ordered_ends_with_it(detail):
 )
 def test_a_rule_beside_an_order_still_lasts(rule):
     assert learned(f"Rewrite the exporter. {rule}") == [rule]
+
+
+@pytest.mark.parametrize(
+    ("typed", "is_learned"),
+    [
+        ("next time ask me before you delete anything", True),
+        ("can you stop wrapping everything in try/except", True),
+        ("i'd rather you didn't commit unless i ask", True),
+        ("no, it's yarn not npm", True),
+        ("Commit this. Don't add emojis.", True),
+        ("no, it's monday not tuesday", False),
+        ("it's userId not id", False),
+        ("add a retry. it should always give up after 3 tries", False),
+    ],
+)
+def test_corrections_as_people_type_them(typed, is_learned):
+    assert bool(learned(typed)) == is_learned
