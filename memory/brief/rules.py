@@ -10,14 +10,15 @@ from killick_core.agents import shell
 from killick_core.fence import fence, one_line
 from killick_core.language.words import containment, terms
 from memory.store.memories import MemoryStore
-from memory.store.records import Memory
+from memory.store.records import Memory, Origin
 
 CONSIDERED = 200  # the newest
 LONGEST = 400  # characters. A longer one is left to recall
 MOST_FOR_A_COMMAND = 4
 CONTAINED, ALIKE = 0.8, 0.45  # an echo's share of its own words, or the cosine of both rules'
 MOST_TO_QUOTE = 2  # rules that quote one command, before the next is an echo
-LABEL, DETAIL = "standing rules", "the user's, from earlier sessions; what they say now comes first"
+LABEL = "standing rules"
+DETAIL = "the user's, from earlier sessions; later lines, and above all what they say now, prevail"
 
 _WORD = re.compile(r"[\w-]*\w")
 _CODE = re.compile(r"`([^`]+)`")
@@ -48,19 +49,29 @@ def standing_rules(store: MemoryStore, project: str | None) -> list[Memory]:
 
 
 def without_echoes(standing: Sequence[Memory]) -> tuple[list[Memory], list[Memory]]:
-    """An echo is much in an earlier rule's words. It may yet differ, so it only comes last."""
+    """An echo is much in another rule's words. It may yet differ, so it only comes last.
+
+    Of the two, the one that would prevail takes the better place: it may be a change of mind.
+    """
     distinct: dict[frozenset[str], Memory] = {}
     echoes, quoted = [], Counter[frozenset[str]]()
     for rule in standing:
-        said = frozenset(terms(rule.text))
+        said = frozenset(terms(rule.source if rule.origin is Origin.STATED else rule.text))
         commands = {frozenset(code.split()) - {"run"} for code in _CODE.findall(rule.text)}
-        is_worn = commands and all(quoted[command] >= MOST_TO_QUOTE for command in commands)
-        if is_worn or said in distinct or any(_repeats(said, other) for other in distinct):
+        alike = next((other for other in distinct if _repeats(said, other)), said)
+        if alike in distinct:
+            echo, distinct[alike] = sorted((rule, distinct[alike]), key=_precedence)
+            echoes.append(echo)
+        elif commands and all(quoted[command] >= MOST_TO_QUOTE for command in commands):
             echoes.append(rule)
         else:
             distinct[said] = rule
             quoted.update(commands)
     return list(distinct.values()), echoes
+
+
+def _precedence(rule: Memory) -> tuple[bool, bool, float]:
+    return rule.pinned, rule.project is not None, rule.created_at or 0
 
 
 def _repeats(said: frozenset[str], earlier: frozenset[str]) -> bool:
@@ -70,7 +81,9 @@ def _repeats(said: frozenset[str], earlier: frozenset[str]) -> bool:
 
 
 def rules_text(rules: Iterable[Memory]) -> str:
-    lines = "\n".join(f"- [{one_line(rule.id)}] {one_line(rule.text)}" for rule in rules)
+    """Not every contradiction is noticed, so their order tells the model which one holds."""
+    ordered = sorted(rules, key=_precedence)
+    lines = "\n".join(f"- [{one_line(rule.id)}] {one_line(rule.text)}" for rule in ordered)
     return lines and fence(LABEL, lines, DETAIL)
 
 

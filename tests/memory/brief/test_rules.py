@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from memory.brief.rules import without_echoes
-from memory.store.records import Memory
+from memory.brief.rules import rules_text, without_echoes
+from memory.learn.habits import Request
+from memory.store.records import Memory, Origin
 
 
 @pytest.mark.parametrize(
@@ -45,3 +46,18 @@ def test_paraphrases_give_way_to_rules_that_say_something_else():
     others = ["Open pull requests as drafts.", "Run `just fmt` on new files."]
     found = without_echoes([Memory(text, "/p") for text in first + echoes + others])
     assert [[rule.text for rule in rules] for rules in found] == [first + others, echoes]
+
+
+def test_the_later_of_two_like_rules_gets_the_room_and_the_last_word():
+    old = Memory("Deploy the docs site on every merge.", "/p", created_at=1)
+    new = Memory("Deploy the docs site only on release days.", "/p", created_at=2)
+    assert without_echoes([old, new]) == ([new], [old])
+    assert rules_text([new, old]).splitlines()[-2].endswith(new.text)
+
+
+def test_habits_are_not_alike_for_the_words_that_introduce_them():
+    habits = [
+        Memory(Request(text, "").as_habit, "/p", origin=Origin.STATED, quote=text)
+        for text in ("open a stacked PR", "open a ticket for the platform team")
+    ]
+    assert without_echoes(habits) == (habits, [])
