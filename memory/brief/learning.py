@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from killick_core.local.project import project_at
+from killick_core.local.project import checkout_at
 from killick_core.model.conversation import Conversation, Role
 from memory.brief.attempts import Attempt, attempts_in
 from memory.brief.failures import causes_disproved, failures_in
@@ -89,7 +89,7 @@ def _checkout(directory: str) -> str:
     """One that is gone cannot be told from a folder of the checkout above it."""
     with suppress(OSError, ValueError, RuntimeError):
         if Path(directory).is_dir() and directory.startswith(
-            root := str(project_at(directory).root)
+            root := str(checkout_at(directory).root)
         ):
             return root
     return directory
