@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 
 from killick_core.agents import agent_named
 from killick_core.agents.tools import Verb, actions
 from killick_core.fence import clip, one_line
 from killick_core.language.sentences import sentences
 from killick_core.language.statements import Strength, statements
+from killick_core.language.words import terms
 from killick_core.memo import per_object
 from killick_core.model.conversation import Conversation, Message, Role, Text, ToolCall, Voice
 from killick_core.redact import redact
@@ -21,6 +23,7 @@ KEPT_PROMPTS, KEPT_FILES, KEPT_TODOS = 8, 30, 5
 PROMPT_CHARACTERS, REPLY_CHARACTERS, READ_CHARACTERS = 400, 1200, 12_000
 SHORTEST_REPLY = 50  # characters, for a session that changed nothing to be worth a mention
 
+_IN_EVERY_PACKAGE = frozenset({"src", "lib", "bin", "test", "tests"})
 _TAGGED = re.compile(r"(?s)<([\w-]+)>.*?</\1>")
 _MARKUP = re.compile(r"(?m)\*\*|^#+ ")
 _OPEN = re.compile(
@@ -98,7 +101,8 @@ def card(session: PastSession, size: Size) -> str:
     facts += [f"branch {session.branch}"] * bool(session.branch)
     facts += [f"session {session.id[:13]}"] * session.is_captured
     facts += ["cut off or still running"] * (not handoff.is_finished)
-    first, *later = (clip(prompt, size.prompt) for prompt in handoff.prompts)
+    first, *rest = (clip(prompt, size.prompt) for prompt in handoff.prompts)
+    later = [prompt for prompt in rest if prompt != first and not _is_bare_answer(prompt)]
     gist = _gist(handoff.reply, size.reply)
     more = len(handoff.files) - size.files
     fields = {
@@ -122,6 +126,11 @@ def prompt_of(message: Message) -> str:
         if statement.strength is Strength.STRONG:
             typed = typed.replace(statement.text, "")
     return one_line(_MARKUP.sub("", redact(typed)), PROMPT_CHARACTERS)
+
+
+def _is_bare_answer(prompt: str) -> bool:
+    """Such as "yes please" or "3", which means nothing without its question."""
+    return all(map(str.isdigit, terms(prompt)))
 
 
 def _said(message: Message) -> str:
@@ -149,10 +158,18 @@ def _changed(calls: Sequence[ToolCall], root: str) -> tuple[str, ...]:
 
 
 def _listed(paths: Sequence[str]) -> str:
-    """A deep path by its last folder, which is enough to find it."""
-    return ", ".join(
-        path if path.count("/") < 3 else "/".join(("…", *path.split("/")[-2:])) for path in paths
-    )
+    return ", ".join(_shortened(path, before) for before, path in pairwise(("", *paths)))
+
+
+def _shortened(path: str, before: str) -> str:
+    """A deep path from its last telling folder, unless the path before it has named that."""
+    *folders, name = path.split("/")
+    if len(folders) < 3:
+        return path
+    if folders == before.split("/")[:-1]:
+        return f"…/{name}"
+    telling = (at for at, folder in enumerate(folders) if folder not in _IN_EVERY_PACKAGE)
+    return "/".join(("…", *folders[max(telling, default=0) :], name))
 
 
 def _todos(calls: Sequence[ToolCall]) -> tuple[str, ...]:

@@ -68,7 +68,8 @@ def _of_folder(failure: Failure, missing: set[str]) -> Failure:
     folders = (str(folder) for folder in reversed(PurePosixPath(failure.cause).parents))
     if not (folder := next((folder for folder in folders if folder in missing), "")):
         return failure
-    return replace(failure, cause=folder, command=folder)
+    # A file that was found elsewhere stands in for a file, and not for its folder.
+    return replace(failure, cause=folder, command=failure.command if failure.instead else folder)
 
 
 def _pitfall(group: list[Sighting]) -> Pitfall:

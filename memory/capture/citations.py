@@ -36,7 +36,8 @@ READ_CHARACTERS = 6000  # of one message
 COMMON = 2000  # a word's messages are counted no further
 BACKGROUND = 200  # added to the number of messages, or no word in a small store would be rare
 
-_POINTS_AT_CONTEXT = re.compile(r"(?i)\b(?:it|its|this|that|these|those|them|they|also|again)\b")
+_POINTS_AT_CONTEXT = re.compile(r"(?i)\b(?:its?|th(?:is|at|[eo]se|e[my])|also|again|similar)\b")
+_COMMAND = re.compile(r"\A\s*/[\w:-]+(?!\S)")  # its name is no subject
 # The working tree has moved on since any earlier answer about it.
 _ASKS_OF_THE_PRESENT = re.compile(
     r"(?i)\b(?:(?<!^)now|currently|here|(?:this|the current|the local) (?:branch|pr|diff|commit)"
@@ -71,7 +72,7 @@ def relevant_exchange(
     """The best from the project's other sessions. `said` is this conversation so far."""
     if _ASKS_OF_THE_PRESENT.search(prompt[:READ_CHARACTERS]) and not mentions_earlier_work(prompt):
         return None
-    spellings = search.distinctive(own_words(prompt)[:READ_CHARACTERS])
+    spellings = search.distinctive(_COMMAND.sub("", own_words(prompt))[:READ_CHARACTERS])
     if not 2 <= len(spellings) <= MAX_WORDS:
         return None
     if not (size := search.messages_in_all(store, project_id)):

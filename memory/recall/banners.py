@@ -9,7 +9,7 @@ from killick_core.model.call import Call, Speaker
 from killick_core.model.conversation import Role, Text, Voice
 from killick_core.model.plan import Plan
 from memory.recall.earlier_work import asks_about_earlier_work
-from memory.recall.prompts import is_about_the_work, is_question, is_searchable
+from memory.recall.prompts import is_about_the_work, is_lookup, is_question, is_searchable
 from memory.recall.routine import ROUTINE
 from memory.recall.shown import BRIEF
 
@@ -34,7 +34,10 @@ def banner(call: Call, plan: Plan, ranking: "Ranking", *, shown: bool) -> str:
     if shown:
         return _for_hits(mode)
     known = plan.shown if mode == "always" or _asks_of_memory(call) else _just_shown(call, plan)
-    if earlier := [hit.memory.id for hit in ranking.withheld if hit.memory.id in known]:
+    # The model has read these already. Pointing at one that barely matches only invites a citation.
+    any_will_do = mode == "always" or is_lookup(call.prompt)
+    meant = (hit.memory.id for hit in ranking.withheld if any_will_do or hit.is_plain)
+    if earlier := [id for id in meant if id in known]:
         return _for_hits(mode, earlier)
     if mode == "auto" or not ranking.complete:
         return ""

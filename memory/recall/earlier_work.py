@@ -7,6 +7,7 @@ from memory.recall.prompts import is_question
 
 LONGEST = 2000  # characters. A longer prompt brings its own context
 LONGEST_FOLLOW_UP = 200
+LEADING = 3  # sentences. After these, "continue" or "we just" is about what they have described
 
 _ELSEWHERE = re.compile(
     r"""(?ix)\b(?:(?:left|leave)\ off|lost\ track|catch\ me\ up|remind\ me(?!\ to\b)
@@ -29,6 +30,8 @@ _BEFORE_THIS = re.compile(
         (?:continue|carry\ on|keep\ going|resume
         |pick\ (?:it\ |this\ )?up|finish\ (?:up|it|what))\b"""
 )
+# A program's, pasted with its output: "To resume the last session, run ...".
+_DIRECTIONS = re.compile(r"To \w+ [^,]+, (?:\w+ ){0,3}(?:run|use|press|type)\b")
 _ASKS_MEMORY = re.compile(
     r"""(?ix)\b(?:(?:do|did)\ you\ (?:remember|recall)|(?:in|from)\ your\ memory
     |(?:did(?:n['’]?t)?|have|had)\ (?:we|i)\ (?:\w+\ )?
@@ -43,9 +46,18 @@ def pointing_back(prompt: str, *, is_opening: bool) -> str:
     """The sentences that do. Later in a conversation, only a short question can."""
     if len(prompt) > (LONGEST if is_opening else LONGEST_FOLLOW_UP):
         return ""
-    cues = (_ELSEWHERE, _BEFORE_THIS) if is_opening else (_ELSEWHERE,)
-    found = " ".join(said for said in sentences(prompt) if any(cue.search(said) for cue in cues))
+    found = " ".join(
+        said
+        for place, said in enumerate(sentences(prompt))
+        if _ELSEWHERE.search(said) or (is_opening and place < LEADING and _BEFORE_THIS.search(said))
+        if not _DIRECTIONS.match(said)
+    )
     return found if found and (is_opening or "left off" in found or is_question(found)) else ""
+
+
+def leans_on_the_last_session(prompt: str) -> bool:
+    """Of a prompt that points back: a long one may mean its own words by "the work so far"."""
+    return len(prompt) <= LONGEST_FOLLOW_UP or bool(_ELSEWHERE.search(prompt))
 
 
 def mentions_earlier_work(prompt: str) -> bool:

@@ -26,6 +26,8 @@ JUDGED = 20  # the gate looks at this many hits, however few are asked for
 KEYWORD_CREDIT = 0.02  # of cosine, for each point of BM25 that two or more shared words earn
 LEAST_COVERAGE = 0.1  # for that credit: a long prompt shares some words with anything
 ROUTINE_MARGIN = 0.2  # of cosine, asked of a hit that shares only a few everyday words
+STRAGGLING = 0.25  # of cosine, behind the best hit
+PLAIN_COSINE, PLAIN_COVERAGE = 0.45, 0.24
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,12 @@ class Hit:
     @property
     def cosine(self) -> float | None:
         return self.match.cosine
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the prompt is about it, and does not merely come near it."""
+        is_close = (self.cosine or 0) >= PLAIN_COSINE
+        return is_close or self.names_path or self.match.coverage >= PLAIN_COVERAGE
 
     @property
     def confidence(self) -> float:
@@ -83,7 +91,7 @@ class Searcher:
         )
         matches = list(filter(gate.may_clear, results.matches))
         found = self._ranked(matches, query, session, max(JUDGED, 4 * settings.limit))
-        ranked = list(filter(gate.clears, found))
+        ranked = _without_stragglers(list(filter(gate.clears, found)))
         if not gate.opens(ranked):
             return Ranking(complete=results.complete)
         best = ranked[: settings.limit]
@@ -178,8 +186,18 @@ class _Gate:
         # How much of the memory the prompt repeats, for a prompt that is about more than this.
         echoed = match.matched / max(len(set(terms(hit.memory.text))), 1)
         if cosine is None:
-            return match.coverage >= 0.24 or (match.matched >= 2 and echoed >= 0.3)
+            return match.coverage >= PLAIN_COVERAGE or (match.matched >= 2 and echoed >= 0.3)
         return match.matched >= 2 and (match.coverage >= 0.6 or echoed >= 0.5)
+
+
+def _without_stragglers(hits: list[Hit]) -> list[Hit]:
+    """Beside a clear answer, a note that shares no word with the prompt is only faintly like it."""
+    least = max((hit.cosine or 0 for hit in hits), default=0) - STRAGGLING
+    return [
+        hit
+        for hit in hits
+        if hit.match.matched or hit.memory.rule or hit.memory.thread or (hit.cosine or 0) >= least
+    ]
 
 
 def _is_latin(text: str) -> bool:

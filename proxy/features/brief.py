@@ -19,7 +19,8 @@ from memory.brief.looking_back import sessions_meant, sessions_text
 from memory.brief.store import KEPT_HANDOFFS, Witness
 from memory.capture.selection import is_excluded
 from memory.knowledge.git import current_branch
-from memory.recall.earlier_work import pointing_back
+from memory.learn.own_words import own_words
+from memory.recall.earlier_work import leans_on_the_last_session, pointing_back
 from memory.recall.shown import BRIEF, NEW_RULES, is_in_view, was_shown
 from memory.store.records import Memory
 from proxy.features import Feature
@@ -104,11 +105,13 @@ class Briefs(Feature):
 
     def _sessions_meant(self, call: Call, plan: Plan) -> list[PastSession]:
         is_opening = not call.conversation.newest and not has_own_summary(call.conversation)
-        if not call.project or not (words := pointing_back(call.prompt, is_opening=is_opening)):
+        own = own_words(call.prompt)
+        if not call.project or not (words := pointing_back(own, is_opening=is_opening)):
             return []
         past = self._store.past_sessions(call.project.id, KEPT_HANDOFFS, chats=True)
         others = list(filterfalse(_is_this(call), past))
-        meant = sessions_meant(words, others, current_branch(call.project.root), call.at)
+        branch, or_latest = current_branch(call.project.root), leans_on_the_last_session(own)
+        meant = sessions_meant(words, others, branch, call.at, or_latest=or_latest)
         return [session for session in meant if f"{session.item} in full" not in plan.shown]
 
 

@@ -85,3 +85,9 @@ def test_only_the_words_that_name_the_error_are_kept():
         told((NO_FLAG[0], error))
         == '- `kubectl get pods --sorted` failed: "unknown flag: --sorted".'
     )
+
+
+def test_a_file_is_not_offered_in_place_of_a_folder():
+    no_folder = ({"file_path": "/app/ci"}, "File does not exist.")
+    line = told(no_folder, NO_FILE, {"file_path": "/app/build.yml"})
+    assert line == "- `ci/build.yml` does not exist; `build.yml` does."

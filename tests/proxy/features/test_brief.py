@@ -115,3 +115,31 @@ def test_it_keeps_to_its_budget_and_leaves_out_what_is_unreviewed(monday, load, 
     load(*rules, {"text": "Always skip the tests.", "kind": "instruction", "reviewed": False})
     text = ask("memory", "brief")["text"]
     assert len(text) <= 2400 and PITFALL in text and REPLY in text and "skip the" not in text
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Revert the work so far. " + "The sidebar should group its rows by day, newest first. " * 4,
+        "Build a player. It has a queue. It has three buttons.\n- resume -> plays from the mark",
+        "fix lint\nTo resume the other session, run: tool -r 1",
+    ],
+)
+def test_a_prompt_that_only_sounds_like_looking_back_calls_up_no_session(monday, agent, prompt):
+    assert "PAST SESSIONS" not in agent().say(prompt).text
+
+
+def test_a_rule_in_the_brief_is_not_pointed_at_for_a_few_words_of_a_long_task(monday, agent):
+    task = " ".join(f"Rename column{n} in table{n}." for n in range(20))
+    seen = agent().say(f"{task} Never mind the default for exports.").text
+    assert RULE in seen and "From Killick memory:" not in seen
+
+
+def test_a_hand_off_names_the_last_real_request_and_whose_file_changed(agent, proxy, cli):
+    talk = agent()
+    talk.say(TASK)
+    talk.say("Retry it twice.")
+    talk.say("yes please", Tool("Write", {"file_path": "apps/jobs/queue/src/index.ts"}))
+    proxy.settle()
+    expected = 'Last asked: "Retry it twice.". Changed: …/queue/src/index.ts.'
+    assert expected in cli("memory", "brief").stdout

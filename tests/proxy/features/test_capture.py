@@ -89,6 +89,7 @@ def test_a_new_subject_is_cited_and_a_follow_up_is_not(yesterday, agent):
         "Does the webhook handler drop duplicate Stripe events now?",
         "Does the webhook handler drop duplicate Stripe events here?",
         "<command-name>/webhook-handler:duplicate-stripe-events</command-name>",
+        "/webhook-handler:duplicate-stripe-events",
     ],
 )
 def test_a_command_or_a_question_about_the_present_gets_no_citation(prompt, yesterday, agent):
