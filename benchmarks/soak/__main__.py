@@ -1,9 +1,10 @@
 """Whether sessions, the ledger and memory hold up through kills, disk faults and refusals.
 
-    uv run python -m benchmarks.soak --calls 100000
+    KILLICK_EMBEDDINGS__FOLDER=MODEL uv run python -m benchmarks.soak
 
 It prints running totals, and exits with 1 if anything failed. The seed fixes the sessions and the
-faults, but not the instant at which a fault strikes.
+faults, but not the instant at which a fault strikes. Without that variable the proxy has no
+embedding model, and is smaller than a user's.
 """
 
 import argparse
@@ -20,10 +21,11 @@ from benchmarks.soak.process import Proxy
 from benchmarks.soak.provider import Provider
 from benchmarks.soak.run import Soak
 
-KILLING_SHARE = 0.2  # of the run. One process then serves all the rest, so that a leak would show.
+# One process serves this much of the run, so that a leak would show. Kills then meet full stores.
+UNKILLED_SHARE = 0.8
 REPORT_EVERY = 1000
 MOST_MEGABYTES = 300
-MOST_GROWTH = 1.05  # from the third quarter of that process's life to the fourth
+MOST_GROWTH = 1.05  # from the third quarter of the first process's life to the fourth
 CALL_SECONDS = 300
 
 
@@ -37,14 +39,16 @@ async def soak(calls: int, seed: int, folder: Path) -> bool:
             run, reported = Soak(seed, folder, proxy, provider, http), 0
             await run.calm(calls)
             while (done := run.totals["calls"]) < calls:
-                may_kill = done < calls * KILLING_SHARE
+                may_kill = done >= calls * UNKILLED_SHARE
                 await run.fault(may_kill=may_kill)
                 await run.calm(max(1, calls - run.totals["calls"]))
-                sizes = [] if may_kill else [*sizes, proxy.megabytes("VmRSS")]
+                if not may_kill:
+                    sizes.append(proxy.megabytes("VmRSS"))
                 if done // REPORT_EVERY > reported:
                     reported = done // REPORT_EVERY
                     report(run, proxy, sizes)
         passed = report(run, proxy, sizes)
+        print("The embedding model:", (await run.health())["embeddings"])
         print("The proxy's log:", json.dumps(proxy.log, indent=1))
         return passed
     finally:

@@ -61,7 +61,7 @@ class Soak:
 
     async def calm(self, most: int) -> None:
         await self._work(min(most, self._faults.randint(*CALM_CALLS)))
-        while await self._pending():
+        while (await self.health())["pending"]:
             await asyncio.sleep(0.02)
         self.books.audit()
         self._behind = None
@@ -95,10 +95,10 @@ class Soak:
         await self._proxy.start()
         self._killed = False
 
-    async def _pending(self) -> int:
+    async def health(self) -> dict:
         self._note_peak()
         async with self._http.get(f"{self._proxy.url}/_killick/health") as health:
-            return (await health.json())["pending"]
+            return await health.json()
 
     def _note_peak(self) -> None:
         self.totals["peak MB"] = max(self.totals["peak MB"], self._proxy.megabytes("VmHWM"))
