@@ -12,6 +12,7 @@ from proxy.http.eventstream import chunk_data, encode_chunks
 from proxy.http.sse import event_data
 from proxy.refusals import Cause, Refusal, read_refusal
 from proxy.standing.instructions import sections_of
+from proxy.standing.inventory import _listed_in
 from tests.support.clouds import event_stream
 
 few = settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -121,3 +122,20 @@ def test_a_tunnel_needs_its_password_and_loses_no_early_byte(
 
     assert reply.startswith(b"HTTP/1.1 200" if is_known else b"HTTP/1.1 407")
     assert [seen.raw for seen in provider.seen] == [body] * is_known
+
+
+DESCRIPTIONS = st.lists(
+    st.sampled_from(["Reads. ", "a: b", "(see)", " - ", "é", "\nmore"]), max_size=5
+)
+
+
+@settings(max_examples=40)
+@given(st.lists(DESCRIPTIONS.map("".join), min_size=1, max_size=4), st.sampled_from(["", "\n  "]))
+def test_a_listing_gives_each_entry_whole(descriptions, gap):
+    entries = {
+        f"s:{at}": f"<skill>{gap}<name>s:{at}</name>{gap}<description>{said}</description></skill>"
+        for at, said in enumerate(descriptions)
+    }
+    listing = "\n".join(["<available_skills>", *entries.values(), "</available_skills>"])
+
+    assert {piece.name: piece.text for piece in _listed_in(listing, in_preamble=True)} == entries
