@@ -1,7 +1,8 @@
 """The path of a request: from each agent, through the proxy, to an upstream."""
 
 import shutil
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
@@ -35,11 +36,7 @@ def check_proxy(port: Port) -> Iterator[Finding]:
     if health and health["home_id"] == home_id(port.home):
         if stale := port.stale_build():
             detail = f"{where} runs build {stale}, not {build()}, and may fail on newer databases"
-            remedy = (
-                f"After an upgrade it starts afresh in the next lull. If this stays, stop process "
-                f"{health.get('pid')} while no agent is working, and start it again."
-            )
-            yield Finding("proxy", "warning", detail, remedy)
+            yield Finding("proxy", "warning", detail, _replacing(health))
         else:
             detail = f"running on {where}, process {health.get('pid')}, build {build()}"
             yield Finding("proxy", "ok", detail)
@@ -52,6 +49,15 @@ def check_proxy(port: Port) -> Iterator[Finding]:
         yield Finding("proxy", "failure", detail, _START)
     else:
         yield Finding("proxy", "ok", "not running, which is fine: `killick run` starts its own")
+
+
+def _replacing(health: Mapping[str, object]) -> str:
+    """The first release, which states no build, cannot replace itself. Nor can any on Windows."""
+    process = f"process {health['pid']}" if "pid" in health else "it"
+    by_hand = f"stop {process} while no agent is working, and start it again."
+    if "build" not in health or sys.platform == "win32":
+        return f"It will not restart by itself, so {by_hand}"
+    return f"After an upgrade it restarts by itself once idle. If this stays, {by_hand}"
 
 
 def check_upstreams(port: Port, settings: Settings) -> Iterator[Finding]:
