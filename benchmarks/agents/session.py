@@ -9,12 +9,13 @@ from benchmarks.agents.replies import Call
 from benchmarks.agents.sandbox import Checks, Sandbox
 from benchmarks.agents.script import Script
 
+RESUME_HINT = "To resume through Killick:"
+
 
 @dataclass(frozen=True)
 class Habits:
     arguments: list[str]
     ready: str  # on the screen once it takes a prompt
-    resume: list[str]
     rewind: list[str]  # the keys that take the last prompt back
     compact: str = "/compact"
     clear: str = "/clear"
@@ -22,24 +23,20 @@ class Habits:
 
 
 HABITS = {
-    "claude": Habits(
-        headless.CLAUDE, "accept edits", ["--continue"], ["Escape Escape", "Up", "Enter", "Enter"]
-    ),
+    "claude": Habits(headless.CLAUDE, "accept edits", ["Escape Escape", "Up", "Enter", "Enter"]),
     "codex": Habits(
         [*headless.CODEX, "-a", "never", "--no-alt-screen"],
         "for shortcuts",
-        ["resume", "--last"],
         ["Escape", "Escape", "Enter"],
     ),
     "gemini": Habits(
         headless.GEMINI,
         "Type your message",
-        ["--resume", "latest"],
         ["/rewind", "Enter", "Up", "Enter", "Enter"],
         compact="/compress",
         leave="/quit",
     ),
-    "opencode": Habits(["--pure"], "ctrl+p", ["--continue"], ["C-x u"], clear="/new"),
+    "opencode": Habits(["--pure"], "ctrl+p", ["C-x u"], clear="/new"),
 }
 
 
@@ -62,6 +59,9 @@ class Session:
     async def tmux(self, *arguments: str) -> str:
         return (await self.box.run("tmux", "-S", str(self.box.home / "tmux"), *arguments)).out
 
+    async def screen(self) -> str:
+        return await self.tmux("capture-pane", "-p", "-J")
+
     async def press(self, *presses: str) -> None:
         for keys in presses:
             await asyncio.sleep(1)  # or the agent takes them for part of a paste
@@ -73,7 +73,7 @@ class Session:
 
     async def wait_for(self, text: str, after: str = "") -> None:
         for _ in range(120):
-            screen = await self.tmux("capture-pane", "-p", "-J")
+            screen = await self.screen()
             await asyncio.sleep(0.5)
             if after in screen and text in (screen.partition(after)[2] if after else screen):
                 return
@@ -83,6 +83,13 @@ class Session:
     async def start(self, *arguments: str) -> None:
         command = ["killick", "run", self.agent, *self.habits.arguments, *arguments]
         await self.type(f"clear; {shlex.join(command)}; echo exit=$?")
+
+    async def resume(self) -> None:
+        """By the command that Killick printed on exit."""
+        await self.wait_for("killick run", after=RESUME_HINT)
+        hint = (await self.screen()).rpartition(RESUME_HINT)[2].strip().partition("\n")[0]
+        print(hint)
+        await self.start(*shlex.split(hint.removeprefix(f"killick run {self.agent} ")))
 
     async def ask(self, prompt: str, *rounds: list[Call], meanwhile: str = "") -> None:
         self._answers += 1

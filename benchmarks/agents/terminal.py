@@ -39,8 +39,8 @@ async def _work(session: Session) -> None:
     look = [tools.read(agent, repo / "shot.png"), tools.read(agent, repo / "calc.py")]
     await session.ask(job.TURNS[0][0], look, *job.long_logs(agent))
     if agent in ("claude", "codex"):
-        await session.wait_for("Killick", after="ANSWER-1.")
-        session.checks["receipt from the Stop hook"] = True
+        await session.wait_for("Killick: Saved about $", after="ANSWER-1.")
+        session.checks["a turn that saved says so"] = True
     session.checks |= {
         "image seen": any("iVBOR" in request for request in session.script.requests),
         "compacted": bool(job.LEFT_OUT.search(session.last)),
@@ -71,11 +71,11 @@ async def _interrupt(session: Session) -> None:
 
 
 async def _resume(session: Session) -> None:
-    await session.start(*session.habits.resume)
+    await session.resume()
     await session.wait_for(session.habits.ready)
     await session.wait_for("ANSWER-4.")
     await session.ask("Where were we?")
-    session.checks["resume"] = bool(job.LEFT_OUT.search(session.last))
+    session.checks["resume by the hint"] = bool(job.LEFT_OUT.search(session.last))
     refusals = list(session.box.mock.refusals)
     await session.type(session.habits.compact)
     await asyncio.sleep(8)
@@ -92,6 +92,8 @@ async def _start_afresh(session: Session) -> None:
     await session.type(session.habits.clear)
     await asyncio.sleep(5)
     await session.ask(job.TURNS[0][0])
+    after_turn = (await session.screen()).rpartition("ANSWER-")[2]
+    session.checks["a turn that saved nothing says nothing"] = "Killick:" not in after_turn
     session.checks["/clear"] = "And now?" not in session.last and "MEMORY-7" in session.last
     await session.leave()
     lacking = [request for request in session.script.requests if job.RULE not in request]
