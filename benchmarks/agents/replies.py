@@ -84,7 +84,12 @@ def gemini_events(reply: Reply, request: Json, uid: int) -> list[Json]:
     for i, (name, args) in enumerate(reply.calls):
         call = {"id": f"call_mock{reply.step}_{i}", "name": name, "args": args}
         parts.append({"functionCall": call} | ({} if i else {"thoughtSignature": SEALED}))
-    return list(APIS["gemini"].events([{"role": "model", "parts": parts}], _tokens(request)))
+    events = list(APIS["gemini"].events([{"role": "model", "parts": parts}], _tokens(request)))
+    usage = events[-1]["usageMetadata"]
+    usage["thoughtsTokenCount"] = 5 * bool(reply.step)
+    usage["totalTokenCount"] = sum(usage.values())
+    usage["cachedContentTokenCount"] = int(_tokens(request) * reply.cached)
+    return events
 
 
 def _tokens(request: Json) -> int:

@@ -16,7 +16,9 @@ WELL_CACHED = 0.9  # of the previous call's input
 REPORT_IT = "Please report this, with this output."
 
 # A deployment's full name can hold an account's number or a company's name.
-_MODEL = re.compile(r"claude-(?:opus|sonnet|haiku)-\d\b(?:-\d\b)?|gpt-\d\b(?:\.\d\b)?")
+_MODEL = re.compile(
+    r"claude-(?:opus|sonnet|haiku)-\d\b(?:-\d\b)?|(?:gpt|gemini)-\d\b(?:\.\d\b)?(?:-pro|-flash)?"
+)
 
 
 def findings_of(trial: Trial) -> list[Finding]:

@@ -22,8 +22,8 @@ from proxy.stores import Stores
 from receipts.reading import Line, Scope, read_calls, read_detail
 
 # Each names the next, so each takes a call. The long ones force a compaction, and the short ones
-# then show whether its result is cached.
-NOTES = {"start": 70, "heron": 70, "quartz": 70, "violet": 0, "anvil": 0, "maple": 0}  # lines
+# then show whether its result is cached. That must pass 4,096 tokens, the least some models cache.
+NOTES = {"start": 150, "heron": 150, "quartz": 150, "violet": 0, "anvil": 0, "maple": 0}  # lines
 PROMPT = (
     "Read start.txt in the working directory. Its last line names the next file. Read each file "
     "whole, with one tool call for each, until one says that it is the last. Then say so in one "
@@ -32,7 +32,7 @@ PROMPT = (
 SIGN_OFF = "TAMARIND"
 RULE = f"Always end your final reply with the word {SIGN_OFF}."
 SETTINGS = """
-compaction = {mode = "balanced", budget_tokens = 1400, protect_files = [], protect_tools = []}
+compaction = {mode = "balanced", budget_tokens = 2700, protect_files = [], protect_tools = []}
 retrieval = {enabled = true, brief_tokens = 600}
 """
 

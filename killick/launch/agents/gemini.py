@@ -3,14 +3,18 @@
 import os
 import sys
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from killick.launch.agents.clouds import GEMINI_ON_VERTEX, Client, cloud_route
+from killick.launch.agents.headless import Work, Worker, failure
 from killick.launch.agents.launcher import Invocation, Launcher, is_on
 from killick.launch.agents.variables import dotenv_variables
 from killick.launch.agents.wiring import HOOK_SECONDS, Wiring, loopback_exemption
 from killick.launch.config_edits.formats import Table, lookup, read_settings
 from killick.launch.config_edits.journal import Change
+from killick_core.errors import KillickError
 from killick_core.local.network import Network
 
 _BASE_URL = "GOOGLE_GEMINI_BASE_URL"
@@ -19,7 +23,7 @@ _CONTAINED = "a sandbox container cannot reach Killick, so Gemini CLI goes direc
 _HOOKS = {"AfterAgent": "stop", "BeforeTool": "pre-tool-use", "AfterTool": "post-tool-use"}
 
 
-class Gemini(Launcher):
+class Gemini(Launcher, Worker):
     name = "gemini"
     package = "npm install -g @google/gemini-cli"
     overridden_by = "a variable, a nearer .env file, or a folder that Gemini CLI does not trust"
@@ -69,6 +73,27 @@ class Gemini(Launcher):
         if _sign_in() == _VERTEX:
             return "on Vertex, Gemini CLI goes direct unless `killick run` starts it"
         return "on a Google login Gemini CLI goes direct; Killick needs GEMINI_API_KEY"
+
+    def work(self, prompt: str, folder: Path) -> Work:
+        """It must trust the folder, and so would take a base URL from anyone's `/tmp/.env`."""
+        for path in filter(Path.is_file, _dotenv_files(*folder.parents)):
+            if path.stat().st_uid != folder.stat().st_uid:
+                raise KillickError(f"{path} is another user's. Set TMPDIR to a folder of your own.")
+        return super().work(prompt, folder)
+
+    def working(self) -> list[str]:
+        """Headless, it drops the tools that would need approval."""
+        alone = ["--allowed-mcp-server-names=none", "--extensions=none"]
+        return ["--output-format=stream-json", "--skip-trust", "--approval-mode=default", *alone]
+
+    def work_in(self, events: Sequence[Any]) -> Work:
+        *before, result = events
+        if result["status"] != "success":
+            raise failure(self.name, result.get("error"))
+        pieces = takewhile(lambda event: event.get("role") == "assistant", reversed(before))
+        used = result["stats"]  # its thoughts are counted only in the total
+        thought = used["total_tokens"] > used["input_tokens"] + used["output_tokens"]
+        return Work("".join(reversed([piece["content"] for piece in pieces])), thought)
 
 
 def _home() -> Path:

@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,11 +55,13 @@ class Asker(ABC):
 
 class Worker(ABC):
     name: str
+    working_variables: Mapping[str, str] = {}
 
     def work(self, prompt: str, folder: Path) -> Work:
         """Through `killick run`, in a folder that it can read and not change."""
         with _reading(self.name):
-            events = _events(self.name, self.working(), prompt, folder, (*KILLICK, "run"))
+            launcher, variables = (*KILLICK, "run"), self.working_variables
+            events = _events(self.name, self.working(), prompt, folder, launcher, variables)
             return self.work_in(events)
 
     @abstractmethod
@@ -83,10 +85,16 @@ def _reading(agent: str) -> Iterator[None]:
 
 
 def _events(
-    agent: str, arguments: Sequence[str], prompt: str, folder: Path, launcher: Sequence[str] = ()
+    agent: str,
+    arguments: Sequence[str],
+    prompt: str,
+    folder: Path,
+    launcher: Sequence[str] = (),
+    variables: Mapping[str, str] = {},
 ) -> list[Any]:
     if not (program := shutil.which(agent)):
         raise KillickError(f"there is no `{agent}` on PATH")
+    here = dict.fromkeys(("PWD", "KILLICK_PROJECT_DIR"), str(folder))
     with subprocess.Popen(
         [*launcher, program, *arguments],
         stdin=subprocess.PIPE,
@@ -95,7 +103,7 @@ def _events(
         encoding="utf-8",
         errors="replace",
         cwd=folder,
-        env=os.environ | {"KILLICK_PRIVATE": "1", "KILLICK_PROJECT_DIR": str(folder)},
+        env={**os.environ, **variables, **here, "KILLICK_PRIVATE": "1"},
     ) as process:
         try:
             output, complaint = process.communicate(prompt, TIMEOUT_SECONDS)

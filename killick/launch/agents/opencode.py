@@ -7,7 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
+from types import MappingProxyType
+from typing import Any
 
+from killick.launch.agents.headless import Work, Worker, failure
 from killick.launch.agents.launcher import Invocation, Launcher, is_on, option
 from killick.launch.agents.wiring import Wiring
 from killick.launch.config_edits.formats import JSON, Table, lookup, read_settings
@@ -35,9 +38,10 @@ _KNOWN = {
 }
 
 
-class OpenCode(Launcher):
+class OpenCode(Launcher, Worker):
     name = "opencode"
     package = "npm install -g opencode-ai"
+    working_variables = MappingProxyType({"OPENCODE_PERMISSION": '{"*": "deny", "read": "allow"}'})
 
     def launch(self, wiring: Wiring, arguments: Sequence[str], scratch: Path) -> Invocation:
         config = _config(Path(self.project_dir(arguments) or ".").resolve())
@@ -76,6 +80,18 @@ class OpenCode(Launcher):
         first = arguments[0] if arguments else ""
         is_path = first.startswith(".") or os.sep in first
         return first if is_path and Path(first).is_dir() else option(arguments, "--dir")
+
+    def working(self) -> list[str]:
+        """A title of ours saves the call that would write one."""
+        return ["run", "--format=json", "--thinking", "--title=killick doctor --live"]
+
+    def work_in(self, events: Sequence[Any]) -> Work:
+        if events[-1]["type"] == "error":
+            raise failure(self.name, events[-1]["error"])
+        texts = [event["part"]["text"] for event in events if event["type"] == "text"]
+        steps = (event["part"] for event in events if event["type"] == "step_finish")
+        shown = any(event["type"] == "reasoning" for event in events)
+        return Work("".join(texts[-1:]), shown or any(s["tokens"]["reasoning"] for s in steps))
 
 
 def _changes(wiring: Wiring, urls: dict[str, str | None]) -> list[Change]:

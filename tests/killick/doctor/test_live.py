@@ -8,7 +8,9 @@ import pytest
 
 from killick.doctor.live import findings_of
 from killick.doctor.trial import NOTES, RULE, SIGN_OFF, Trial
+from killick.launch.agents import WORKERS
 from killick.launch.agents.headless import Work
+from killick_core.errors import KillickError
 from killick_core.model.call import EDIT_STOPPED, SIGNATURE_REFUSED
 from receipts.entries import Figures
 from receipts.reading import Line
@@ -89,6 +91,40 @@ def test_nothing_runs_without_the_users_consent(cli, monkeypatch):
     assert "no codex on your PATH" in cli("doctor", "--live", "--with", "codex").stderr
     monkeypatch.setenv("CLAUDECODE", "1")
     assert "run it themselves" in cli("doctor", "--live", "--yes").stderr
+
+
+def gemini_run(status="success", total=125):
+    said = [{"type": "message", "role": "assistant", "content": text} for text in ("Do", "ne.")]
+    stats = {"total_tokens": total, "input_tokens": 100, "output_tokens": 20}
+    return [said[0], {"type": "tool_result"}, *said, {"status": status, "stats": stats}]
+
+
+def opencode_run(reasoning):
+    said = [{"type": "text", "part": {"text": text}} for text in ("Reading.", "Done.")]
+    return [*said, {"type": "step_finish", "part": {"tokens": {"reasoning": reasoning}}}]
+
+
+@pytest.mark.parametrize(
+    ("agent", "events", "thought"),
+    [
+        ("gemini", gemini_run(), True),
+        ("gemini", gemini_run(total=120), False),
+        ("opencode", opencode_run(5), True),
+        ("opencode", opencode_run(0), False),
+        ("opencode", [{"type": "reasoning"}, *opencode_run(0)], True),
+    ],
+)
+def test_an_agents_report_gives_its_last_reply_and_whether_it_thought(agent, events, thought):
+    assert WORKERS[agent].work_in(events) == Work("Done.", thought)
+
+
+@pytest.mark.parametrize(
+    ("agent", "events"),
+    [("gemini", gemini_run("error")), ("opencode", [{"type": "error", "error": "No key"}])],
+)
+def test_an_agent_that_reports_an_error_has_not_finished(agent, events):
+    with pytest.raises(KillickError, match=f"{agent} failed"):
+        WORKERS[agent].work_in(events)
 
 
 def calls(*cached, compacts_at=2):
