@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 TICK_SECONDS = 5
 LULL_SECONDS = 2
+MOST_TICKS_WAITED = 60  # for a lull, which several busy agents may never leave
 # A full garbage collection holds the GIL while it visits every cached message, for 0.1 s or more.
 # These count the young collections since the last full one.
 DUE, OVERDUE = 10, 1000
@@ -27,10 +28,12 @@ async def keep_tidy(idle_seconds: Callable[[], float]) -> None:
     """Return freed memory, and collect garbage in lulls. Python collects only when long overdue."""
     usual = gc.get_threshold()
     gc.set_threshold(*usual[:2], OVERDUE)
+    waited = 0
     try:
         while True:
             await asyncio.sleep(TICK_SECONDS)
-            if gc.get_count()[2] >= DUE and idle_seconds() >= LULL_SECONDS:
+            waited = waited + 1 if gc.get_count()[2] >= DUE else 0
+            if waited > MOST_TICKS_WAITED or (waited and idle_seconds() >= LULL_SECONDS):
                 gc.collect()
             if _GLIBC and idle_seconds() < 2 * TICK_SECONDS:
                 _GLIBC.malloc_trim(0)

@@ -49,7 +49,7 @@ class Repairs:
         self._refused: list[bytes | None] = []
         self._causes: list[Cause] = []
         self._shrinks = 0
-        self._retreats = self._retreating()
+        self._retreats = _retreats(first)
 
     def after(self, refused: Outgoing, refusal: Refusal) -> Outgoing | None:
         """The next attempt, committed, or None if there is nothing new to send. It may block."""
@@ -60,7 +60,7 @@ class Repairs:
             return None
         if Cause.ACCOUNT in self._causes:
             may_be_ours = incoming.document.head.is_attested and refused.body is not None
-            return self._attempt(refused, self._unedited(), unless=()) if may_be_ours else None
+            return self._attempt(refused, _unedited(self._first), ()) if may_be_ours else None
         for planned in self._candidates(refused, refusal):
             if attempt := self._attempt(refused, planned, unless=self._refused):
                 return attempt
@@ -96,7 +96,7 @@ class Repairs:
         first, conversation = self._first, self._incoming.call.conversation
         if len(self._refused) > LAST_RESORT and None not in self._refused:
             self._retreats = iter(())
-            yield self._unedited()
+            yield _unedited(first)
         if refusal.cause is Cause.SIZE:
             yield from self._shrunk(refused.plan, refusal.window)
         if refusal.cause is Cause.SIGNATURE and self._may_have_voided_thinking(refused):
@@ -130,16 +130,19 @@ class Repairs:
         signed = any(message.signatures for message in self._incoming.call.conversation.messages)
         return signed and (edited or self._incoming.may_have_lost_plan)
 
-    def _retreating(self) -> Iterator[Planned]:
-        """What is new in this call goes first, as the provider has accepted all the rest."""
-        first, accepted = self._first, self._incoming.position.before.plan
-        plan = first.plan
-        for kind in plan.edits_since(accepted) + [MARKERS] * first.adds_markers:
-            plan = plan.reverting([kind], accepted)
-            yield replace(first.planned, plan=plan.stopping([kind]))
-        yield self._unedited()
 
-    def _unedited(self) -> Planned:
-        first = self._first
-        kinds = first.plan.edits_since(Plan()) + [MARKERS] * first.adds_markers
-        return Planned(Plan(stopped=first.plan.stopped).stopping(kinds))
+def _retreats(first: Outgoing) -> Iterator[Planned]:
+    """What is new in this call goes first, as the provider has accepted all the rest.
+
+    As a method it would form a cycle, which keeps each request until a garbage collection.
+    """
+    plan, accepted = first.plan, first.incoming.position.before.plan
+    for kind in plan.edits_since(accepted) + [MARKERS] * first.adds_markers:
+        plan = plan.reverting([kind], accepted)
+        yield replace(first.planned, plan=plan.stopping([kind]))
+    yield _unedited(first)
+
+
+def _unedited(first: Outgoing) -> Planned:
+    kinds = first.plan.edits_since(Plan()) + [MARKERS] * first.adds_markers
+    return Planned(Plan(stopped=first.plan.stopped).stopping(kinds))
