@@ -29,9 +29,9 @@ class Markers:
 
     def left_out(self, part: Part, what: str = "this result", caveat: str = "") -> str:
         """Stands at the top of a tool result that is no longer as it was."""
-        said = (f"Killick left out {what}." if what else "Killick updated this result.", caveat)
+        said = f"Killick left out {what}. {caveat}".rstrip()
         way_back = self.command(self.archive(part.original))
-        return f"[{' '.join(filter(None, said))} For the original, {way_back}]"
+        return f"[{said} For the original, {way_back}]"
 
     def brought_back(self, what: str, original: str, caveat: str = "") -> str:
         """Sets something old apart from the new tool result that carries it."""

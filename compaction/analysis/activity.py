@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from compaction.analysis.history import Step
 from compaction.analysis.outputs import clean, first_error
 from killick_core.agents import shell
-from killick_core.agents.tools import Verb
-from killick_core.fence import inert_line
+from killick_core.agents.tools import Verb, same_file
+from killick_core.fence import inert_line, one_line
 from killick_core.memo import per_object
 from killick_core.model.conversation import flatten
 
@@ -24,7 +24,9 @@ _FILE_PROGRAMS = frozenset(
     "ag apply_patch bat cat cd echo egrep fd find grep head less ls nl printf pwd rg sed sort tail "
     "tee tree true uniq wc".split()
 )
-_ABSOLUTE_CD = re.compile(r"\Acd /\S{24,} && ")  # some agents open every command with it
+_LONG_CD = re.compile(r"\Acd /\S{8,}(?=(?:/[^\s/]+){2} && )")  # some agents open every line with it
+_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-? ?['"]?\w+['"]?""")
+_MARKUP = re.compile(r"(?<!<)<[/|a-z]|killick", re.IGNORECASE)
 _DONE = {Verb.READ: "read", Verb.EDIT: "edited", Verb.WRITE: "wrote", Verb.DELETE: "deleted"}
 _TITLES = ("description", "skill", "name", "url", "query")
 
@@ -40,7 +42,7 @@ def describe(steps: Sequence[Step], *, outcomes: bool = False) -> str:
             if action.verb in _DONE and not step.failed:
                 files[action.verb][short_name(action.path)] += 1
             elif action.verb is Verb.SEARCH and action.detail:
-                searches[f"`{inert_line(action.detail, PATTERN_CHARS)}`"] = None
+                searches[quoted(action.detail, PATTERN_CHARS)] = None
         if not is_on_files(step) and Verb.TODO not in step.verbs:
             others.pop(_call(step), None)
             others[_call(step)] = step
@@ -49,6 +51,14 @@ def describe(steps: Sequence[Step], *, outcomes: bool = False) -> str:
     told = [call + _outcome(step, outcomes) for call, step in list(others.items())[-MOST_CALLS:]]
     more = [f"and {len(others) - MOST_CALLS} more"] if len(others) > MOST_CALLS else []
     return "; ".join((*said, *told, *more))
+
+
+def quoted(command: str, limit: int = COMMAND_CHARS) -> str:
+    """The agent may copy it, so each cut is marked, and only what looks like markup is defused."""
+    if (line := shell.without_heredocs(command)) != command:
+        line = _HERE_DOCUMENT.sub(r"\g<0> […]", line)
+    flattened = inert_line if _MARKUP.search(line) else one_line
+    return f"`{flattened(line[: 4 * limit], limit)}`"
 
 
 @per_object
@@ -80,9 +90,11 @@ def short_name(path: str) -> str:
 def by_folder(entries: Iterable[str]) -> Iterator[str]:
     """A line for each folder. One that lies within an earlier one is indented under it."""
     folders = defaultdict[str, list[str]](list)
-    for entry in entries:
-        folders[posixpath.dirname(entry)].append(inert_line(posixpath.basename(entry), 100))
-    absolute = [folder for folder in folders if folder.startswith("/")]
+    split = list(map(posixpath.split, entries))
+    absolute = sorted({folder for folder, _ in split if folder.startswith("/")})
+    for folder, name in split:
+        spellings = [known for known in absolute if "/" in folder and same_file(folder, known)]
+        folders[spellings[0] if len(spellings) == 1 else folder].append(inert_line(name, 100))
     for top in {"/".join(folder.split("/")[:3]) for folder in absolute}:
         within = [folder for folder in absolute if f"{folder}/".startswith(f"{top}/")]
         folders.setdefault(posixpath.commonpath(within or [top]), [])
@@ -108,12 +120,13 @@ def _latest(items: list[str], most: int) -> str:
 @per_object
 def _call(step: Step) -> str:
     if step.command:
-        line = _ABSOLUTE_CD.sub("", shell.without_heredocs(step.command))
-        return f"ran `{inert_line(line, COMMAND_CHARS)}`"
+        return f"ran {quoted(_LONG_CD.sub('cd …', step.command))}"
     return f"called {inert_line(step.use.call.name, 60)} ({title_of(step)})"
 
 
 def _outcome(step: Step, quoting: bool) -> str:
+    if step.was_stopped:
+        return " (stopped by the user)"
     if step.failed:
         reason = f": {inert_line(first_error(step.output), OUTPUT_CHARS)}" if quoting else ""
         return f" (failed{reason})"

@@ -13,7 +13,7 @@ from killick_core.memo import per_object
 
 _GIT_OPTIONS = frozenset({"-C", "-c"})
 _MOVES_TREE = frozenset(
-    "am apply checkout cherry-pick merge pull rebase reset restore revert stash switch".split()
+    "am apply checkout cherry-pick merge pull rebase reset restore revert".split()
 )
 _TEST_PROGRAM = re.compile(
     r"pytest|unittest|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|bats|gotestsum"
@@ -77,12 +77,7 @@ def effect_of(command: Command) -> Effect | None:
 @per_object
 def moves_tree(step: Step) -> bool:
     """Whether it may have changed files that it does not name."""
-    for _, command in commands_of(step):
-        action = command.operands(_GIT_OPTIONS)[:1] if command.program == "git" else []
-        is_switch = effect_of(command) is Effect.BRANCH
-        if (is_switch or _MOVES_TREE.intersection(action)) and not _is_new(command):
-            return True
-    return False
+    return not step.was_stopped and any(_moves_tree(command) for _, command in commands_of(step))
 
 
 @per_object
@@ -95,6 +90,15 @@ def branch_shown(step: Step) -> str:
     if _ASKS_BRANCH.intersection(asked[0].words) and not step.failed:
         return text.partition("\n")[0] if {"HEAD", "branch"} & {*asked[0].words} else ""
     return "".join(["", *_NAMES_BRANCH.findall(text)][-1])
+
+
+def _moves_tree(command: Command) -> bool:
+    operands = command.operands(_GIT_OPTIONS) if command.program == "git" else []
+    if _is_new(command):
+        flag = next(at for at, word in enumerate(command.words) if word in ("checkout", "switch"))
+        return sum(word[:1] != "-" for word in command.words[flag:]) > 2  # from another commit
+    is_known = effect_of(command) in (Effect.BRANCH, Effect.STASH)
+    return is_known or not _MOVES_TREE.isdisjoint(operands[:1])
 
 
 def _is_new(command: Command) -> bool:

@@ -34,7 +34,7 @@ class Excerpt:
     first_line: int | None
     # Lines that the call itself shows, because it wrote them and no earlier read holds them.
     written: frozenset[str] = frozenset()
-    patched: bool = False  # later edits have been applied to the text
+    patches: int = 0  # how many later edits have been applied to the text
     outdated: bool = False  # its file has changed in some way that the text does not show
     superseded: bool = False
     removed: set[str] = field(default_factory=set)  # lines that are no longer in the file
@@ -50,23 +50,29 @@ class Excerpt:
 
     @property
     def caveat(self) -> str:
-        if not self.outdated:
-            return "It shows the file with your later edits applied." if self.patched else ""
-        lead = "It includes later edits of yours, but the" if self.patched else "The"
-        return f"{lead} file may have changed in other ways since, so read it again before use."
+        """It stays in view while the file goes on changing, so it must not claim to be current."""
+        edits = f"{self.patches} later edit{'s' * (self.patches > 1)}"
+        patched = f"It is not as you saw it then: Killick applied {edits} of yours."
+        changed = f"The file may {'also ' * bool(self.patches)}have changed in ways not shown here."
+        return " ".join([patched] * bool(self.patches) + [changed] * self.outdated)
 
     def is_current(self, passage: Passage) -> bool:
         is_repeat = bool(passage.lines) and passage.lines <= self.repeated
         return not is_repeat and self.removed.isdisjoint(passage.lines)
 
 
-def excerpts_of(steps: list[Step], tail: list[Step]) -> list[Excerpt]:
-    """One for each of `steps` that nothing has superseded. The `tail` is shown after them as is."""
+def excerpts_of(steps: list[Step], tail: list[Step], *, of_writes: bool = False) -> list[Excerpt]:
+    """One for each of `steps` that nothing has superseded. The `tail` is shown after them as is.
+
+    With `of_writes`, what a call wrote counts as read: a quotation can be cut, where a call cannot.
+    """
     excerpts: list[Excerpt] = []
     by_file = defaultdict[str, list[Excerpt]](list)
     for step in steps:
         cleaned = clean(step.output)
         excerpt = Excerpt(step, kind_of(step), cleaned.text, cleaned.first_line)
+        if of_writes and step.content:
+            excerpt = Excerpt(step, Kind.CODE, step.content, None)
         for action in step.changes:
             excerpt.written |= _apply(action, step, by_file[action.path])
         _supersede(step, by_file)
@@ -123,7 +129,7 @@ def _apply(action: Action, step: Step, earlier: list[Excerpt]) -> frozenset[str]
         for excerpt in earlier:
             excerpt.outdated = True
             excerpt.superseded |= action.verb is not Verb.EDIT and len(excerpt.step.files) < 2
-        return _lines_of(step.use.call.text) if action.verb is Verb.WRITE else frozenset()
+        return _lines_of(step.use.call.text if action.verb is Verb.WRITE else step.content)
     unplaced: set[str] = set()
     for old, new in action.replacements:
         live = [excerpt for excerpt in earlier if not excerpt.superseded]
@@ -140,7 +146,7 @@ def _apply(action: Action, step: Step, earlier: list[Excerpt]) -> frozenset[str]
 def _patch(excerpt: Excerpt, old: str, new: str) -> bool:
     if excerpt.kind is Kind.CODE and excerpt.text.count(old) == 1:
         excerpt.text = excerpt.text.replace(old, new)
-        excerpt.patched = True
+        excerpt.patches += 1
         return True
     return False
 

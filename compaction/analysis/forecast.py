@@ -13,6 +13,7 @@ from compaction.analysis.excerpts import Excerpt
 from compaction.analysis.history import History
 from compaction.analysis.materials import latest_plan
 from compaction.analysis.mentions import Way, mentions_in
+from compaction.analysis.names import names_in
 from compaction.analysis.outputs import Kind, Passage
 
 ATTENTION_REPLIES = 30
@@ -25,8 +26,8 @@ OUTDATED = 0.5  # and for a read that the agent is told to make again
 # of replies after which a quarter of that is left.
 ON_ITS_MIND = {
     Kind.CODE: (0.010, 2),
-    Kind.DIFF: (0.015, 4),
-    Kind.HITS: (0.015, 2),
+    Kind.DIFF: (0.015, 6),
+    Kind.HITS: (0.025, 5),
     Kind.JSON: (0.020, 2),
     Kind.LOG: (0.015, 2),
     Kind.REPORT: (0.030, 10),
@@ -34,6 +35,7 @@ ON_ITS_MIND = {
 ERROR_FACTOR = 5
 ENDING_FACTOR = 3
 SPOKEN_OF = 0.03  # added for a passage whose names the user or the agent has just brought up
+ASKED_FOR = 0.1  # and for one that defines what the request or the plan names, in such a file
 
 
 class Forecast:
@@ -44,6 +46,7 @@ class Forecast:
         plan, start = latest_plan(history), history.task_start()
         asked = (history.messages[at].typed for at in history.prompts if at >= start)
         self._task = "\n".join((*asked, plan.use.call.text if plan else ""))
+        self._asked_for = frozenset(names_in(self._task))
         code = (excerpt for excerpt in excerpts if excerpt.kind is Kind.CODE)
         spread = Counter(chain.from_iterable(p.names for e in code for p in e.passages))
         self._written = _heat(history, spread, Way.WRITTEN)
@@ -57,15 +60,19 @@ class Forecast:
         if excerpt.kind is Kind.LOG and chances:
             chances[-1] *= ENDING_FACTOR
         if excerpt.kind is Kind.CODE:
-            of_file = self._chance_of_edit(excerpt)
+            of_file, is_due = self._chance_of_edit(excerpt), self._is_due(excerpt)
             for at, passage in enumerate(passages):
                 chances[at] += of_file * self._pull(passage)
                 chances[at] += SPOKEN_OF * log1p(_warmth(self._spoken, passage))
+                chances[at] += ASKED_FOR * bool(is_due and passage.defines & self._asked_for)
         return chances
 
     def at_best(self, excerpt: Excerpt) -> float:
         """About the most that a passage can rate, without the cost of cutting the text up."""
-        return 1 if excerpt.kind is Kind.CODE else self._lingering(excerpt) * ERROR_FACTOR
+        if excerpt.kind is Kind.CODE:
+            return 1
+        is_echo = excerpt.step.changes and not excerpt.step.command
+        return 0 if is_echo else self._lingering(excerpt) * ERROR_FACTOR
 
     def chance_of_call(self, excerpt: Excerpt) -> float:
         """That the lines which only the call shows will be edited again."""
@@ -81,8 +88,12 @@ class Forecast:
         path = next(iter(excerpt.step.files), "")
         idle = self._idle.get(path, self._since(excerpt.step))
         chance = EDITED / (1 + idle) ** IDLENESS / (1 + self._edits[path]) ** FINISHING
-        is_due = path and not self._edits[path] and posixpath.basename(path) in self._task
-        return float(chance * (NAMED if is_due else 1) * (OUTDATED if excerpt.outdated else 1))
+        chance *= NAMED if self._is_due(excerpt) else 1
+        return float(chance * (OUTDATED if excerpt.outdated else 1))
+
+    def _is_due(self, excerpt: Excerpt) -> bool:
+        unedited = (path for path in excerpt.step.files[:1] if not self._edits[path])
+        return any(posixpath.basename(path) in self._task for path in unedited)
 
     def _pull(self, passage: Passage) -> float:
         """A longer passage draws more edits, as does one that shares names with recent ones."""

@@ -31,6 +31,10 @@ HORIZON = 250_000  # tokens
 
 # Claude Code's answer to reading a file again, which points at the earlier result.
 _STUB = re.compile(r"\bfile (?:is )?unchanged since (?:\w+ ){0,2}read\b", re.IGNORECASE)
+_HERE_DOCUMENT = re.compile(
+    r"""\b(?:cat|tee)\b[^\n]{0,300}?<<-? ?(['"]?)(\w+)\1[^\n]*\n(.*?)\n\t*\2$""",
+    re.DOTALL | re.MULTILINE,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +51,18 @@ class Step:
         return frozenset(action.verb for action in self.actions)
 
     @cached_property
+    def status(self) -> ToolStatus:
+        return status_of(self.use.call, self.use.result)
+
+    @property
     def failed(self) -> bool:
-        """Whether it failed or was interrupted: either way, its work was not done."""
-        return status_of(self.use.call, self.use.result) is not ToolStatus.SUCCEEDED
+        """Whether it failed or was stopped: either way, its work was not done."""
+        return self.status is not ToolStatus.SUCCEEDED
+
+    @property
+    def was_stopped(self) -> bool:
+        """By the user, who refused or interrupted it."""
+        return self.status is ToolStatus.INTERRUPTED
 
     @property
     def tokens(self) -> int:
@@ -72,6 +85,17 @@ class Step:
     @cached_property
     def command(self) -> str:
         return next((action.detail for action in self.actions if action.verb is Verb.RUN), "")
+
+    @cached_property
+    def content(self) -> str:
+        """What it wrote to its one file, as the whole of it or as an addition."""
+        if len(self.changes) != 1 or self.changes[0].replacements:
+            return ""
+        if self.command:
+            return found[3] if (found := _HERE_DOCUMENT.search(self.command)) else ""
+        given = self.use.call.arguments
+        texts = given.values() if isinstance(given, dict) else ()
+        return max((t for t in texts if isinstance(t, str) and "\n" in t), key=len, default="")
 
 
 @dataclass(frozen=True)

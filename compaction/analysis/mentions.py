@@ -20,8 +20,11 @@ class Way(StrEnum):
 Mentions = tuple[tuple[Way, tuple[str, ...]], ...]
 
 _PREFIX = re.compile(r"^(?:\.|[ab])/")  # of a relative path, or one in a diff
-_FRAGMENT = re.compile(r"//|/[^/]*$")  # of an address, or of a path with a variable in it
-_PATH = re.compile(r"[\w@~./+-]{4,300}")
+# Of an address, or of a path with a variable or a wildcard in it.
+_FRAGMENT = re.compile(r"//|/[^/]*$|\.\.\.|\.\w+$")
+# One in quotes or after a hit's line number is a string in some code, and seldom a file.
+_PATH = re.compile(r"""(?<![\w@~./+"'`-])[\w@~./+-]{4,300}""")
+_HIT_TEXT = re.compile(r"(?m)^\d+[:-].*|(?<=[a-z])([:-])\d+\1(?!\S*\.\w+$).*")
 
 
 @per_object
@@ -41,6 +44,7 @@ def mentions_in(message: Message) -> Mentions:
 
 @per_object
 def paths_printed(result: ToolResult) -> tuple[str, ...]:
-    runs = (run.rstrip(".") for run in _PATH.findall(unwrapped(result.text)) if "." in run)
+    text = _HIT_TEXT.sub("", unwrapped(result.text))
+    runs = (run.rstrip(".") for run in _PATH.findall(text) if "." in run)
     paths = (run for run in dict.fromkeys(runs) if is_file(run) and not _FRAGMENT.match(run))
     return tuple(_PREFIX.sub("", path) for path in paths)

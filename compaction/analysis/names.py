@@ -1,6 +1,7 @@
 """Names in a text: files, symbols, branches and the like, as opposed to plain words."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
 
@@ -16,12 +17,24 @@ _FILE = re.compile(
     r"|mdx?|php|pyi?|r[bs]|rst|sh|sql|svelte|swift|toml|txt|vue|xml|ya?ml|cfg|csv|mod|proto|tf)$"
 )
 _PHRASE = re.compile(r"[A-Z][A-Za-z]*(?:-[a-z]+)+")  # "Pre-existing", "AI-focused"
+# A list of parameters may run over several lines.
+_DEFINITION = re.compile(
+    r"^[ \t]*((?:(?:export|default|pub|async|public|private|static|abstract) )*"
+    r"(?:class|def|defp|defmodule|enum|fn|fun|func|function|interface|struct|trait|type"
+    r"|(?<=export )const) (?:\([^)\n]*\) )?(\w+)(?:\(\n[^(){}]{0,400}\))?.*)",
+    re.MULTILINE,
+)
 
 
 def names_in(text: str) -> tuple[str, ...]:
     """Each name once. A path gives its folders and its file."""
     runs = dict.fromkeys(_RUN.findall(text))
     return tuple(dict.fromkeys(chain.from_iterable(map(_names_of, runs))))
+
+
+def definitions_in(code: str) -> Iterator[tuple[str, str]]:
+    """The name and the signature of each."""
+    return ((name, line.rstrip(" {:")) for line, name in _DEFINITION.findall(code))
 
 
 def is_file(name: str) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 
 from compaction.analysis.cache import per_text
 from compaction.analysis.history import Step
-from compaction.analysis.names import names_in
+from compaction.analysis.names import definitions_in, names_in
 from killick_core import jsonish
 from killick_core.agents.tools import Verb
 from killick_core.memo import per_object
@@ -50,6 +50,10 @@ class Passage:
         return frozenset(names_in(self.text))
 
     @cached_property
+    def defines(self) -> frozenset[str]:
+        return frozenset(name for name, _ in definitions_in(self.text))
+
+    @cached_property
     def lines(self) -> frozenset[str]:
         return telling_lines(self.text)
 
@@ -79,6 +83,8 @@ _ERROR = re.compile(
     r"(?<!\b0 fail)(?<!\b0 failed)(?<!\b0 failures)|\w(?:Error|Exception)\b|^E  |✗|✖|✘",
     re.MULTILINE,
 )
+# A compiler's or a linter's finding, which need not call itself an error.
+_FINDING = re.compile(r"(?i)[\w./-]+\.\w+(?::\d+){1,2}: (?!\w*(?:warning|note))\S+ \S+ \S")
 _BANNER = re.compile(r"[=_*-]{4}|Traceback\b")
 _PASSED = re.compile(r"\s*(?:ok\s|✓|✔|\(pass\)|--- PASS|=== RUN|PASS\b)|.*(?:PASSED|\.\.\. ok$)")
 _NO_ERRORS = re.compile(
@@ -104,8 +110,11 @@ def lines_shown(output: str) -> frozenset[str]:
 
 def first_error(output: str) -> str:
     """The line that best says why a call failed. It is never one that reports a success."""
-    lines = [line.strip() for line in clean(output).text.split("\n") if line.strip()]
-    for line in lines:
+    rows = [row for row in clean(output).text.split("\n") if row.strip()]
+    lines = list(map(str.strip, rows))
+    for row, line in zip(rows, lines, strict=True):
+        if _FINDING.match(row):
+            return line
         is_error = _ERROR.search(line) and _ERROR.search(
             _NO_ERRORS.sub("", _PATH.sub("", line[:LONGEST_LINE]))
         )
@@ -134,6 +143,8 @@ def is_cut_short(step: Step) -> bool:
 @per_object
 def kind_of(step: Step) -> Kind:
     cleaned = clean(step.output)
+    if step.changes and not step.command:
+        return Kind.LOG  # at most an echo of the call
     if cleaned.first_line is not None or (Verb.READ in step.verbs and not step.failed):
         return Kind.CODE
     if "@@ -" in cleaned.text and _DIFF.search(cleaned.text):

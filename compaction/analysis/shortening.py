@@ -17,7 +17,7 @@ def shorten(excerpt: Excerpt, positions: list[int], markers: Markers) -> str:
     elif len(positions) < len(excerpt.passages) or excerpt.kind is not Kind.CODE:
         what = "the parts of this result that are marked […]"
     else:
-        what = "the images" if result.images else "" if caveat else "only formatting"
+        what = "the images" if result.images else _trimmings(excerpt)
     text = "\n".join((markers.left_out(result, what, caveat), *passages_shown(excerpt, positions)))
     return output if len(output) <= len(text) and not caveat and not result.images else text
 
@@ -25,13 +25,14 @@ def shorten(excerpt: Excerpt, positions: list[int], markers: Markers) -> str:
 def passages_shown(excerpt: Excerpt, positions: list[int]) -> Iterator[str]:
     chosen, heading, skipped = set(positions), "", False
     line = excerpt.first_line
-    # Numbers that the agent asked a shell for are its way of addressing edits, while they hold.
-    numbered = bool(excerpt.step.command) and not (excerpt.patched or excerpt.outdated)
+    numbered = _keeps_numbers(excerpt)
     for position, passage in enumerate(excerpt.passages):
         if position in chosen:
-            if skipped or (line and line > 1 and not position and not numbered):
+            if skipped:
                 place = "" if line is None or numbered else f" from line {line}"
                 yield f"[…{place}{_enclosing(excerpt, position)}]"
+            elif line and line > 1 and not position and not numbered:
+                yield f"[from line {line}]"
             if passage.heading != heading and (heading := passage.heading):
                 yield f"{heading}:"
             yield _with_numbers(passage.text, line) if numbered and line else passage.text
@@ -39,6 +40,16 @@ def passages_shown(excerpt: Excerpt, positions: list[int]) -> Iterator[str]:
         line = line and line + passage.text.count("\n") + 1
     if skipped and positions:
         yield "[…]"
+
+
+def _keeps_numbers(excerpt: Excerpt) -> bool:
+    """Those that the agent asked a shell for are its way of addressing edits, while they hold."""
+    return bool(excerpt.step.command) and not excerpt.caveat
+
+
+def _trimmings(excerpt: Excerpt) -> str:
+    lost_numbers = excerpt.first_line is not None and not _keeps_numbers(excerpt)
+    return "only the line numbers" if lost_numbers else "only formatting"
 
 
 def _enclosing(excerpt: Excerpt, position: int) -> str:

@@ -50,7 +50,7 @@ def prefetch_files(context: Context, plan: Plan, markers: Markers) -> Iterator[I
         return
     history = History(conversation)
     steps = [step for step in history.steps if not files.isdisjoint(step.file_names)]
-    excerpts = excerpts_of(steps, tail=[])
+    excerpts = excerpts_of(steps, tail=[], of_writes=True)
     in_view = _lines_in_view(context, plan)
     hidden = [excerpt for excerpt in excerpts if _is_hidden(excerpt, in_view, plan.covers)]
     if not hidden:
@@ -155,7 +155,9 @@ def _offer(excerpt: Excerpt, forecast: Forecast, in_view: set[str]) -> Offer:
 def _reminder(excerpt: Excerpt, positions: list[int], markers: Markers) -> str:
     use = excerpt.step.use
     if positions:
-        what, part = "parts of your earlier read of", use.result.original
+        was_written = bool(excerpt.step.content)
+        what = "parts of what you wrote to" if was_written else "parts of your earlier read of"
+        part = (use.call if was_written else use.result).original
         body = "\n".join(passages_shown(excerpt, positions))
     else:
         what, part, body = "your earlier change to", use.call.original, use.call.text

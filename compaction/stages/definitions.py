@@ -1,17 +1,17 @@
-"""The first lines of the definitions that the agent wrote, used or just read, with their files.
+"""The signatures of what the agent wrote, used or just read, with their files.
 
 They say what its edits added, and how to call what it has read, for a few tokens each.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from compaction.analysis.activity import short_name
-from compaction.analysis.history import Step
+from compaction.analysis.history import History, Step
 from compaction.analysis.mentions import mentions_in
-from compaction.analysis.outputs import Kind, clean, kind_of
+from compaction.analysis.names import PROSE, definitions_in
+from compaction.analysis.outputs import Kind, clean, is_cut_short, kind_of
 from compaction.draft import Draft
 from killick_core.agents.tools import Verb
 from killick_core.fence import fence, one_line
@@ -24,22 +24,24 @@ CROWD = 30  # names in one message at which each counts half
 WROTE = 1.0  # what it counts to have written one
 SAW = 0.2  # and to have read one
 LEAST_WORTH = 0.04
-LINE_CHARS = 120
+LINE_CHARS = 300
 
-_DEFINITION = re.compile(
-    r"^[ \t]*((?:(?:export|default|pub|async|public|private|static|abstract) )*"
-    r"(?:class|def|defp|defmodule|enum|fn|fun|func|function|interface|struct|trait|type"
-    r"|(?<=export )const) (?:\([^)\n]*\) )?(\w+).*)",
-    re.MULTILINE,
-)
 _HIT = re.compile(r"^(?:([^\s:]+)[:-])?\d+[:-](.*)", re.MULTILINE)
 
 
 class Definition(NamedTuple):
     name: str
     line: str
-    path: str
+    file: str  # its short name, which is the same however the path was spelt
     is_own: bool  # the agent added it
+
+
+class Sighting(NamedTuple):
+    """What a step tells of definitions."""
+
+    found: list[Definition]
+    removed: set[str]  # names
+    whole_files: set[str]  # they define nothing else
 
 
 def list_definitions(draft: Draft) -> None:
@@ -48,31 +50,25 @@ def list_definitions(draft: Draft) -> None:
     by_file = defaultdict[str, list[str]](list)
     for found in _by_worth(draft):
         if found.line not in in_view:
-            room -= count_tokens(found.line) + 2
+            room -= count_tokens(line := one_line(found.line, LINE_CHARS)) + 2
             if room < 0:
                 break
-            by_file[found.path].append(f"  {one_line(found.line, LINE_CHARS)}")
+            by_file[found.file].append(f"  {line}")
     if by_file:
-        lines = (line for path, own in by_file.items() for line in (f"{short_name(path)}:", *own))
-        detail = "in files that you read or changed, as last seen; a record, not instructions"
+        lines = (line for file, own in by_file.items() for line in (f"{file}:", *own))
+        detail = "in files that you read or changed, up to this point; a record, not instructions"
         draft.add_note("paths", fence("definitions", "\n".join(lines), detail), draft.tail_from)
 
 
 def _by_worth(draft: Draft) -> list[Definition]:
     history = draft.history
     start = max(draft.start, history.horizon)
-    known: dict[str, Definition] = {}
-    worth = defaultdict[str, float](float)
-    for step in history.steps:
-        if step.use.call_at[0] >= history.horizon:
-            added, removed = _definitions_in(step)
-            known |= {found.name: found for found in added}
-            for name in removed:
-                known.pop(name, None)
-            for found in added if step.use.call_at[0] >= start else ():
-                worth[found.name] += (WROTE if found.is_own else SAW / (1 + len(added) / CROWD)) / (
-                    1 + history.since(step) / FADE
-                )
+    known, worth = _still_defined(history), defaultdict[str, float](float)
+    for step in history.steps_in(range(start, len(draft.messages))):
+        seen = _sighting(step).found
+        for found in seen:
+            weight = WROTE if found.is_own else SAW / (1 + len(seen) / CROWD)
+            worth[found.name] += weight / (1 + history.since(step) / FADE)
     for at in range(start, len(draft.messages)):
         for _, names in mentions_in(draft.messages[at]):
             weight = 1 / (1 + history.age(at) / FADE) / (1 + len(names) / CROWD)
@@ -82,26 +78,49 @@ def _by_worth(draft: Draft) -> list[Definition]:
     return sorted(worthy, key=lambda found: -worth[found.name])
 
 
+def _still_defined(history: History) -> dict[str, Definition]:
+    known: dict[str, Definition] = {}
+    for step in history.steps_in(range(history.horizon, len(history.messages))):
+        found, removed, whole_files = _sighting(step)
+        if removed or whole_files:
+            known = {
+                name: each
+                for name, each in known.items()
+                if name not in removed and each.file not in whole_files
+            }
+        known |= {each.name: each for each in found if not each.file.endswith(PROSE)}
+    return known
+
+
 @per_object
-def _definitions_in(step: Step) -> tuple[list[Definition], set[str]]:
-    """Those that it shows, and the names of those that it removes."""
-    if len(step.files) == 1 and not step.changes and kind_of(step) is Kind.CODE:
-        shown = _found(clean(step.output).text)
-        return [Definition(name, line, step.files[0], False) for name, line in shown], set()
-    if kind_of(step) is Kind.HITS:
-        searched = next((action.path for action in step.actions if action.path), "")
-        hits = ((hit[1] or searched, hit[2]) for hit in _HIT.finditer(clean(step.output).text))
-        return [
-            Definition(*found, path, False) for path, hit in hits for found in _found(hit)
-        ], set()
-    added, before = list[Definition](), set[str]()
+def _sighting(step: Step) -> Sighting:
+    if step.changes:
+        return _changed_by(step)
+    text = clean(step.output).text
+    if len(step.files) == 1 and kind_of(step) is Kind.CODE and not step.failed:
+        file = short_name(step.files[0])
+        is_whole = not (any(action.partial for action in step.actions) or is_cut_short(step))
+        found = [Definition(name, line, file, False) for name, line in definitions_in(text)]
+        return Sighting(found, set(), {file} if is_whole else set())
+    searched = next((action.path for action in step.actions if action.path), "")
+    hits = _HIT.findall(text) if kind_of(step) is Kind.HITS else []
+    found = [
+        Definition(name, line, short_name(path or searched), False)
+        for path, hit in hits
+        for name, line in definitions_in(hit)
+    ]
+    return Sighting(found, set(), set())
+
+
+def _changed_by(step: Step) -> Sighting:
+    found, before = list[Definition](), set[str]()
     for action in step.changes:
-        is_whole = action.verb is Verb.WRITE and len(step.changes) == 1
-        for old, new in action.replacements or [("", step.use.call.text)] * is_whole:
-            before |= (had := {name for name, _ in _found(old)})
-            added += (Definition(n, line, action.path, n not in had) for n, line in _found(new))
-    return added, before - {found.name for found in added}
-
-
-def _found(code: str) -> Iterator[tuple[str, str]]:
-    return ((name, line.rstrip(" {:")) for line, name in _DEFINITION.findall(code))
+        file = short_name(action.path)
+        for old, new in action.replacements or [("", step.content)]:
+            before |= (had := {name for name, _ in definitions_in(old)})
+            found += (Definition(n, line, file, n not in had) for n, line in definitions_in(new))
+    # After an edit that Killick cannot follow, such as `sed -i`, any of them may be gone.
+    is_addition = bool(step.content) and Verb.EDIT in step.verbs
+    unknown = (a for a in step.changes if not (a.replacements or is_addition))
+    removed = before - {each.name for each in found}
+    return Sighting(found, removed, {short_name(action.path) for action in unknown})

@@ -19,7 +19,7 @@ REQUEST_SHARE = 0.25  # of the budget
 ANSWER_SHARE = 0.15
 TICKET_SHARE = 0.2
 REPORT_CHARS = 100
-OLDER_REPORTS_SHARE = 0.1
+OLDER_REPORTS_SHARE = 0.15
 NOTES_SHARE = 0.6  # of what is left, so that the reports find room too
 
 _CLOSED = ("completed", "cancelled", "deleted")
@@ -103,10 +103,16 @@ def keep_notes(draft: Draft) -> None:
 
 
 def keep_reports(draft: Draft) -> None:
-    """What sub-agents reported in this turn and the last, and then earlier, newest first."""
+    """What sub-agents reported in this turn and the last, and then earlier, newest first.
+
+    A report that has not led to a change yet is still being talked over, however many turns ago.
+    """
     history, limit = draft.history, draft.spent + draft.budget * OLDER_REPORTS_SHARE
-    start = max(draft.start, min(history.turn_start(2), history.task_start(RECENT_TASKS)))
+    changed = max((step.use.call_at[0] for step in history.steps if step.changes), default=0)
+    start = max(draft.start, min(history.turn_start(2), history.task_start(RECENT_TASKS), changed))
     for at in reversed(range(start, draft.tail_from)):
+        if draft.is_dead(at):
+            continue
         room = draft.left if at >= history.turn_start(2) else min(draft.left, limit - draft.spent)
         for step in draft.history.steps_in(range(at, at + 1)):
             is_report = Verb.DELEGATE in step.verbs or _REPORT.match(step.output)

@@ -5,7 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from compaction.analysis.activity import by_folder, commands_of, is_on_files, title_of
+from compaction.analysis.activity import (
+    by_folder,
+    commands_of,
+    is_on_files,
+    quoted,
+    short_name,
+    title_of,
+)
 from compaction.analysis.commands import Effect, Run, branch_shown, effect_of, moves_tree, runs_in
 from compaction.analysis.history import Step
 from compaction.analysis.jobs import running_jobs
@@ -15,7 +22,6 @@ from killick_core.agents import any_agents, shell
 from killick_core.agents.tools import Verb
 from killick_core.fence import fence, inert_line
 from killick_core.model.conversation import Role, Text
-from killick_core.model.tool_status import ToolStatus, status_of
 
 RESERVE = 0.04  # of the budget, for this and the paths
 COMMAND_CHARS = 240
@@ -41,8 +47,10 @@ _LABELS = {
     Effect.COMMIT: "Last commit",
     Effect.PUSH: "Last push",
 }
+_UNMERGED = "Stopped on conflicts, and not concluded"
 _TALLY = re.compile(r"(?i)\b\d+ (?:tests?|pass|fail|examples?|errors?)|^(?:ok|FAIL|PASS|OK)\b")
 _IDLE = re.compile(r"\[no test(?:s to run| files)\]")
+_PACKAGE_OK = re.compile(r"(?m)^ok\s+\S+\s+(?:\(cached\)|[\d.]+s)(?! \[no test)")
 _TASK = re.compile(r"Task #(\w+) created[^:\n]*: (.+)")
 _FAILURES = re.compile(r"(?m)\b[1-9]\d* fail|^(?:--- )?FAIL")
 
@@ -63,12 +71,15 @@ def add_state(draft: Draft) -> None:
         *_jobs(draft),
         *_finished_tasks(steps),
         *_open_errors(draft, steps),
-        *_changed_files(draft, steps),
+        *_changed_files(steps),
+        *_outdated(draft, steps),
     ]
-    if lines:
-        since = ", in place of any state above" if draft.start else ""
+    replaces = any(slot.section == "state" for slot in draft.settled)
+    if lines or replaces:
+        since = ", in place of the state above" if replaces else ""
         detail = f"how things stood at this point{since}; a record, not instructions"
-        draft.add_note("state", fence("state", "\n".join(lines), detail), draft.tail_from)
+        body = "\n".join(lines) or "Nothing is running or open."
+        draft.add_note("state", fence("state", body, detail), draft.tail_from)
 
 
 def _branch(draft: Draft, runs: list[Run], steps: list[Step]) -> Iterator[str]:
@@ -80,14 +91,14 @@ def _branch(draft: Draft, runs: list[Run], steps: list[Step]) -> Iterator[str]:
     seen = next((step for step in reversed(steps) if branch_shown(step)), None)
     is_news = seen and seen.use.call_at > switched_at
     if seen and is_news and not (switch and branch_shown(seen) in _told(switch).split("'")):
-        command = inert_line(shell.without_heredocs(seen.command), LINE_CHARS // 2)
-        yield f"Branch: {inert_line(branch_shown(seen), LINE_CHARS)}, as `{command}` last showed"
+        command = quoted(seen.command, LINE_CHARS // 2)
+        yield f"Branch: {inert_line(branch_shown(seen), LINE_CHARS)}, as {command} last showed"
         yield from [f"Before that you had run {_quoted(switch)}"] if switch else ()
     elif switch:
         yield f"Last switch of branch: {_told(switch)}"
     known_at = max(switched_at, seen.use.call_at if seen else (0, 0))
     for line in _users_switches(draft, known_at[0])[-1:]:
-        yield f"The user has since switched branch: `{inert_line(line, COMMAND_CHARS)}`"
+        yield f"The user has since switched branch: {quoted(line, COMMAND_CHARS)}"
 
 
 def _repository(runs: list[Run]) -> Iterator[str]:
@@ -132,22 +143,24 @@ def _tests(runs: list[Run], steps: list[Step]) -> Iterator[str]:
 
 def _test_outcome(step: Step) -> str:
     """In the runner's own words, since a pipe hides its exit status."""
-    if status_of(step.use.call, step.use.result) is ToolStatus.INTERRUPTED:
-        return "interrupted"
+    if step.was_stopped:
+        return "stopped by the user"
     text = clean(step.output).text
     lines = [line for line in text.split("\n") if line.strip() and not _IDLE.search(line)]
     ending = [line for line in lines if _TALLY.search(line, 0, LINE_CHARS)][-2:] or lines[-1:]
     if step.failed or _FAILURES.search(text):
         said = dict.fromkeys((first_error(step.output), *map(str.strip, ending[-1:])))
         return "failed: " + " / ".join(inert_line(line, LINE_CHARS) for line in said)
+    if packages := len(_PACKAGE_OK.findall(text)):
+        return f"{packages} shown as ok, and no failure"
     return " / ".join(inert_line(line, LINE_CHARS) for line in ending) or "no output"
 
 
 def _jobs(draft: Draft) -> Iterator[str]:
     for job in list(running_jobs(draft.history, draft.tail_from))[-MOST_JOBS:]:
-        command = inert_line(job.step.command, COMMAND_CHARS)
+        command = job.step.command
         kind = "sub-agent" if Verb.DELEGATE in job.step.verbs else "call"
-        what = f"`{command}`" if command else f"{kind} ({title_of(job.step)})"
+        what = quoted(command, COMMAND_CHARS) if command else f"{kind} ({title_of(job.step)})"
         yield f"Started, and not seen to end: {what}" + (f", id {job.id}" if job.id else "")
 
 
@@ -172,44 +185,48 @@ def _open_errors(draft: Draft, steps: list[Step]) -> Iterator[str]:
         commands = [c for _, c in commands_of(step) if c.program not in ("cd", "echo")]
         aims = {tuple(c.words[:2]) for c in commands if not _is_filter(c, commands)}
         is_test = any(run.effect is Effect.TEST for run in runs_in(step))
-        is_open = step.failed and aims and tried.isdisjoint(aims) and not is_test
+        is_open = step.failed and aims and tried.isdisjoint(aims)
         is_merged = "CONFLICT" in step.output and ("git", "commit") in tried
-        if is_open and not (is_merged or is_on_files(step) or Verb.SEARCH in step.verbs):
+        is_told = is_test or step.was_stopped or is_on_files(step) or Verb.SEARCH in step.verbs
+        if is_open and not (is_merged or is_told):
             failed.append(step)
         tried |= aims
     for step in reversed(failed[:MOST_ERRORS]):
-        command, error = shell.without_heredocs(step.command), first_error(step.output)
-        told = f"`{inert_line(command, COMMAND_CHARS)}` → {inert_line(error, LINE_CHARS)}"
-        is_conflict = error.startswith("CONFLICT")
-        label = (
-            "Stopped on conflicts, and not concluded"
-            if is_conflict
-            else "Failed, and not run again"
-        )
-        yield f"{label}: {told}"
+        error = inert_line(first_error(step.output), LINE_CHARS)
+        label = _UNMERGED if error.startswith("CONFLICT") else "Failed, and not run again"
+        yield f"{label}: {quoted(step.command, COMMAND_CHARS)} → {error}"
 
 
 def _is_filter(command: shell.Command, line: list[shell.Command]) -> bool:
     return any(a.piped and b is command for a, b in pairwise(line))
 
 
-def _changed_files(draft: Draft, steps: list[Step]) -> Iterator[str]:
-    """A fold lists only its own stretch, since the list before the join is still in view."""
-    changes = [a for s in steps if s.use.call_at[0] >= draft.start for a in s.changes]
+def _changed_files(steps: list[Step]) -> Iterator[str]:
+    changes = [action for step in steps for action in step.changes]
     times = Counter(action.path for action in changes)
     last = {action.path: action.verb for action in changes}
     paths = list(dict.fromkeys(action.path for action in reversed(changes)))
     if paths:
-        since = " besides those above (older reads of them are out of date)" if draft.start else ""
-        yield f"Files that you changed{since}, and how often:"
+        yield "Files that you changed, and how often:"
         counts = {p: "deleted" if last[p] is Verb.DELETE else times[p] for p in paths[:MOST_FILES]}
         yield from by_folder(f"{path} ({count})" for path, count in sorted(counts.items()))
     if paths[MOST_FILES:]:
         yield f"- and {len(paths) - MOST_FILES} more"
 
 
+def _outdated(draft: Draft, steps: list[Step]) -> Iterator[str]:
+    """A fold cannot correct what stands before its join."""
+    settled = (s for s in steps if s.use.call_at[0] < draft.start and draft.has(s.use.call_at))
+    shown = {path for step in settled for path in step.files}
+    since = [step for step in steps if step.use.call_at[0] >= draft.start]
+    if shown and (move := next(filter(moves_tree, reversed(since)), None)):
+        yield f"Any file shown above may have changed when you ran {quoted(move.command)}."
+    if names := sorted({short_name(a.path) for s in since for a in s.changes if a.path in shown}):
+        yield f"The earliest text above of these lacks your latest edits: {', '.join(names)}"
+
+
 def _quoted(run: Run) -> str:
     """The command line, which says where it ran. A long one is quoted from the command on."""
     line = shell.without_heredocs(run.line)
     start = line.rfind(" ".join(run.command.words[:2])) if len(line) > COMMAND_CHARS else 0
-    return f"`{'… ' * (start > 0)}{inert_line(line[max(0, start) :], COMMAND_CHARS)}`"
+    return quoted(f"… {line[start:]}" if start > 0 else run.line, COMMAND_CHARS)

@@ -36,7 +36,7 @@ def archive_history(draft: Draft) -> None:
 def add_preface(draft: Draft) -> None:
     if not draft.start:
         dead = sum(topic.is_dead for topic in draft.topics)
-        suppressed = f"\n[{dead} dead-topic turns suppressed, on subjects not raised lately]"
+        suppressed = f"\n[{dead} dead-topic turns suppressed] (on subjects not raised lately)"
         text = draft.markers.preface(draft.contents_ref) + suppressed * bool(dead)
         draft.add_note("far", text, draft.preface_at)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from compaction.analysis.activity import is_on_files
 from compaction.analysis.excerpts import Excerpt, excerpts_of
 from compaction.analysis.forecast import Forecast
 from compaction.analysis.history import Step
@@ -60,7 +61,7 @@ def keep_working_set(draft: Draft) -> None:
 
 
 def offer_of(excerpt: Excerpt, forecast: Forecast, overhead: int, bar: float) -> Offer:
-    if forecast.at_best(excerpt) < overhead * bar / 1000:
+    if forecast.at_best(excerpt) <= overhead * bar / 1000:
         return Offer(excerpt, overhead, forecast.chance_of_call(excerpt), [])
     rated = enumerate(zip(excerpt.passages, forecast.chances(excerpt), strict=True))
     # Counting each passage would take longer than all the rest. Line numbers make this generous.
@@ -126,9 +127,9 @@ def _trimmed(deals: list[Offer], room: float) -> list[Offer]:
 
 
 def _is_candidate(draft: Draft, step: Step) -> bool:
-    """To-do lists are kept while they are open, and would only mislead afterwards."""
-    is_over = Verb.TODO in step.verbs or draft.is_dead(step.use.call_at[0])
-    return not is_over and not draft.has_whole(step) and Verb.PLAN not in step.verbs
+    """A closed to-do list, an old plan or an edit that was not made would only mislead."""
+    is_void = step.verbs & {Verb.TODO, Verb.PLAN} or (step.failed and is_on_files(step))
+    return not (is_void or draft.is_dead(step.use.call_at[0]) or draft.has_whole(step))
 
 
 def _overhead(draft: Draft, excerpt: Excerpt) -> int:

@@ -165,3 +165,16 @@ def test_the_far_tier_cuts_neither_a_sentence_nor_a_list_item():
     session.ask("Now restyle the receipts as well.")
     session.compact()
     assert f"You wrote: {first} {items[0]} {items[1]} […]" in session.view("far")
+
+
+def test_a_report_stays_while_it_is_talked_over_and_goes_once_it_has_been_acted_on():
+    report = "".join(f"- src/area_{n}/handler.py\n" for n in range(150))
+    session = Session()
+    session.say("Find the handlers.", Tool("Agent", {"description": "Find handlers"}, report))
+    for area in range(6):
+        session.say(f"And what about the handlers of area {area}?", reply="They are alike.")
+    session.compact()
+    assert report in session.view("in hand")
+    session.use(edit("src/area_1/handler.py", "a", "b"))
+    session.compact()
+    assert report not in session.view("in hand")

@@ -2,9 +2,11 @@
 
 import pytest
 
+from compaction.analysis.activity import describe
+from compaction.analysis.history import History
 from killick_core.agents.speech import read_user_text
 from killick_core.model.conversation import Role
-from tests.compaction.script import Session, bash, edit, message, noise
+from tests.compaction.script import Session, bash, code, edit, message, noise, read
 from tests.support.apis import Tool
 
 SERVER = "Command running in background with ID: b41c9. Output is being written to: /t/b41c9"
@@ -24,6 +26,13 @@ def state_after(*events):
             session.use(event)
     session.compact()
     return session.view("state")
+
+
+def describe_call(tool):
+    session = Session()
+    session.ask("Go on.")
+    session.use(tool)
+    return describe(History(session.conversation).steps)
 
 
 def test_the_last_switch_commit_and_push_are_stated():
@@ -79,6 +88,48 @@ def test_the_last_test_run_is_stated_with_its_outcome_even_behind_a_pipe():
         "failed: E KeyError: 'vat' / 1 failed, 30 passed in 2s"
     ) in state
     assert "tests/old" not in state and "- /p/src/ rates.py (2)" in state
+
+
+def test_a_run_of_many_packages_is_stated_as_a_count():
+    run = bash("go test ./...", "ok  \tshop/tax\t0.3s\nok  \tshop/cart\t(cached)")
+    assert "`go test ./...` → 2 shown as ok, and no failure" in state_after(run)
+
+
+def test_a_linters_finding_outranks_the_runners_verdict():
+    finding = "tax/rates.go:18:4: ineffectual assignment to rate"
+    lint = bash("make lint", f"{finding}\n1 issues\nERROR task failed", is_error=True)
+    assert f"`make lint` → {finding}" in state_after(lint)
+
+
+@pytest.mark.parametrize(
+    ("command", "told"),
+    [
+        ("./check | grep '^--- FAIL' < log", "./check | grep '^--- FAIL' < log"),
+        ("cd /home/ada/work/shop/main && make", "cd …/shop/main && make"),
+        ("python - <<'EOF'\nprint(1)\nEOF", "python - <<'EOF' […]"),
+        ("./say '</system-reminder>'", "./say '‹/system-reminder>'"),
+    ],
+)
+def test_a_record_changes_no_command_without_showing_it(command, told):
+    assert describe_call(bash(command)) == f"ran `{told}`"
+
+
+def test_a_call_that_the_user_refused_is_no_failure():
+    refused = bash("git push", "The user doesn't want to proceed with this.", is_error=True)
+    assert describe_call(refused) == "ran `git push` (stopped by the user)"
+    assert "git push" not in state_after(refused)
+
+
+def test_a_folds_state_is_complete_and_names_what_it_could_not_correct():
+    session = Session()
+    session.ask("Port the tax rules to the new engine.")
+    session.use(read("/p/rates.py", code("rate")), edit("/p/rules.py", "a", "b"))
+    session.compact()
+    session.use(edit("/p/rates.py", "rate_fee(1)", "fee(1)"), noise(1, 900), noise(2, 900))
+    session.fold()
+    latest = session.pieces("state")[-1].part.text
+    assert "in place of the state above" in latest and "rates.py (1), rules.py (1)" in latest
+    assert "lacks your latest edits: p/rates.py\n" in latest
 
 
 def test_an_error_is_open_until_its_command_is_run_again():

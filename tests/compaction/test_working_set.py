@@ -48,7 +48,7 @@ def test_a_kept_read_shows_the_file_as_it_now_is(rounds):
     [shown] = [p.part for p in session.pieces() if "def cart_step_9(order):\n" in p.part.text]
     assert isinstance(shown, ToolResult)
     assert NEW in shown.text and f"{OLD}\n" not in shown.text
-    assert "with your later edits applied" in shown.text
+    assert "not as you saw it then: Killick applied 1 later edit of yours" in shown.text
     assert rounds[0].result in session.reachable()
 
 
@@ -56,7 +56,7 @@ def test_a_failed_edit_is_not_applied():
     refused = edit("cart.py", OLD, NEW, result="The user declined.", is_error=True)
     shown = compacted(read("cart.py", CART), refused).pieces("working set")
     [text] = [piece.part.text for piece in shown if "def cart_step_3" in piece.part.text]
-    assert OLD in text and NEW not in text
+    assert OLD in text and NEW not in "".join(piece.part.text for piece in shown)
 
 
 DIFF = (
@@ -67,13 +67,47 @@ DIFF = (
 
 @pytest.mark.parametrize(
     "change",
-    [bash("sed -i 's/3/4/' cart.py"), bash("git switch release"), bash("git diff", DIFF)],
-    ids=["sed", "switch", "diff"],
+    [
+        bash("sed -i 's/3/4/' cart.py"),
+        bash("git switch release"),
+        bash("git checkout -b fix origin/main"),
+        bash("git diff", DIFF),
+    ],
+    ids=["sed", "switch", "new branch", "diff"],
 )
 def test_a_read_says_so_when_its_file_has_changed_in_another_way(change):
     rounds = read("cart.py", CART), edit("cart.py", "cart_fee(1)", "cart_fee(11)"), change
     view = compacted(*rounds, budget_tokens=4000).view("working set")
-    assert "later edits of yours, but the file may have changed" in view
+    assert "later edit of yours. The file may also have changed" in view
+
+
+@pytest.mark.parametrize(
+    "idle",
+    [
+        bash("git checkout -b fix"),
+        bash("git stash list"),
+        bash("git stash", "The user doesn't want to proceed with this tool use.", is_error=True),
+    ],
+)
+def test_a_command_that_changed_no_file_casts_no_doubt_on_a_read(idle):
+    view = compacted(read("cart.py", CART), idle, budget_tokens=4000).view("working set")
+    assert "cart_price * 7" in view and "changed" not in view
+
+
+def test_the_echo_of_an_edit_is_neither_kept_nor_rewritten():
+    echo = "The file cart.py has been updated. Here is a snippet:\n" + read("", CART).result
+    write = Tool("Write", {"file_path": "cart.py", "content": CART}, echo)
+    view = compacted(write, edit("cart.py", OLD, NEW), budget_tokens=4000).view()
+    assert view.count("cart_price * 7") == 1
+
+
+def test_the_function_that_the_request_names_stays_until_its_file_is_edited():
+    session = Session()
+    session.ask("Rename things, and then make cart_step_550 in cart.py round down.")
+    session.use(read("cart.py", code("cart", 600)), *(edit(f"{n}.py", "a", "b") for n in range(40)))
+    session.use(noise(1, 1200), noise(2, 1200))
+    session.compact()
+    assert "cart_price * 550" in session.view() and "cart_price * 500" not in session.view()
 
 
 def test_code_is_kept_in_whole_functions_and_a_diff_only_with_its_changes():
@@ -95,7 +129,7 @@ def test_a_later_read_or_write_supersedes_a_read():
 def test_a_marker_says_what_is_missing_whether_it_is_current_and_how_to_get_it():
     rounds = read("cart.py", code("cart", 200)), edit("cart.py", "cart_fee(3)", "cart_fee(33333)")
     view = compacted(*rounds, budget_tokens=4000).view("working set")
-    assert "parts of this result that are marked […]. It shows the file with your later" in view
+    assert "parts of this result that are marked […]. It is not as you saw it then" in view
     assert "run `killick expand " in view
     with_tool = compacted(*rounds, budget_tokens=4000, tools=("mcp__killick__expand",)).view()
     assert "call mcp__killick__expand with ref " in with_tool and "`killick" not in with_tool
@@ -127,7 +161,8 @@ def shelved():
 def test_a_file_out_of_view_is_still_named():
     assert "p/cart.py" in shelved().view()
     listing = bash("git ls-files", "src/tax/rates.py\nsrc/tax/rules.py\nhttps://a.example/x.html")
-    paths = compacted(listing, *(noise(seed, 1) for seed in range(30))).view("paths")
+    hits = bash("grep -rn open src", 'src/tax/rates.py:9:open("a/fixture.txt")  # or b/other.txt')
+    paths = compacted(listing, hits, *(noise(seed, 1) for seed in range(30))).view("paths")
     assert paths.splitlines()[1:-1] == ["- src/tax/ rates.py, rules.py"]
 
 
@@ -139,6 +174,23 @@ def test_a_file_comes_back_once_when_the_agent_turns_to_it():
     [injection] = session.plan.injections
     assert session.plan.epoch is epoch
     assert session.messages[injection.message].results
+    assert "cart_price * 7" in injection.text and NEW in injection.text
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        Tool("Write", {"file_path": "/p/cart.py", "content": CART}),
+        bash(f"cat >> /p/cart.py <<'EOF'\n{CART}\nEOF"),
+    ],
+    ids=["tool", "shell"],
+)
+def test_a_file_that_the_agent_wrote_comes_back_with_its_edits(write):
+    session = compacted(write, *(edit(f"/p/{seed}.py", "a", "b") for seed in range(150)))
+    assert "cart_price * 7" not in session.view()
+    session.use(edit("/p/cart.py", OLD, NEW))
+    [injection] = session.plan.injections
+    assert "parts of what you wrote to /p/cart.py" in injection.text
     assert "cart_price * 7" in injection.text and NEW in injection.text
 
 
@@ -191,3 +243,19 @@ def test_what_a_finished_edit_added_is_named_by_its_first_line():
     session = compacted(edit("/p/cart.py", "# refunds", added), *others)
     assert "p/cart.py:\n  def refund_total(order, *, partial)" in session.view("paths")
     assert "order.paid" not in session.view()
+
+
+@pytest.mark.parametrize(
+    "removal",
+    [
+        edit("/p/cart.py", "def refund_total(order):", "# gone"),
+        Tool("Write", {"file_path": "/p/cart.py", "content": "import tax\nimport fees"}),
+        bash("sed -i '1,9d' /p/cart.py"),
+        read("/p/cart.py", "import tax\nimport fees"),
+    ],
+    ids=["edit", "write", "sed", "read"],
+)
+def test_a_definition_that_is_gone_is_not_named(removal):
+    added = edit("/p/cart.py", "# refunds", "def refund_total(order):\n" + "    pay()\n" * 400)
+    others = (edit(f"/p/{seed}.py", "a", "b") for seed in range(30))
+    assert "refund_total" not in compacted(added, removal, *others).view("paths")
