@@ -137,8 +137,12 @@ def _fates(
 
 def _piece(part: SeenPart, redactor: Redactor) -> Json:
     label = (part.role if part.kind == "text" else part.kind) + ", shortened" * part.altered
-    head = {"label": label, "subject": redactor.shown(part.subject), "tokens": part.tokens}
-    return head | _text(part.text, redactor)
+    return _text(part.text, redactor) | {
+        "label": label,
+        "subject": redactor.shown(part.subject),
+        "by_killick": part.by_killick,
+        "tokens": part.tokens,
+    }
 
 
 def _text(stored: str, redactor: Redactor) -> Json:

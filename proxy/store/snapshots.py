@@ -68,6 +68,7 @@ class SeenPart:
     altered: bool
     text: str
     subject: str = ""  # of a call and its result: the tool, with its file or command
+    by_killick: bool = False  # a note or an injection, whatever role it is sent in
 
 
 @dataclass(frozen=True)
@@ -160,8 +161,8 @@ def _seen(forwarded: Iterable[Piece], calls: Mapping[tuple[int, int], ToolCall])
         # Redacting every tool result would cost more than all the rest of a call.
         text = redact(part.text) if isinstance(part, Text) and part.typed else part.text
         call = piece.source and calls.get(piece.source)
-        subject = _subject(call) if call else ""
-        seen.append(SeenPart(section, piece.role, kind, part.tokens, piece.altered, text, subject))
+        about = _subject(call) if call else "", piece.source is None
+        seen.append(SeenPart(section, piece.role, kind, part.tokens, piece.altered, text, *about))
     return seen
 
 
@@ -169,7 +170,7 @@ def _subject(call: ToolCall) -> str:
     """A whole line, since a secret that is cut short may not be recognised."""
     action = actions(call)[0]
     line = (action.path or action.detail).strip().partition("\n")[0]
-    return f"{call.name} {line}" if line not in ("", call.name) else call.name
+    return f"{call.name} {line}" if line not in ("", call.name) else ""
 
 
 _KINDS = {Text: "text", ToolCall: "call", ToolResult: "result"}

@@ -36,7 +36,7 @@ function App() {
         )}
       </nav>
     </header>
-    <main><${Page} projects=${projects} /></main>
+    <main tabindex="-1"><${Page} projects=${projects} /></main>
     <${Notices} />`;
 }
 

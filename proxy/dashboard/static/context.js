@@ -5,7 +5,7 @@ import { Segments } from "./controls.js";
 import { counted, dotted, moment, sum, tokens } from "./format.js";
 import { OriginalDialog, Passage } from "./original.js";
 import { choose, route } from "./route.js";
-import { Button, Card, Disclosure, Loaded, html, note, path, swatch, tint } from "./ui.js";
+import { Button, Card, Disclosure, Loaded, badge, html, note, path, swatch, tint } from "./ui.js";
 import { useLayoutEffect, useState } from "./vendor/hooks.js";
 
 const SECTIONS = {
@@ -73,7 +73,7 @@ function Requests({ id, requests }) {
       </select>
       <${Button} aria-label="Next request" isOff=${!requests[at + 1]} onClick=${show(requests[at + 1])}>›<//>
       <${Button} isOff=${request === latest} onClick=${show(latest)}>Latest<//>
-      <span class="quiet small wide amount">of ${counted(requests.length, "request")}</span>
+      <span class="quiet small wide amount">${counted(requests.length, "request")} on record</span>
     </div>
     <div class="chips" role="group" aria-label="Compactions">
       ${requests.some((each) => each.compaction) ? requests.map(chip) : note("Nothing has been compacted.")}
@@ -142,11 +142,13 @@ function Sections({ sections: all, onOpen }) {
   return html`<div class="stack">${sections.map(bar)}</div>${sections.map(section)}`;
 }
 
-function Part({ section, label, subject, tokens: size, ...passage }) {
+function Part({ section, label, subject, by_killick, tokens: size, ...passage }) {
+  const [kind, change] = label.split(", ");
   const glimpse = subject
     ? html`<code class="cut">${path(subject)}</code>`
     : html`<span class="cut">${passage.text.slice(0, 300)}</span>`;
   const summary = html`${section && swatch(named(section)[1], named(section)[0])}
-    <span class="quiet small label">${label}</span>${glimpse}${note(tokens(size))}`;
+    <span class="quiet small label">${by_killick ? "Killick" : kind}</span>${glimpse}
+    ${change && badge(change, "mark")}${note(tokens(size))}`;
   return html`<${Disclosure} summary=${summary}>${() => html`<${Passage} ...${passage} />`}<//>`;
 }

@@ -64,6 +64,7 @@ export function Pager({ page, size, total }) {
   const pages = Math.ceil(total / size);
   const turn = (to) => () => {
     choose({ page: to });
+    document.querySelector("main").focus({ preventScroll: true });
     scrollTo(0, 0);
   };
   return (

@@ -2,7 +2,7 @@
 
 import { api, outage, refresh } from "./api.js";
 import { store } from "./store.js";
-import { html } from "./ui.js";
+import { html, prose } from "./ui.js";
 
 const NEWS_MILLISECONDS = 6000;
 
@@ -34,7 +34,7 @@ export function Notices() {
     ${notices.use().map(
       ({ text, isError }, at, all) =>
         html`<div key=${text} class="notice ${isError ? "error" : ""}" role=${isError ? "alert" : "status"}>
-          <p>${text}</p>
+          <p>${prose(text)}</p>
           <button onClick=${() => dismiss(all[at])}>Dismiss</button>
         </div>`,
     )}

@@ -34,7 +34,7 @@ function Costs({ tokens: size, cost, never_used, never_used_cost, pieces, settin
   const [showsAll, setShowsAll] = useState(false);
   // A server's row is the sum of its tools' rows.
   const { rows, offer } = useSteadyRows(numbered(pieces.filter((p) => p.kind !== "mcp_tool")), (p) => p.id, query);
-  const unused = html` Of that, <b>${ofBill(never_used_cost)}</b> went on ${counted(never_used, "thing")} that you never used.`;
+  const unused = html` The ${counted(never_used, "thing")} that you never used cost <b>${ofBill(never_used_cost)}</b>.`;
   const most = Math.max(...rows.map((piece) => piece.cost.percent));
   const advice = settings.filter((each) => !each.on && each.saving.percent > 0);
   return html`<p class="lead">

@@ -8,6 +8,8 @@ import { choose, link, route } from "./route.js";
 import { Card, Loaded, amount, html, meter, note, path, prose, savedTile, tile } from "./ui.js";
 import { useLayoutEffect, useRef } from "./vendor/hooks.js";
 
+const ALL_FAILED = "Every call of this session failed. Check the agent's login and upstream with `killick doctor`.";
+
 export function SessionPage({ id, projects }) {
   const { params } = route.use();
   const back = useRef();
@@ -25,18 +27,20 @@ function Session({ title, receipt, observing, subtitle, causes, notes, footnote,
   const isFinal = ({ requests }) =>
     Date.now() / 1000 - calls.at(-1).at > 10 || requests.at(-1)?.at >= calls.at(-1).at;
   const seen = useData("requests", { id }, { isFinal });
-  const hasFailed = receipt.integrity.failed === receipt.requests;
-  return html`<header class="title">
-      <h1>${title || names.join(", ") || "No project"}</h1>
-      <p class="quiet">${dotted(title && names.join(", "), moment(receipt.started_at), subtitle)}</p>
-      <code class="quiet wraps">${id}</code>
-    </header>
-    ${hasFailed && html`<p class="banner error">Every call of this session failed. Check the agent's login and upstream with <code>killick doctor</code>.</p>`}
+  const header = html`<header class="title">
+    <h1>${title || names.join(", ") || "No project"}</h1>
+    <p class="quiet">${dotted(title && names.join(", "), moment(receipt.started_at), subtitle)}</p>
+    <code class="quiet wraps">${id}</code>
+  </header>`;
+  const context = html`<${ContextCard} key="context" id=${id} seen=${seen} />`;
+  if (receipt.integrity.failed === receipt.requests)
+    return html`${header}<p class="banner error">${prose(ALL_FAILED)}</p>${context}${noteList(notes)}`;
+  return html`${header}
     ${receipt.warning && html`<p class="banner">${receipt.warning}</p>`}
     <div class="tiles">${tiles(receipt, observing)}</div>
-    <${ContextChart} calls=${calls.filter((call) => call.main)} observing=${observing}
+    <${ContextChart} calls=${calls.filter((call) => call.main && call.tokens)} observing=${observing}
       requests=${seen.data?.requests ?? []} />
-    <${ContextCard} id=${id} seen=${seen} />
+    ${context}
     <div class="pair">${costChart(receipt, calls, observing)} ${causeList(receipt, causes)}</div>
     <div class="pair">${sinkList(receipt.sinks)} ${noteList(notes)}</div>
     <p class="quiet small">${footnote}</p>`;

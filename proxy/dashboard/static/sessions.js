@@ -80,7 +80,7 @@ function Table({ sessions, total, query, onOpen }) {
   return html`<div class="card">
     <table aria-label="Sessions">
       <thead>
-        <tr><th class="first">${offer}</th>${COLUMNS.map((column) => heading(column, params))}</tr>
+        <tr><td>${offer}</td>${COLUMNS.map((column) => heading(column, params))}</tr>
       </thead>
       <tbody>
         <tr class="total">

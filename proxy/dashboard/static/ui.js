@@ -23,7 +23,7 @@ export const meter = (share, hue) =>
 
 export const tile = (label, value, remark, colour) =>
   html`<section class="card">
-    <h3>${label}</h3>
+    <h2>${label}</h2>
     <strong class=${colour}>${value}</strong>
     ${note(remark)}
   </section>`;
@@ -75,7 +75,7 @@ export const NoSessions = () =>
 // `children` is a function of the data, which comes from `useData`.
 export function Loaded({ of: { data, error }, children }) {
   const waiting = !error && html`<p class="quiet loading">Loading…</p>`;
-  return html`${error && html`<p class="banner" role="alert">${error}</p>`}
+  return html`${error && html`<p class="banner" role="alert">${prose(error)}</p>`}
   ${data === undefined ? waiting : children(data)}`;
 }
 

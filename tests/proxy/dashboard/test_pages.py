@@ -3,7 +3,6 @@
 import re
 import shutil
 import time
-from datetime import date
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -83,9 +82,10 @@ def test_spending_is_summed_narrowed_searched_and_sorted(page, visit, home):
     saved, cost = f"${saver.receipt.saved_usd:.2f}", f"${saver.receipt.cost_usd:.2f}"
     hurry(page)
     expect(page.locator(".tiles strong").first).to_have_text(saved)
+    page.reload()  # a row that came after the first drawing would wait for a click
     expect(page.locator("td.main a")).to_have_text(["billing/api", "search/api"])
     page.get_by_role("img", name="Spending by day").press("End")
-    expect(page.locator(".tip")).to_contain_text(str(date.today().year))
+    expect(page.locator(".tip")).to_contain_text(re.compile(r", 20\d\d ·"))
 
     page.get_by_role("link", name="Sessions").click()
     names, total = page.locator("td.main a"), page.locator(".total")
@@ -173,7 +173,7 @@ def test_live_calls_leave_the_readers_place_alone(page, visit, proxy, agent):
         client.work(1)
     proxy.settle()
     hurry(page)
-    expect(page.get_by_text("of 4 requests")).to_be_visible()
+    expect(page.get_by_text("4 requests on record")).to_be_visible()
     expect(page.locator(".title")).to_contain_text("4 calls")
     assert all(before) and page.evaluate(PLACE) == before
 

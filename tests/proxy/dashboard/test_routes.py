@@ -151,12 +151,14 @@ def test_a_short_id_finds_a_request_that_failed(api, agent, proxy, provider, cli
 def test_parts_are_named_by_their_call_without_colours_or_secrets(api, agent, proxy, cli):
     secret = "ghp_" + "a1B2c3" * 6
     run = Tool("Bash", {"command": f"TOKEN={secret} pytest\necho done"}, "\x1b[31mFAILED\x1b[0m")
+    cli("memory", "add", "Always test twice")
     agent().say("Test it.", [read("src/cart.py", source("cart", 2)), run])
     proxy.settle()
     pieces = [p for s in api("context", id="s1").json()["sections"] for p in s["pieces"]]
     reading, running = (piece for piece in pieces if piece["label"] == "result")
     assert reading["subject"] == "Read src/cart.py"
     assert running["subject"].endswith(" pytest") and running["text"] == "FAILED"
+    assert [piece["text"].count("test twice") for piece in pieces if piece["by_killick"]] == [1]
     assert secret not in json.dumps(pieces) + cli("inspect", "--json").stdout
 
 
