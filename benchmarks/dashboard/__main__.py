@@ -2,8 +2,8 @@
 
     uv run python -m benchmarks.dashboard [--shots FOLDER]
 
-Prints the proxy's CPU time for each route, checks that no page overflows or logs an error and that
-live calls leave the reader's place alone, and writes docs/images/dashboard.png.
+Prints the proxy's CPU time for each route, and checks that no page overflows or logs an error and
+that live calls leave the reader's place alone. Of the shots, dashboard.png is the manual's picture.
 """
 
 import argparse
@@ -32,7 +32,6 @@ from proxy.dashboard.access import address
 from proxy.http.server import serving
 from receipts.ledger import Ledger
 
-PICTURE = Path(__file__).parents[2] / "docs/images/dashboard.png"
 SETTINGS = Settings(embeddings=EmbeddingSettings(enabled=False))
 ROUTES = (
     "revision",
@@ -50,7 +49,7 @@ PAGES = {  # the address, and what is drawn last
     "overview": ("overview", "text=that you never used"),
     "sessions": ("sessions?days=0", ".pager"),
     "session": (f"sessions/{SESSION}", ".stack"),
-    "memory": (f"memory?project={PROJECT}", "aside pre"),
+    "memory": (f"memory?project={PROJECT}", ".brief"),
 }
 PLACE = "[scrollY, String(getSelection()), document.activeElement.href, location.hash]"
 
@@ -84,8 +83,8 @@ def time_routes(url: str) -> None:
 
 
 @contextmanager
-def opened(browser: Browser, width: int, scheme: str = "light") -> Iterator[Page]:
-    page = browser.new_page(viewport={"width": width, "height": 860}, color_scheme=scheme)
+def opened(browser: Browser, width: int, **options: object) -> Iterator[Page]:
+    page = browser.new_page(viewport={"width": width, "height": 860}, **options)
     faults: list[object] = []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
@@ -98,7 +97,7 @@ def opened(browser: Browser, width: int, scheme: str = "light") -> Iterator[Page
 
 def visit_pages(browser: Browser, url: str, shots: Path) -> None:
     for width, scheme in product((1280, 400), ("light", "dark")):
-        with opened(browser, width, scheme) as page:
+        with opened(browser, width, color_scheme=scheme) as page:
             for name, (place, last) in PAGES.items():
                 page.goto(f"{url}#{place}")
                 page.locator(last).first.wait_for()
@@ -109,8 +108,14 @@ def visit_pages(browser: Browser, url: str, shots: Path) -> None:
                     path=shots / f"{name}-{width}-{scheme}.png", full_page=True, clip=area
                 )
                 assert page.evaluate("document.documentElement.scrollWidth") <= width, (name, width)
-                if (name, width, scheme) == ("overview", 1280, "light"):
-                    page.screenshot(path=PICTURE)
+
+
+def draw_picture(browser: Browser, url: str, path: Path) -> None:
+    with opened(browser, 1200, device_scale_factor=1.5) as page:
+        page.goto(f"{url}#overview")
+        card = page.get_by_label("By project").bounding_box()
+        area = {"x": 0, "y": 0, "width": 1200, "height": card["y"] + card["height"] + 13}
+        page.screenshot(path=path, full_page=True, clip=area)
 
 
 def open_a_compaction(page: Page, shot: Path) -> None:
@@ -159,6 +164,8 @@ def main() -> None:
             browser = playwright.chromium.launch(executable_path=chromium, args=arguments)
             url = address(home, port)
             visit_pages(browser, url, shots or Path(folder))
+            if shots:
+                draw_picture(browser, url, shots / "dashboard.png")
             read_during_live_calls(browser, url, home)
             time_routes(url)
     print("No page overflowed or logged an error, and live calls moved nothing.")
