@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+import re
 
 from benchmarks.agents import job, tools, users
 from benchmarks.agents.sandbox import Checks, Sandbox
@@ -93,7 +94,8 @@ async def _start_afresh(session: Session) -> None:
     await asyncio.sleep(5)
     await session.ask(job.TURNS[0][0])
     after_turn = (await session.screen()).rpartition("ANSWER-")[2]
-    session.checks["a turn that saved nothing says nothing"] = "Killick:" not in after_turn
+    said = re.search("Killick: [A-Z]", after_turn)  # the status line goes on in lower case
+    session.checks["a turn that saved nothing says nothing"] = not said
     session.checks["/clear"] = "And now?" not in session.last and "MEMORY-7" in session.last
     await session.leave()
     lacking = [request for request in session.script.requests if job.RULE not in request]
