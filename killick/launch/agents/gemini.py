@@ -12,7 +12,7 @@ from killick.launch.agents.headless import Work, Worker, failure
 from killick.launch.agents.launcher import Invocation, Launcher, is_on
 from killick.launch.agents.variables import dotenv_variables
 from killick.launch.agents.wiring import HOOK_SECONDS, Wiring, loopback_exemption
-from killick.launch.config_edits.formats import Table, lookup, read_settings
+from killick.launch.config_edits.formats import JSON, Table, lookup, read_settings
 from killick.launch.config_edits.journal import Change
 from killick_core.errors import KillickError
 from killick_core.local.network import Network
@@ -20,6 +20,10 @@ from killick_core.local.network import Network
 _BASE_URL = "GOOGLE_GEMINI_BASE_URL"
 _API_KEY, _VERTEX = "gemini-api-key", "vertex-ai"
 _CONTAINED = "a sandbox container cannot reach Killick, so Gemini CLI goes direct"
+_SYSTEM = {
+    "darwin": "/Library/Application Support/GeminiCli",
+    "win32": "C:/ProgramData/gemini-cli",
+}
 _HOOKS = {"AfterAgent": "stop", "BeforeTool": "pre-tool-use", "AfterTool": "post-tool-use"}
 
 
@@ -134,9 +138,18 @@ def _is_trusted(arguments: Sequence[str]) -> bool:
     return False
 
 
+def _settings_files() -> list[Path]:
+    """The strongest first. An organisation has the first and the last."""
+    shared = _SYSTEM.get(sys.platform, "/etc/gemini-cli")
+    system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{shared}/settings.json")
+    defaults = os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
+    own = (folder / ".gemini/settings.json" for folder in (Path.cwd(), _home()))
+    return [system, *own, Path(defaults or system.parent / "system-defaults.json")]
+
+
 def _setting(*keys: str) -> object:
-    layers = (read_settings(folder / ".gemini/settings.json") for folder in (Path.cwd(), _home()))
-    values = (lookup(layer, *keys) for layer in layers)
+    readable = (path for path in _settings_files() if os.access(path, os.R_OK))
+    values = (lookup(read_settings(path, JSON), *keys) for path in readable)
     return next((value for value in values if value is not None), None)
 
 

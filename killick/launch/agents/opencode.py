@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -11,17 +12,21 @@ from types import MappingProxyType
 from typing import Any
 
 from killick.launch.agents.headless import Work, Worker, failure
-from killick.launch.agents.launcher import Invocation, Launcher, is_on, option
+from killick.launch.agents.launcher import Invocation, Launcher, Policy, is_on, option
+from killick.launch.agents.logins import Login, stored
 from killick.launch.agents.wiring import Wiring
 from killick.launch.config_edits.formats import JSON, Table, lookup, read_settings
 from killick.launch.config_edits.journal import Change, applied
 from killick.launch.ports import KILLICK
 from killick_core.errors import KillickError
-from killick_core.local.project import project_at
+from killick_core.jsonish import table
+from killick_core.local.project import checkout_at
 from killick_core.settings.load import merged
 
 _INLINE = "OPENCODE_CONFIG_CONTENT"
 _FILES = ("opencode.json", "opencode.jsonc")
+_MANAGED = {"darwin": "/Library/Application Support/opencode", "win32": "C:/ProgramData/opencode"}
+_REMOTE = "the settings that OpenCode fetches from your organisation"
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,10 @@ class OpenCode(Launcher, Worker):
         config = _config(Path(self.project_dir(arguments) or ".").resolve())
         config["model"] = option(arguments, "-m", "--model") or config.get("model")
         urls = _own_urls(config)
+        if _hides_remote_settings(wiring, urls):
+            raise KillickError(
+                f"Killick's base URL overrides {_REMOTE}. Run `killick uninstall opencode`."
+            )
         # Naming a provider in the configuration switches it on, and could change the default
         # model. A variable does not, so that serves for one that the user may have logged in to.
         variables = {
@@ -55,15 +64,13 @@ class OpenCode(Launcher, Worker):
             if known.url_variable and name not in urls
         }
         variables[_INLINE] = json.dumps(applied(_inline(), _changes(wiring, urls)))
-        provider = _provider(config)
-        direct = f"Killick knows no base URL for the provider {provider}, so it goes direct"
-        return Invocation(
-            list(arguments), variables, direct if provider not in (*urls, "") else None
-        )
+        return Invocation(list(arguments), variables, _why_direct(_provider(config), urls))
 
     def install(self, wiring: Wiring) -> dict[Path, list[Change]]:
         files = _user_files()
         urls = _own_urls(_merged(files))
+        if not urls and _fetches_settings():
+            raise KillickError(f"a base URL would override {_REMOTE}. Use `killick run opencode`.")
         if not urls:
             raise KillickError(
                 f'cannot tell which provider OpenCode uses. Set "model" in {files[1]}, such as '
@@ -75,6 +82,16 @@ class OpenCode(Launcher, Worker):
         config = _config(Path.cwd())
         urls = _own_urls(config)
         return [urls.get(_provider(config))] if _provider(config) else [*urls.values()] or [None]
+
+    def bypass(self) -> str | None:
+        return _fixed(_provider(_config(Path.cwd())))
+
+    def policy(self, wiring: Wiring) -> Policy | None:
+        is_hidden = _hides_remote_settings(wiring, _own_urls(_config(Path.cwd())))
+        return Policy(_REMOTE, Login.MANAGED) if is_hidden else None
+
+    def base_url_in_force(self, offered: str | None = None) -> str | None:
+        return next(filter(None, self.base_urls()), None)
 
     def project_dir(self, arguments: Sequence[str]) -> str | None:
         first = arguments[0] if arguments else ""
@@ -103,12 +120,44 @@ def _changes(wiring: Wiring, urls: dict[str, str | None]) -> list[Change]:
     return changes
 
 
+def _why_direct(provider: str, urls: dict[str, str | None]) -> str | None:
+    if fixed := _fixed(provider):
+        return fixed
+    if provider not in urls and _fetches_settings():
+        return f"if {_REMOTE} name a base URL, it goes direct"
+    if provider and provider not in urls:
+        return f"Killick knows no base URL for the provider {provider}, so it goes direct"
+    return None
+
+
+def _fixed(provider: str) -> str | None:
+    managed = table(_merged(_managed_files()).get("provider"))
+    for name in [provider] if provider else managed:
+        if lookup(managed, name, "options", "baseURL"):
+            return f"managed settings fix the base URL for {name}, so OpenCode goes direct"
+    return None
+
+
+def _fetches_settings() -> bool:
+    """From an organisation. They are the weakest, and may name a gateway unknown to Killick."""
+    folder = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share", "opencode")
+    logins = stored(folder / "auth.json").values()
+    return any(lookup(login, "type") == "wellknown" for login in logins)
+
+
+def _hides_remote_settings(wiring: Wiring, urls: dict[str, str | None]) -> bool:
+    """As an install does that was made before the user joined the organisation."""
+    return _fetches_settings() and not all(map(wiring.gateway, urls.values()))
+
+
 def _own_urls(config: Table) -> dict[str, str | None]:
     """The providers that are in use and can be redirected, each with the user's base URL."""
     configured = config.get("provider") if isinstance(config.get("provider"), dict) else {}
     urls: dict[str, str | None] = {}
     for name in (*_KNOWN, *(configured or ())):
         written = str(lookup(configured, name, "options", "baseURL") or "")
+        if not written and _fetches_settings():
+            continue  # it gets a variable, which gives way to the organisation's gateway
         written = written or str(lookup(configured, name, "api") or "")
         url = re.sub(r"\{env:(\w+)\}", lambda found: os.environ.get(found[1], ""), written)
         if "{" in url:
@@ -132,9 +181,14 @@ def _user_files() -> list[Path]:
     return [folder / name for name in ("config.json", *_FILES)]
 
 
+def _managed_files() -> list[Path]:
+    files = (Path(_MANAGED.get(sys.platform, "/etc/opencode"), name) for name in _FILES)
+    return [path for path in files if os.access(path, os.R_OK)]
+
+
 def _config(directory: Path) -> Table:
     """Its configuration, merged in its own order."""
-    root = project_at(directory).root
+    root = checkout_at(directory).root
     above = [directory, *directory.parents]
     if (root / ".git").exists():
         above = [folder for folder in above if folder.is_relative_to(root)]
@@ -144,7 +198,7 @@ def _config(directory: Path) -> Table:
     folders += map(Path, filter(None, [os.environ.get("OPENCODE_CONFIG_DIR")]))
     files = [*_user_files(), *map(Path, filter(None, [os.environ.get("OPENCODE_CONFIG")]))]
     files += [folder / name for folder in folders for name in _FILES]
-    return merged(_merged(files), _inline())
+    return reduce(merged, [_merged(files), _inline(), _merged(_managed_files())])
 
 
 def _merged(files: Sequence[Path]) -> Table:

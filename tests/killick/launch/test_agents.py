@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 import tomllib
 from dataclasses import replace
 from pathlib import Path
@@ -258,6 +259,44 @@ def test_codex_goes_direct_if_its_organisation_fixes_the_base_url(
     monkeypatch.setattr("killick.launch.agents.codex._SYSTEM", path.parent)
     assert launch("codex").direct == LAUNCHERS["codex"].bypass()
     assert "fixes the base URL" in launch("codex").direct
+
+
+@pytest.mark.parametrize("name", ["settings.json", "system-defaults.json"])
+def test_gemini_keeps_the_sign_in_that_its_organisation_chose(
+    launch, write_user_file, monkeypatch, name
+):
+    path = write_user_file(f"etc/{name}", '{"security": {"auth": {"selectedType": "vertex-ai"}}}')
+    monkeypatch.setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", str(path.with_name("settings.json")))
+    monkeypatch.setenv("GEMINI_API_KEY", "dummy")
+    assert list(launch("gemini").variables) == ["GOOGLE_VERTEX_BASE_URL"]
+
+
+def test_opencode_goes_direct_if_its_organisation_fixes_the_base_url(
+    launch, write_user_file, monkeypatch
+):
+    fixed = {"provider": {"anthropic": {"options": {"baseURL": GATEWAY}}}}
+    path = write_user_file("etc/opencode.json", json.dumps(fixed))
+    monkeypatch.setattr("killick.launch.agents.opencode._MANAGED", {sys.platform: path.parent})
+    assert "managed settings fix" in launch("opencode").direct
+    assert launch("opencode", "-m", "openai/gpt-5").direct is None
+
+
+def test_opencode_keeps_a_gateway_that_it_fetches_from_its_organisation(
+    launch, write_user_file, cli
+):
+    write_user_file(".config/opencode/opencode.json", '{"model": "anthropic/claude-opus-5"}')
+    cli("install", "opencode")
+    login = {"https://example.com": {"type": "wellknown", "key": "TOKEN", "token": "dummy"}}
+    write_user_file(".local/share/opencode/auth.json", json.dumps(login))
+    assert "from your organisation" in cli("doctor", "--json").stdout
+    with pytest.raises(KillickError, match="uninstall opencode"):
+        launch("opencode")
+
+    cli("uninstall", "opencode")
+    invocation = launch("opencode")
+    assert "baseURL" not in invocation.variables["OPENCODE_CONFIG_CONTENT"]
+    assert "goes direct" in invocation.warning
+    assert "would override" in cli("install", "opencode").stderr
 
 
 def test_a_dotenv_file_may_build_its_url_from_variables(
