@@ -21,7 +21,8 @@ EDITED = 0.015  # the chance for one line of a file that was just touched
 IDLENESS = 0.75  # how fast that falls with the replies since
 FINISHING = 0.4  # and with the edits that the file has had
 NAMED = 2  # a factor for a file that the request or the plan names, until it is edited
-OUTDATED = 0.5  # and for a read that the agent is told to make again
+OUTDATED = 0.5  # for a read that may no longer be true
+LEFT_BEHIND = 0.5  # and for a file that the task in hand has neither touched nor named
 # For each kind: the chance that a just-seen passage is still on the agent's mind, and the number
 # of replies after which a quarter of that is left.
 ON_ITS_MIND = {
@@ -46,6 +47,8 @@ class Forecast:
         plan, start = latest_plan(history), history.task_start()
         asked = (history.messages[at].typed for at in history.prompts if at >= start)
         self._task = "\n".join((*asked, plan.use.call.text if plan else ""))
+        touched = (step.files for step in history.steps_in(range(start, len(history.messages))))
+        self._in_task = frozenset(chain.from_iterable(touched))
         self._asked_for = frozenset(names_in(self._task))
         code = (excerpt for excerpt in excerpts if excerpt.kind is Kind.CODE)
         spread = Counter(chain.from_iterable(p.names for e in code for p in e.passages))
@@ -88,7 +91,10 @@ class Forecast:
         path = next(iter(excerpt.step.files), "")
         idle = self._idle.get(path, self._since(excerpt.step))
         chance = EDITED / (1 + idle) ** IDLENESS / (1 + self._edits[path]) ** FINISHING
-        chance *= NAMED if self._is_due(excerpt) else 1
+        if self._is_due(excerpt):
+            chance *= NAMED
+        elif self._in_task and path not in self._in_task:
+            chance *= LEFT_BEHIND
         return float(chance * (OUTDATED if excerpt.outdated else 1))
 
     def _is_due(self, excerpt: Excerpt) -> bool:

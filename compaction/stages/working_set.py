@@ -55,6 +55,7 @@ def keep_working_set(draft: Draft) -> None:
         for excerpt in excerpts
         if _is_candidate(draft, excerpt.step)
     ]
+    offers = _without_repeats(offers, draft) if draft.start else offers
     room = draft.left if context.budget_is_fixed else min(draft.left, context.profile.working_set)
     for excerpt, positions in choose(offers, bar, room):
         draft.keep_step(excerpt.step, "working set", shorten(excerpt, positions, draft.markers))
@@ -97,6 +98,21 @@ def _without_scraps(deal: Offer) -> list[int]:
     inner = (at for at in alone if passages[at].text.lstrip("\n")[:1] in " \t})")
     scraps = {at for at in inner if len(passages[at].lines) < SCRAP_LINES}
     return [at for at in positions if at not in scraps]
+
+
+def _without_repeats(offers: list[Offer], draft: Draft) -> list[Offer]:
+    """What stands before a fold's join need not be shown again, unless its file has changed."""
+    shown = "\n".join(draft.shown())
+    changed = {action.path for step in draft.steps for action in step.changes}
+
+    def only_news(offer: Offer) -> Offer:
+        if not changed.isdisjoint(offer.excerpt.step.files):
+            return offer
+        passages = offer.excerpt.passages
+        news = [rated for rated in offer.passages if passages[rated[0]].text not in shown]
+        return replace(offer, passages=news)
+
+    return [only_news(offer) for offer in offers]
 
 
 def _deals(offers: list[Offer], bar: float) -> list[Offer]:

@@ -5,7 +5,7 @@ import pytest
 
 from killick_core.model.plan import Injection
 from proxy.features import compactor
-from tests.compaction.script import Session, bash, noise
+from tests.compaction.script import Session, bash, code, noise, read
 from tests.support.apis import without_markers
 
 
@@ -26,6 +26,17 @@ def test_a_fold_leaves_all_before_its_join_as_it_was():
     assert session.pieces()[: len(before)] == before
     assert "`git switch audit`" in session.view("state")
     assert all(f"Report {n} agrees." in session.view() for n in range(covered, session.calls))
+
+
+def test_a_fold_does_not_repeat_a_file_that_was_read_again_unchanged():
+    session = Session()
+    session.ask("Mend cart.py.")
+    session.use(read("cart.py", code("cart")))
+    session.compact()
+    session.use(read("cart.py", code("cart")), *(noise(seed, 150) for seed in range(4, 12)))
+    session.fold()
+    assert session.plan.epoch.join
+    assert session.view().count("def cart_step_3(order):\n") == 1
 
 
 def test_a_cache_without_markers_is_folded_only_while_it_still_has_the_join():

@@ -52,6 +52,17 @@ def test_a_kept_read_shows_the_file_as_it_now_is(rounds):
     assert rounds[0].result in session.reachable()
 
 
+def test_a_file_of_an_earlier_task_fades_before_one_of_the_task_in_hand():
+    session = Session()
+    earlier = "Look at how the rates are worked out, and tell me what you see there."
+    session.say(earlier, read("tax.py", code("tax")))
+    session.ask("Now find out why the totals are wrong in the basket when it has a coupon.")
+    session.use(read("cart.py", CART), *(noise(seed, 1) for seed in range(6)))
+    session.compact()
+    assert "def cart_step_3" in session.view("working set")
+    assert "def tax_step_3" not in session.view("working set")
+
+
 def test_a_failed_edit_is_not_applied():
     refused = edit("cart.py", OLD, NEW, result="The user declined.", is_error=True)
     shown = compacted(read("cart.py", CART), refused).pieces("working set")
