@@ -43,7 +43,7 @@ class Load:
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Trigger:
     reason: str
     least_saving: float  # a draft that saves less is not worth sending
     must_pay: bool = False  # the cache is warm, and nothing but the bill calls for it
@@ -53,20 +53,20 @@ class Attempt:
 @dataclass(frozen=True)
 class Verdict:
     carried: float
-    attempts: tuple[Attempt, ...] = ()  # the first that succeeds is sent
+    attempts: tuple[Trigger, ...] = ()  # the first that succeeds is sent
 
 
 def judge(context: Context, plan: Plan, load: Load) -> Verdict:
     """Which new epochs to draft, judged on a guess at their size."""
     if context.too_long:
-        return Verdict(0, (Attempt("the provider refused the request as too long", 1),))
+        return Verdict(0, (Trigger("the provider refused the request as too long", 1),))
     if plan.covers == len(context.conversation.messages):
         return Verdict(context.carried)
     if _misses_attachment(context.conversation, plan):
         reason = "the prompt pointed at an attachment that had been left out"
-        return Verdict(context.carried, (Attempt(reason, -context.budget),))
+        return Verdict(context.carried, (Trigger(reason, -context.budget),))
     if load.grown and (reason := _pressure(context, load)):
-        return Verdict(context.carried, (Attempt(reason, min(load.total // 10, load.grown // 4)),))
+        return Verdict(context.carried, (Trigger(reason, min(load.total // 10, load.grown // 4)),))
     # For a one-off request, a rewrite would be paid for on every call.
     is_useful = context.budget_is_fixed or _can_look_back(context.conversation)
     if context.one_off or not load.grown or not is_useful:
@@ -80,12 +80,12 @@ def judge(context: Context, plan: Plan, load: Load) -> Verdict:
     least = min(LEAST_GAIN, context.budget)
     if is_cold and dead >= least:
         reason = "the cache had expired, so the rewrite was free"
-        return Verdict(carried, (Attempt(reason, least // 2),))
+        return Verdict(carried, (Trigger(reason, least // 2),))
     rewritten = load.total - load.new
     least = max(least, int(rewritten * _least_share(context)))
     if dead >= least and carried >= _price_of_rewriting(context, rewritten - dead):
         reason = "carrying old history had cost as much as a rewrite"
-        return Verdict(carried, (Attempt(reason, least, must_pay=True),))
+        return Verdict(carried, (Trigger(reason, least, must_pay=True),))
     return Verdict(carried)
 
 
@@ -97,7 +97,7 @@ def _judge_fold(context: Context, load: Load) -> Verdict:
     if stretch - kept < least or carried < _price_of_rewriting(context, kept + load.new / 2):
         return Verdict(carried)
     reason = "the latest stretch had cost as much to carry as to fold"
-    fold = Attempt(reason, least, must_pay=True, fold=True)
+    fold = Trigger(reason, least, must_pay=True, fold=True)
     premium, earned = (
         context.write_price - context.terms.read,
         FULL_PAYBACK_CALLS * context.terms.read,
@@ -105,11 +105,11 @@ def _judge_fold(context: Context, load: Load) -> Verdict:
     affordable = (load.settled * earned + kept * (earned + premium)) / (earned + premium)
     if affordable < context.profile.typical:
         return Verdict(carried, (fold,))
-    full = Attempt("folds had piled up", load.total - load.new - affordable)
+    full = Trigger("folds had piled up", load.total - load.new - affordable)
     return Verdict(carried, (full, fold))
 
 
-def shortfall(context: Context, plan: Plan, load: Load, attempt: Attempt, saving: int) -> float:
+def shortfall(context: Context, plan: Plan, load: Load, attempt: Trigger, saving: int) -> float:
     """How much more dead weight must cost before a draft that really saves this much pays."""
     dead, carried = saving, 0
     for message in reversed(context.conversation.messages[plan.covers :]):

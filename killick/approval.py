@@ -14,7 +14,7 @@ from killick_core.errors import KillickError
 from killick_core.local.home import find_home
 from killick_core.local.project import Project
 from memory.knowledge.git import git
-from memory.knowledge.trust import APPROVAL_SECONDS, REVIEW_IN_DASHBOARD, Act, Record, TrustLog
+from memory.knowledge.trust import APPROVAL_SECONDS, REVIEW_IN_DASHBOARD, Act, TrustLog, TrustRecord
 from memory.learn.learning import accept
 from memory.store.memories import MemoryStore, clean
 from memory.store.records import Memory
@@ -39,7 +39,7 @@ def with_approval(
     project: Project,
     act: Act,
     summary: str,
-    work: Callable[[Record], str],
+    work: Callable[[TrustRecord], str],
     *,
     note: str,
     grant: bool,

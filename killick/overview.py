@@ -25,7 +25,7 @@ NOTABLE_WASTE = 3  # percent of the bill
 
 
 @dataclass(frozen=True)
-class Step:
+class NextStep:
     why: str
     command: str | None
 
@@ -36,7 +36,7 @@ class Overview:
     agents: list[Finding]
     week: Summary | None  # over every project
     remembered: list[Memory]  # for this one, the newest first
-    next_step: Step
+    next_step: NextStep
 
 
 def overview(home: Path, project: Project, settings: Settings) -> Overview:
@@ -49,7 +49,7 @@ def overview(home: Path, project: Project, settings: Settings) -> Overview:
     accepted = [memory for memory in memories if memory.reviewed]
     if waiting := len(memories) - len(accepted) + len(doubted):
         count = counted(waiting, "change")
-        steps.append(Step(f"{count} to memory can be accepted or refused.", "killick review"))
+        steps.append(NextStep(f"{count} to memory can be accepted or refused.", "killick review"))
     step = steps[0] if steps else _improvement(home, settings, week, summary, bool(memories))
     return Overview(
         proxy, agents, summary if summary.requests else None, accepted[:SHOWN_MEMORIES], step
@@ -65,39 +65,41 @@ def _memories(home: Path, project: Project) -> tuple[list[Memory], list[Memory]]
         return in_force, store.doubted(project.id)
 
 
-def _repairs(proxy: Finding, agents: list[Finding]) -> Iterator[Step]:
+def _repairs(proxy: Finding, agents: list[Finding]) -> Iterator[NextStep]:
     for finding in (proxy, *agents):
         if finding.status == "failure":
-            yield Step(f"Mend {finding.check}. {finding.remedy}", None)
+            yield NextStep(f"Mend {finding.check}. {finding.remedy}", None)
     if proxy.status == "warning":
-        yield Step(f"Mend the proxy. {proxy.remedy}", None)
+        yield NextStep(f"Mend the proxy. {proxy.remedy}", None)
 
 
-def _first_steps(ledger: Ledger, agents: list[Finding]) -> Iterator[Step]:
+def _first_steps(ledger: Ledger, agents: list[Finding]) -> Iterator[NextStep]:
     if latest_calls(ledger):
         figures = read_account(ledger, Scope(session=latest_session(ledger))).figures
         if figures.failed == figures.requests:
-            yield Step("Every call of the latest session failed.", "killick doctor")
+            yield NextStep("Every call of the latest session failed.", "killick doctor")
     elif usable := [each.check for each in agents if each.status == "ok"]:
-        yield Step("Start your agent through Killick.", f"killick run {usable[0]}")
+        yield NextStep("Start your agent through Killick.", f"killick run {usable[0]}")
     elif not LAUNCHERS.keys() & {each.check for each in agents}:
-        yield Step("See Killick at work, with no agent and no key.", "killick demo")
+        yield NextStep("See Killick at work, with no agent and no key.", "killick demo")
     else:
-        yield Step("No agent here can go through Killick yet.", "killick doctor")
+        yield NextStep("No agent here can go through Killick yet.", "killick doctor")
 
 
 def _improvement(
     home: Path, settings: Settings, scope: Scope, week: Summary, has_memories: bool
-) -> Step:
+) -> NextStep:
     if settings.compaction.mode == "observe" and week.observed and week.observed.saved_percent > 0:
         why = "Killick is only observing. Let it shorten long sessions."
-        return Step(why, "killick config set compaction.mode balanced")
+        return NextStep(why, "killick config set compaction.mode balanced")
     if is_loss(week) and not is_negligible(week.saved_usd, week.saved_percent):
-        return Step("See what cost more than going direct.", "killick receipt --since 7d")
+        return NextStep("See what cost more than going direct.", "killick receipt --since 7d")
     unused = overhead_for(home, settings.standing, scope).never_used_cost.percent
     if unused >= NOTABLE_WASTE:
         why = f"Tools and skills that you never used took {percent(unused)} of the week's cost."
-        return Step(why, "killick overhead")
+        return NextStep(why, "killick overhead")
     if not has_memories:
-        return Step("Learn this project from its documents and past sessions.", "killick onboard")
-    return Step("Nothing needs you. For the details:", "killick dashboard")
+        return NextStep(
+            "Learn this project from its documents and past sessions.", "killick onboard"
+        )
+    return NextStep("Nothing needs you. For the details:", "killick dashboard")

@@ -33,7 +33,7 @@ HIDDEN = "***"
 
 
 @dataclass(frozen=True)
-class Entry:
+class SettingEntry:
     name: str
     value: Any  # without any password or key
     source: str | None  # a file or a variable, or None for the default
@@ -43,13 +43,13 @@ class Entry:
     choices: tuple[str, ...]  # empty where it is not one of a few words
 
 
-def entries(home: Path, project: Project) -> list[Entry]:
+def entries(home: Path, project: Project) -> list[SettingEntry]:
     sources = read_sources(home, project)
     values = asdict(settings_from(sources))
     return [_entry(name, values, sources) for name, _, _ in declared()]
 
 
-def entry(name: str, home: Path, project: Project) -> Entry:
+def entry(name: str, home: Path, project: Project) -> SettingEntry:
     sources = read_sources(home, project)
     return _entry(name, asdict(settings_from(sources)), sources)
 
@@ -100,14 +100,14 @@ def remove(home: Path, path: Path, name: str) -> bool:
     return True
 
 
-def _entry(name: str, values: dict[str, Any], sources: dict[str, Any]) -> Entry:
+def _entry(name: str, values: dict[str, Any], sources: dict[str, Any]) -> SettingEntry:
     keys, field = find(name)
     value, about = lookup(values, *keys), field.metadata
     if value and not field.repr:
         value = HIDDEN
     elif isinstance(value, str):
         value = redact(re.sub(r"(?<=://).*@", f"{HIDDEN}@", value))
-    return Entry(
+    return SettingEntry(
         name,
         value,
         source_of(keys, sources),

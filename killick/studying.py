@@ -28,7 +28,7 @@ RECENT_SECONDS = 3 * 86400  # older sessions are read only when the user asks
 
 
 @dataclass
-class Tally:
+class StudyTotals:
     prompts: int = 0
     calls: int = 0
     input_tokens: int = 0
@@ -52,7 +52,7 @@ class Student:
             options = " or ".join(f"--with {agent}" for agent in ASKERS)
             raise KillickError(f"no model is set: add {options}, or set model.url")
         self._home, self._settings, self._reader = home, settings, reader
-        self.tally = Tally()
+        self.tally = StudyTotals()
 
     def read(self, store: MemoryStore, project: str, batch: Batch) -> None:
         answer, tally = self._ask(project, batch.question), self.tally
@@ -83,7 +83,7 @@ def sole_student(home: Path) -> Iterator[None]:
         raise KillickError("another `killick learn` is running") from None
 
 
-def study_finished(home: Path, settings: Settings) -> Tally:
+def study_finished(home: Path, settings: Settings) -> StudyTotals:
     """Read the sessions that have lately finished, in every project that learns."""
     student = Student(home, settings, settings.model.learn_with)
     captured, now = CaptureStore(home), time.time()

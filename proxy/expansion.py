@@ -9,7 +9,7 @@ from killick_core.errors import KillickError
 from killick_core.local.project import current_project
 from killick_core.model.pictures import IMAGE_TOKENS, split_pictures
 from proxy.store.originals import Originals
-from receipts.entries import Event, Kind, Source
+from receipts.entries import Event, EventKind, Source
 from receipts.ledger import Ledger
 
 CHARS_PER_TOKEN = 4  # loading the tokenizer would take longer than all the rest
@@ -41,7 +41,9 @@ def expand(
     words, pictures = split_pictures(text) if source is Source.MCP else (text, [])
     tokens = len(words) // CHARS_PER_TOKEN + IMAGE_TOKENS * len(pictures)
     project = current_project().id
-    event = Event(Kind.EXPANSION, source, project=project, detail=reference, stored_tokens=tokens)
+    event = Event(
+        EventKind.EXPANSION, source, project=project, detail=reference, stored_tokens=tokens
+    )
     Ledger(home, wait_seconds=1).note(event)
     return text
 

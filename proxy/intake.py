@@ -19,7 +19,7 @@ from proxy.http.routing import Arrival
 from proxy.identity import identify, speaker_of, stated_directory
 from proxy.request import Incoming, Position
 from proxy.store.plan_store import PlanStore
-from proxy.store.requests import Lookup, State, find_parent
+from proxy.store.requests import Lookup, RequestState, find_parent
 
 RETRY_SECONDS = 900
 MOST_STRAYS = 2  # requests in a row that continue no earlier one
@@ -101,7 +101,9 @@ class Intake:
         twins = lookup(call.conversation.chain[-1:])  # requests with this same history
         twin = next((r for r in twins if r.project == call.project_id and r.is_of(session)), None)
         if twin and twin.parent == (parent and parent.id):
-            unanswered = twin.state != State.REPLIED and abs(call.at - twin.at) < RETRY_SECONDS
+            unanswered = (
+                twin.state != RequestState.REPLIED and abs(call.at - twin.at) < RETRY_SECONDS
+            )
             position = replace(position, retried=twin if unanswered else None)
             call = replace(call, repeated=unanswered or incoming.named or parent is not None)
         return replace(incoming, call=call, position=position)

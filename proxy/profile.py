@@ -37,7 +37,7 @@ PROVIDERS = {agent.name: agent.provider for agent in AGENTS if agent.notes_usage
 
 
 @dataclass
-class Profile:
+class PastSavings:
     total: Summary
     sessions: list[Summary]  # the one that would have saved most first
     compactions: int
@@ -46,7 +46,7 @@ class Profile:
     problems: list[str]
 
 
-def profile(sources: Iterable[Location], settings: Settings) -> Profile:
+def profile(sources: Iterable[Location], settings: Settings) -> PastSavings:
     mode = settings.compaction.mode
     compaction = replace(
         settings.compaction, mode="balanced" if mode in ("off", "observe") else mode
@@ -74,7 +74,7 @@ def profile(sources: Iterable[Location], settings: Settings) -> Profile:
             total = read_account(ledger, Scope())
             share = percent_of(total.figures.standing_cost, total.figures.cost)
             standing = Spent(share, total.usd(lambda each: each.figures.standing_cost))
-            return Profile(
+            return PastSavings(
                 summarise(total), _sessions(ledger), compactions, standing, brief, problems
             )
         finally:

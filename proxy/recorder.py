@@ -22,7 +22,7 @@ from proxy.features import Feature
 from proxy.http import encodings
 from proxy.request import Outgoing
 from proxy.standing.inventory import inventory_of
-from proxy.store.requests import State
+from proxy.store.requests import RequestState
 from proxy.store.snapshots import save_snapshot
 from proxy.stores import Stores
 from receipts.bookkeeping import enter
@@ -162,10 +162,12 @@ def _outcome(outgoing: Outgoing, received: Received, reply: Reply) -> Outcome:
     )
 
 
-def _state(outcome: Outcome) -> State:
+def _state(outcome: Outcome) -> RequestState:
     if not 200 <= outcome.status < 300:
-        return State.REFUSED
-    return State.REPLIED if outcome.ending in (Ending.OK, Ending.ANSWERED) else State.CUT
+        return RequestState.REFUSED
+    return (
+        RequestState.REPLIED if outcome.ending in (Ending.OK, Ending.ANSWERED) else RequestState.CUT
+    )
 
 
 def _token_scale(outcome: Outcome) -> float:

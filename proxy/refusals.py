@@ -42,7 +42,7 @@ _WINDOWS = [
 ]
 
 
-class Cause(Enum):
+class RefusalCause(Enum):
     SIZE = auto()
     SIGNATURE = auto()  # thinking that was signed against another history
     ACCOUNT = auto()  # its credentials or its funds
@@ -51,7 +51,7 @@ class Cause(Enum):
 
 @dataclass(frozen=True)
 class Refusal:
-    cause: Cause
+    cause: RefusalCause
     window: int | None = None  # in the provider's tokens, if it stated one
 
 
@@ -62,10 +62,10 @@ def read_refusal(status: int, body: bytes) -> Refusal | None:
     text = body[:8000].decode(errors="replace")
     blames_the_account = _ACCOUNT.search(text) and not _PLACE.search(text)
     if status in UNAUTHORISED or (status != TOO_LARGE and blames_the_account):
-        return Refusal(Cause.ACCOUNT)
+        return Refusal(RefusalCause.ACCOUNT)
     if status == TOO_LARGE or _SIZE.search(text):
-        return Refusal(Cause.SIZE, _window(text))
-    return Refusal(Cause.SIGNATURE if _SIGNATURE.search(text) else Cause.UNKNOWN)
+        return Refusal(RefusalCause.SIZE, _window(text))
+    return Refusal(RefusalCause.SIGNATURE if _SIGNATURE.search(text) else RefusalCause.UNKNOWN)
 
 
 def _window(text: str) -> int | None:

@@ -20,7 +20,7 @@ from killick_core.model.view import forwarded_tokens
 from proxy.commit import saved_or_held
 from proxy.features.compactor import Compactor
 from proxy.recorder import Received
-from proxy.refusals import Cause, Refusal
+from proxy.refusals import Refusal, RefusalCause
 from proxy.request import Outgoing
 from proxy.store.plan_store import PlanStore
 from receipts.prices import terms_for
@@ -31,10 +31,10 @@ MOST_SHRINKS = 2
 MAY_BE_TOO_LONG = 8000  # tokens of history; a refusal of less is not put down to size on a guess
 
 _REMARKS = {
-    Cause.SIZE: "the provider refused the request as too long",
-    Cause.SIGNATURE: SIGNATURE_REFUSED,
-    Cause.ACCOUNT: "the provider refused the agent's login on an edited request",
-    Cause.UNKNOWN: "the provider refused the request, and accepted a changed one",
+    RefusalCause.SIZE: "the provider refused the request as too long",
+    RefusalCause.SIGNATURE: SIGNATURE_REFUSED,
+    RefusalCause.ACCOUNT: "the provider refused the agent's login on an edited request",
+    RefusalCause.UNKNOWN: "the provider refused the request, and accepted a changed one",
 }
 
 
@@ -47,7 +47,7 @@ class Repairs:
         self._store = store
         self._compactor = compactor
         self._refused: list[bytes | None] = []
-        self._causes: list[Cause] = []
+        self._causes: list[RefusalCause] = []
         self._shrinks = 0
         self._retreats = _retreats(first)
 
@@ -58,7 +58,7 @@ class Repairs:
         self._causes.append(refusal.cause)
         if incoming.document is None or incoming.call.partial or len(self._refused) > MOST_RESENDS:
             return None
-        if Cause.ACCOUNT in self._causes:
+        if RefusalCause.ACCOUNT in self._causes:
             may_be_ours = incoming.document.head.is_attested and refused.body is not None
             return self._attempt(refused, _unedited(self._first), ()) if may_be_ours else None
         for planned in self._candidates(refused, refusal):
@@ -97,15 +97,15 @@ class Repairs:
         if len(self._refused) > LAST_RESORT and None not in self._refused:
             self._retreats = iter(())
             yield _unedited(first)
-        if refusal.cause is Cause.SIZE:
+        if refusal.cause is RefusalCause.SIZE:
             yield from self._shrunk(refused.plan, refusal.window)
-        if refusal.cause is Cause.SIGNATURE and self._may_have_voided_thinking(refused):
+        if refusal.cause is RefusalCause.SIGNATURE and self._may_have_voided_thinking(refused):
             plan = replace(refused.plan, thinking_from=len(conversation.messages))
             yield replace(refused.planned, plan=plan)
         for planned in self._retreats:  # noqa: UP028 (`yield from` would close it for good)
             yield planned
         history = forwarded_tokens(conversation, first.plan) - conversation.preamble.tokens
-        if self._causes[0] is Cause.UNKNOWN and history >= MAY_BE_TOO_LONG:
+        if self._causes[0] is RefusalCause.UNKNOWN and history >= MAY_BE_TOO_LONG:
             yield from self._shrunk(first.plan, None)
 
     def _shrunk(self, plan: Plan, window: int | None) -> Iterator[Planned]:

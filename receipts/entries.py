@@ -12,7 +12,7 @@ class Source(StrEnum):
     CLI = "cli"
 
 
-class Kind(StrEnum):
+class EventKind(StrEnum):
     RESULT = "result"  # a tool's output: `raw_tokens` as it came, `stored_tokens` as it is now
     READ = "read"
     REREAD = "re-read"  # of a file that had not changed
@@ -30,7 +30,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Event:
-    kind: Kind
+    kind: EventKind
     source: Source
     session: str = ""  # if empty, the one that is at work in the project
     project: str = ""  # `Project.id`

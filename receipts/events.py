@@ -14,7 +14,7 @@ from killick_core.model.tool_status import ToolStatus, status_of
 from killick_core.model.view import pieces
 from killick_core.redact import redact
 from receipts.edits import COMPACTIONS_OWN, tokens_of
-from receipts.entries import Event, Kind, Source
+from receipts.entries import Event, EventKind, Source
 from receipts.ledger import Ledger
 
 NOTABLE_TOKENS = 200  # a smaller result is neither a sink nor worth a remark
@@ -29,11 +29,11 @@ def events_of(outcome: Outcome, ledger: Ledger) -> Iterator[Event]:
     project = call.project_id
     event = partial(Event, source=Source.PROXY, session=call.session, project=project, at=call.at)
     for incident in outcome.incidents:
-        kind = Kind.REPAIR if incident.kind == Kind.REPAIR else Kind.FAIL_OPEN
-        is_withheld = call.private and kind is Kind.FAIL_OPEN  # a repair's are set phrases
+        kind = EventKind.REPAIR if incident.kind == EventKind.REPAIR else EventKind.FAIL_OPEN
+        is_withheld = call.private and kind is EventKind.FAIL_OPEN  # a repair's are set phrases
         yield event(kind, detail="" if is_withheld else _label(incident.detail, 300))
     if outcome.compacted and plan.epoch:
-        yield event(Kind.COMPACTION, detail=plan.epoch.reason)
+        yield event(EventKind.COMPACTION, detail=plan.epoch.reason)
     if call.repeated or call.speaker.is_side:
         return
     for added in plan.injections:
@@ -43,7 +43,9 @@ def events_of(outcome: Outcome, ledger: Ledger) -> Iterator[Event]:
             and added.kind not in (*COMPACTIONS_OWN, *BROUGHT_BACK)
         ):
             size = tokens_of(added.text)
-            yield event(Kind.RECALL, detail=added.kind, count=len(added.items), stored_tokens=size)
+            yield event(
+                EventKind.RECALL, detail=added.kind, count=len(added.items), stored_tokens=size
+            )
     for use in conversation.tool_uses(conversation.newest):
         yield from _tool_events(call, use, ledger, event)
 
@@ -73,23 +75,23 @@ def _tool_events(
     if not call.private:
         event = partial(event, file=_label(file, 500), detail=_label(detail))
 
-    def first_or_repeat(content: str, first: Kind, repeat: Kind) -> Event:
+    def first_or_repeat(content: str, first: EventKind, repeat: EventKind) -> Event:
         # A sub-agent has its own history, so what its parent saw is no repeat.
         key = reference(f"{call.thread}\0{content}")
         return event(repeat if ledger.has_seen(call.session, key) else first, key=key)
 
     if status is ToolStatus.FAILED:
-        yield first_or_repeat(use.call.text, Kind.FAILURE, Kind.REPEATED_FAILURE)
+        yield first_or_repeat(use.call.text, EventKind.FAILURE, EventKind.REPEATED_FAILURE)
     if result.tokens < NOTABLE_TOKENS:
         return
     event = partial(event, raw_tokens=result.tokens)
     yield event(
-        Kind.RESULT, stored_tokens=result.tokens, key=_key(call.conversation, use.result_at)
+        EventKind.RESULT, stored_tokens=result.tokens, key=_key(call.conversation, use.result_at)
     )
     if len(reads) == 1 and status is ToolStatus.SUCCEEDED:
-        yield first_or_repeat(f"{file}\0{_content(result)}", Kind.READ, Kind.REREAD)
+        yield first_or_repeat(f"{file}\0{_content(result)}", EventKind.READ, EventKind.REREAD)
         if len(result.text) > OVERSIZED_CHARACTERS:
-            yield event(Kind.OVERSIZED)
+            yield event(EventKind.OVERSIZED)
 
 
 def _content(result: ToolResult) -> str:

@@ -11,7 +11,7 @@ from killick_core.errors import KillickError
 from killick_core.local.database import Database
 from killick_core.local.files import valid_text
 from killick_core.model.usage import Usage
-from receipts.entries import CallEntry, Event, Figures, Kind, Source
+from receipts.entries import CallEntry, Event, EventKind, Figures, Source
 from receipts.standing_records import TABLES, StandingRecords
 
 if TYPE_CHECKING:
@@ -135,7 +135,9 @@ class Ledger:
             billing_of(settings.model.api), settings.model.name, settings, time.time()
         )
         cost = tariff.cost(usage) if tariff.priced else 0
-        event = Event(Kind.SIDE_MODEL, Source.PROXY, session, project, detail=purpose, cost=cost)
+        event = Event(
+            EventKind.SIDE_MODEL, Source.PROXY, session, project, detail=purpose, cost=cost
+        )
         self.note(replace(event, stored_tokens=usage.input + usage.output))
         return cost
 
@@ -239,7 +241,7 @@ class Ledger:
             call = self.database.first(sql, (storable(event.project),))
         if not call or (not event.session and call["at"] < time.time() - AT_WORK_SECONDS):
             return event
-        is_expansion = event.kind is Kind.EXPANSION
+        is_expansion = event.kind is EventKind.EXPANSION
         return replace(
             event,
             session=call["session"],

@@ -13,9 +13,9 @@ from killick_core.agents import agent_named
 from killick_core.agents.tools import split_name
 from killick_core.model.standing import PieceKind
 from killick_core.settings.standing import StandingSettings
-from receipts.entries import Figures, Kind
+from receipts.entries import EventKind, Figures
 from receipts.ledger import Ledger
-from receipts.reading import Account, Offer, Scope, read_account, read_offers
+from receipts.reading import Account, Scope, StandingCalls, read_account, read_offers
 from receipts.standing_records import Size, read_sizes
 from receipts.summary import iso_time, percent_of
 
@@ -120,7 +120,7 @@ def overhead_for(home: Path, settings: StandingSettings, scope: Scope) -> Overhe
 
 
 def _added_up(
-    offers: list[Offer], used: dict[tuple[str, str], set[str]]
+    offers: list[StandingCalls], used: dict[tuple[str, str], set[str]]
 ) -> tuple[dict[tuple[str, str], _Sum], dict[str, _Saving]]:
     sums: dict[tuple[str, str], _Sum] = {}
     savings = defaultdict[str, _Saving](_Saving)
@@ -200,7 +200,7 @@ def _servers(pieces: list[PieceCost]) -> Iterator[PieceCost]:
 def _additions(account: Account) -> Iterator[PieceCost]:
     """Its size is that of an average session's."""
     if cost := -account.figures.by_injections:
-        tokens = account.tally(Kind.RECALL).stored_tokens // len(account.sessions)
+        tokens = account.tally(EventKind.RECALL).stored_tokens // len(account.sessions)
         name, shed = "memory and documents", "set retrieval.enabled to false"
         spent = _spent(cost, account.figures)
         yield PieceCost(ADDITION, name, "", "", tokens, tokens, spent, None, False, shed)

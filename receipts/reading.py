@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from killick_core.errors import KillickError
-from receipts.entries import Figures, Kind, Lapse, Pause
+from receipts.entries import EventKind, Figures, Lapse, Pause
 from receipts.ledger import IN_DOLLARS, Ledger, storable
 
 _SUMS = ", ".join(f"coalesce(sum({name}), 0)" for name in Figures._fields)
@@ -69,7 +69,7 @@ class Account:
     lapses: list[Lapse] = field(default_factory=list)  # of that call's cache
     billed: "Account | None" = None  # the calls that have dollars, if only some of them do
 
-    def tally(self, kind: Kind) -> Tally:
+    def tally(self, kind: EventKind) -> Tally:
         return self.events.get(kind, Tally())
 
     def usd(self, amount: Callable[["Account"], int]) -> float | None:
@@ -99,7 +99,7 @@ class Line(NamedTuple):
     compaction: str | None  # why there was one
 
 
-class Offer(NamedTuple):
+class StandingCalls(NamedTuple):
     """The calls of one agent in one project that had the same standing context."""
 
     project: str
@@ -179,7 +179,9 @@ def _grouped(ledger: Ledger, scope: Scope, group: str) -> dict[str, Account]:
         f" FROM events WHERE {events} AND kind IN (?, ?) GROUP BY 1, 2"
     )
     charges = defaultdict[str, dict[str, Tally]](dict)
-    for key, kind, *sums in _query(ledger, sql, [*values, Kind.SIDE_MODEL, Kind.EXPANSION]):
+    for key, kind, *sums in _query(
+        ledger, sql, [*values, EventKind.SIDE_MODEL, EventKind.EXPANSION]
+    ):
         charges[key][kind] = Tally(*sums)
     accounts = {key: Account(Figures(), tallies) for key, tallies in charges.items()}
     calls, values = _where(scope, "calls")
@@ -203,13 +205,13 @@ def read_detail(ledger: Ledger, scope: Scope) -> Offenders:
 
     # The hook and the proxy can both notice a re-read, so each file gets the higher count.
     rereads: dict[str, Tally] = {}
-    for tally in worst(6, "file", f"'{Kind.REREAD}'", "file, source", "sum(count)"):
+    for tally in worst(6, "file", f"'{EventKind.REREAD}'", "file, source", "sum(count)"):
         rereads.setdefault(tally.label, tally)
-    problems = f"'{Kind.FAIL_OPEN}', '{Kind.REPAIR}'"
+    problems = f"'{EventKind.FAIL_OPEN}', '{EventKind.REPAIR}'"
     return Offenders(
-        sinks=worst(5, "detail", f"'{Kind.RESULT}'", "id", "raw_tokens"),
+        sinks=worst(5, "detail", f"'{EventKind.RESULT}'", "id", "raw_tokens"),
         rereads=list(rereads.values())[:3],
-        failures=worst(3, "detail", f"'{Kind.REPEATED_FAILURE}'", "detail", "sum(count)"),
+        failures=worst(3, "detail", f"'{EventKind.REPEATED_FAILURE}'", "detail", "sum(count)"),
         incidents=worst(3, "kind || ': ' || detail", problems, "kind, detail", "sum(count)"),
     )
 
@@ -221,7 +223,7 @@ def read_calls(ledger: Ledger, scope: Scope) -> list[Line]:
         "SELECT *, CASE WHEN compactions THEN (SELECT detail FROM events WHERE kind = ?"
         " AND events.session = calls.session AND events.at = calls.at) END AS reason"
         f" FROM calls WHERE {calls} ORDER BY id",
-        [Kind.COMPACTION, *values],
+        [EventKind.COMPACTION, *values],
     )
     return [
         Line(
@@ -266,7 +268,7 @@ def read_by_model(ledger: Ledger, *, in_dollars: bool = False) -> dict[tuple[str
     return {(agent, model): Figures(*sums) for agent, model, *sums in rows}
 
 
-def read_offers(ledger: Ledger, scope: Scope) -> list[Offer]:
+def read_offers(ledger: Ledger, scope: Scope) -> list[StandingCalls]:
     """The latest last."""
     calls, values = _where(scope, "calls")
     sql = (
@@ -274,7 +276,7 @@ def read_offers(ledger: Ledger, scope: Scope) -> list[Offer]:
         f" FROM calls JOIN inventories ON inventories.id = inventory WHERE {calls}"
         " GROUP BY 1, 2, inventory ORDER BY max(calls.id)"
     )
-    return [Offer(*row) for row in _query(ledger, sql, values)]
+    return [StandingCalls(*row) for row in _query(ledger, sql, values)]
 
 
 def read_revision(ledger: Ledger) -> str:
@@ -320,7 +322,7 @@ def stopped_edits(ledger: Ledger, since: float) -> dict[str, str]:
         "SELECT detail, session, max(at) FROM events WHERE kind = ? AND at > ?"
         " AND instr(detail, ?) GROUP BY detail"
     )
-    return {row[0]: row[1] for row in _query(ledger, sql, [Kind.REPAIR, since, EDIT_STOPPED])}
+    return {row[0]: row[1] for row in _query(ledger, sql, [EventKind.REPAIR, since, EDIT_STOPPED])}
 
 
 def find_session(ledger: Ledger, given: str) -> str:
@@ -338,7 +340,7 @@ def read_tallies(ledger: Ledger, scope: Scope) -> dict[str, Tally]:
     events, values = _where(scope, "events")
     sql = (
         "SELECT kind, sum(count), sum(raw_tokens), sum(stored_tokens), sum(cost) FROM events"
-        f" WHERE {events} GROUP BY kind, CASE kind WHEN '{Kind.REREAD}' THEN source END"
+        f" WHERE {events} GROUP BY kind, CASE kind WHEN '{EventKind.REREAD}' THEN source END"
         " ORDER BY sum(count)"  # so that of two witnesses to re-reads, the higher count stays
     )
     return {kind: Tally(*sums) for kind, *sums in _query(ledger, sql, values)}

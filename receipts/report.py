@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from killick_core.settings import Settings
-from receipts.entries import Kind
+from receipts.entries import EventKind
 from receipts.ledger import Ledger
 from receipts.reading import Account, Offenders, Scope, Tally, read_account, read_detail
 from receipts.summary import Summary, direct_cost_of, percent_of, summarise
@@ -121,7 +121,7 @@ def build_receipt(
         **vars(summary),
         usage=figures.input_by_category,
         direct_cache_read_tokens=figures.direct_cache_read,
-        side_model_tokens=account.tally(Kind.SIDE_MODEL).stored_tokens,
+        side_model_tokens=account.tally(EventKind.SIDE_MODEL).stored_tokens,
         causes=_causes(account),
         standing=StandingTotal(
             figures.standing_tokens,
@@ -130,18 +130,18 @@ def build_receipt(
         ),
         sinks=[Sink(each.label, each.raw_tokens, each.stored_tokens) for each in detail.sinks],
         hygiene=Hygiene(
-            unchanged_rereads=account.tally(Kind.REREAD).count,
+            unchanged_rereads=account.tally(EventKind.REREAD).count,
             most_reread=_repeats(detail.rereads),
-            oversized_reads=account.tally(Kind.OVERSIZED).count,
-            redirected_reads=account.tally(Kind.REDIRECT).count,
-            repeated_failures=account.tally(Kind.REPEATED_FAILURE).count,
+            oversized_reads=account.tally(EventKind.OVERSIZED).count,
+            redirected_reads=account.tally(EventKind.REDIRECT).count,
+            repeated_failures=account.tally(EventKind.REPEATED_FAILURE).count,
             most_failed=_repeats(detail.failures),
             cold_gaps=figures.cold_gaps,
             cold_tokens=figures.cold_tokens,
         ),
         integrity=Integrity(
-            fail_opens=account.tally(Kind.FAIL_OPEN).count,
-            repairs=account.tally(Kind.REPAIR).count,
+            fail_opens=account.tally(EventKind.FAIL_OPEN).count,
+            repairs=account.tally(EventKind.REPAIR).count,
             incidents=_repeats(detail.incidents),
             missing_usage=figures.missing_usage,
             estimated_usage=figures.estimated,
@@ -182,7 +182,7 @@ def _causes(account: Account) -> list[Cause]:
 
 
 def _amounts(account: Account) -> dict[str, int]:
-    figures, expansions = account.figures, account.tally(Kind.EXPANSION).cost
+    figures, expansions = account.figures, account.tally(EventKind.EXPANSION).cost
     return {
         "compaction": figures.by_compaction,
         "unused_mcp_tools": figures.by_mcp_tools,
@@ -197,7 +197,7 @@ def _amounts(account: Account) -> dict[str, int]:
         "injections": figures.by_injections,
         "killick_tools": figures.by_own_tools,
         "expansions": figures.by_expansions - expansions,
-        "side_model": -account.tally(Kind.SIDE_MODEL).cost,
+        "side_model": -account.tally(EventKind.SIDE_MODEL).cost,
     }
 
 

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from receipts.entries import Kind
+from receipts.entries import EventKind
 from receipts.reading import Account
 
 WARN_AT = 0.8  # of the size at which the agent would compact by itself
@@ -60,7 +60,7 @@ class Summary:
 
 def summarise(account: Account) -> Summary:
     figures = account.figures
-    side, expansions = account.tally(Kind.SIDE_MODEL), account.tally(Kind.EXPANSION)
+    side, expansions = account.tally(EventKind.SIDE_MODEL), account.tally(EventKind.EXPANSION)
     cost, direct_cost = _cost_of(account), direct_cost_of(account)
     direct_tokens = figures.direct_tokens - expansions.stored_tokens
     avoided = direct_tokens - figures.input_tokens - side.stored_tokens
@@ -87,7 +87,7 @@ def summarise(account: Account) -> Summary:
         subscription=figures.on_subscription > 0,
         unpriced_models=account.unpriced_models,
         requests_without_dollars=figures.requests - _requests_in_dollars(account),
-        memories_recalled=account.tally(Kind.RECALL).count,
+        memories_recalled=account.tally(EventKind.RECALL).count,
         expansions=expansions.count,
         observed=_observed(account),
         warning=_warning(account),
@@ -99,11 +99,11 @@ def summarise(account: Account) -> Summary:
 
 
 def _cost_of(account: Account) -> int:
-    return account.figures.cost + account.tally(Kind.SIDE_MODEL).cost
+    return account.figures.cost + account.tally(EventKind.SIDE_MODEL).cost
 
 
 def direct_cost_of(account: Account) -> int:
-    return account.figures.direct_cost - account.tally(Kind.EXPANSION).cost
+    return account.figures.direct_cost - account.tally(EventKind.EXPANSION).cost
 
 
 def percent_of(part: int, whole: int) -> float:

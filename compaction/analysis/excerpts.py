@@ -12,7 +12,7 @@ from compaction.analysis.cache import per_text
 from compaction.analysis.commands import moves_tree
 from compaction.analysis.history import Step
 from compaction.analysis.outputs import (
-    Kind,
+    OutputKind,
     Passage,
     clean,
     is_cut_short,
@@ -29,7 +29,7 @@ from killick_core.memo import per_object
 @dataclass(eq=False)
 class Excerpt:
     step: Step
-    kind: Kind
+    kind: OutputKind
     text: str
     first_line: int | None
     # Lines that the call itself shows, because it wrote them and no earlier read holds them.
@@ -72,7 +72,7 @@ def excerpts_of(steps: list[Step], tail: list[Step], *, of_writes: bool = False)
         cleaned = clean(step.output)
         excerpt = Excerpt(step, kind_of(step), cleaned.text, cleaned.first_line)
         if of_writes and step.content:
-            excerpt = Excerpt(step, Kind.CODE, step.content, None)
+            excerpt = Excerpt(step, OutputKind.CODE, step.content, None)
         for action in step.changes:
             excerpt.written |= _apply(action, step, by_file[action.path])
         _supersede(step, by_file)
@@ -109,9 +109,11 @@ def _note_other_changes(latest: Excerpt, by_file: dict[str, list[Excerpt]]) -> N
     if moves_tree(latest.step):
         for excerpt in chain.from_iterable(by_file.values()):
             excerpt.outdated = True
-    for hunk in latest.passages if latest.kind is Kind.DIFF else ():
+    for hunk in latest.passages if latest.kind is OutputKind.DIFF else ():
         reads = [e for path in by_file if same_file(path, hunk.heading) for e in by_file[path]]
-        for excerpt in (read for read in reads if read.kind is Kind.CODE and not read.superseded):
+        for excerpt in (
+            read for read in reads if read.kind is OutputKind.CODE and not read.superseded
+        ):
             was, now = (_side_of(hunk.text, signs) for signs in (" -", " +"))
             shown = _lines_of(excerpt.text)
             if shown & (was - now) or (shown & was and not now - was <= shown and was <= shown):
@@ -144,7 +146,7 @@ def _apply(action: Action, step: Step, earlier: list[Excerpt]) -> frozenset[str]
 
 
 def _patch(excerpt: Excerpt, old: str, new: str) -> bool:
-    if excerpt.kind is Kind.CODE and excerpt.text.count(old) == 1:
+    if excerpt.kind is OutputKind.CODE and excerpt.text.count(old) == 1:
         excerpt.text = excerpt.text.replace(old, new)
         excerpt.patches += 1
         return True
@@ -177,7 +179,7 @@ def _drop_repeats(versions: list[Excerpt], tail: list[Step]) -> None:
     for excerpt in reversed(live):
         excerpt.repeated |= shown
         excerpt.written -= shown
-        if excerpt.kind is Kind.CODE and excerpt is not live[0]:
+        if excerpt.kind is OutputKind.CODE and excerpt is not live[0]:
             current = [passage.lines for passage in excerpt.passages if excerpt.is_current(passage)]
             shown.update(*current)
 

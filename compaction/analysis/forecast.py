@@ -14,7 +14,7 @@ from compaction.analysis.history import History
 from compaction.analysis.materials import latest_plan
 from compaction.analysis.mentions import Way, mentions_in
 from compaction.analysis.names import names_in
-from compaction.analysis.outputs import Kind, Passage
+from compaction.analysis.outputs import OutputKind, Passage
 
 ATTENTION_REPLIES = 30
 EDITED = 0.015  # the chance for one line of a file that was just touched
@@ -26,12 +26,12 @@ LEFT_BEHIND = 0.5  # and for a file that the task in hand has neither touched no
 # For each kind: the chance that a just-seen passage is still on the agent's mind, and the number
 # of replies after which a quarter of that is left.
 ON_ITS_MIND = {
-    Kind.CODE: (0.010, 2),
-    Kind.DIFF: (0.015, 6),
-    Kind.HITS: (0.025, 5),
-    Kind.JSON: (0.020, 2),
-    Kind.LOG: (0.015, 2),
-    Kind.REPORT: (0.030, 10),
+    OutputKind.CODE: (0.010, 2),
+    OutputKind.DIFF: (0.015, 6),
+    OutputKind.HITS: (0.025, 5),
+    OutputKind.JSON: (0.020, 2),
+    OutputKind.LOG: (0.015, 2),
+    OutputKind.REPORT: (0.030, 10),
 }
 ERROR_FACTOR = 5
 ENDING_FACTOR = 3
@@ -50,7 +50,7 @@ class Forecast:
         touched = (step.files for step in history.steps_in(range(start, len(history.messages))))
         self._in_task = frozenset(chain.from_iterable(touched))
         self._asked_for = frozenset(names_in(self._task))
-        code = (excerpt for excerpt in excerpts if excerpt.kind is Kind.CODE)
+        code = (excerpt for excerpt in excerpts if excerpt.kind is OutputKind.CODE)
         spread = Counter(chain.from_iterable(p.names for e in code for p in e.passages))
         self._written = _heat(history, spread, Way.WRITTEN)
         self._spoken = _heat(history, spread, Way.SAID)
@@ -60,9 +60,9 @@ class Forecast:
         passages = excerpt.passages
         lingering = self._lingering(excerpt) / sqrt(1 + len(passages) / 4)
         chances = [lingering * (ERROR_FACTOR if p.is_error else 1) for p in passages]
-        if excerpt.kind is Kind.LOG and chances:
+        if excerpt.kind is OutputKind.LOG and chances:
             chances[-1] *= ENDING_FACTOR
-        if excerpt.kind is Kind.CODE:
+        if excerpt.kind is OutputKind.CODE:
             of_file, is_due = self._chance_of_edit(excerpt), self._is_due(excerpt)
             for at, passage in enumerate(passages):
                 chances[at] += of_file * self._pull(passage)
@@ -72,7 +72,7 @@ class Forecast:
 
     def at_best(self, excerpt: Excerpt) -> float:
         """About the most that a passage can rate, without the cost of cutting the text up."""
-        if excerpt.kind is Kind.CODE:
+        if excerpt.kind is OutputKind.CODE:
             return 1
         is_echo = excerpt.step.changes and not excerpt.step.command
         return 0 if is_echo else self._lingering(excerpt) * ERROR_FACTOR

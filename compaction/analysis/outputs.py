@@ -28,7 +28,7 @@ JSON_ITEMS = 3
 JSON_DEPTH = 6
 
 
-class Kind(StrEnum):
+class OutputKind(StrEnum):
     CODE = "code"
     DIFF = "diff"
     HITS = "search hits"
@@ -141,19 +141,19 @@ def is_cut_short(step: Step) -> bool:
 
 
 @per_object
-def kind_of(step: Step) -> Kind:
+def kind_of(step: Step) -> OutputKind:
     cleaned = clean(step.output)
     if step.changes and not step.command:
-        return Kind.LOG  # at most an echo of the call
+        return OutputKind.LOG  # at most an echo of the call
     if cleaned.first_line is not None or (Verb.READ in step.verbs and not step.failed):
-        return Kind.CODE
+        return OutputKind.CODE
     if "@@ -" in cleaned.text and _DIFF.search(cleaned.text):
-        return Kind.DIFF
+        return OutputKind.DIFF
     if Verb.SEARCH in step.verbs:
-        return Kind.HITS
+        return OutputKind.HITS
     if cleaned.text[:1] + cleaned.text[-1:] in ("{}", "[]"):
-        return Kind.JSON
-    return Kind.REPORT if step.verbs & {Verb.DELEGATE, Verb.OTHER} else Kind.LOG
+        return OutputKind.JSON
+    return OutputKind.REPORT if step.verbs & {Verb.DELEGATE, Verb.OTHER} else OutputKind.LOG
 
 
 @per_text(1)
@@ -174,7 +174,7 @@ def unwrapped(output: str) -> str:
     return _WRAPPED.sub(_unwrap, output) if '"output":' in output else output
 
 
-def passages(kind: Kind, text: str) -> tuple[Passage, ...]:
+def passages(kind: OutputKind, text: str) -> tuple[Passage, ...]:
     return _SPLITTERS[kind](text)
 
 
@@ -287,10 +287,10 @@ def _cached(split: Callable[[str], Iterator[Passage]]) -> Callable[[str], tuple[
 
 
 _SPLITTERS = {
-    Kind.CODE: _cached(_code),
-    Kind.DIFF: _cached(_diff),
-    Kind.HITS: _cached(_hits),
-    Kind.JSON: _cached(_json),
-    Kind.LOG: _cached(_log),
-    Kind.REPORT: _cached(_code),
+    OutputKind.CODE: _cached(_code),
+    OutputKind.DIFF: _cached(_diff),
+    OutputKind.HITS: _cached(_hits),
+    OutputKind.JSON: _cached(_json),
+    OutputKind.LOG: _cached(_log),
+    OutputKind.REPORT: _cached(_code),
 }

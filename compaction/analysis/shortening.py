@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from compaction.analysis.excerpts import Excerpt
-from compaction.analysis.outputs import Kind
+from compaction.analysis.outputs import OutputKind
 from compaction.markers import Markers
 
 OPENING_CHARS = 120
@@ -14,7 +14,7 @@ def shorten(excerpt: Excerpt, positions: list[int], markers: Markers) -> str:
     result, output, caveat = excerpt.step.use.result, excerpt.step.output, excerpt.caveat
     if not positions:
         what, caveat = "this result", ""
-    elif len(positions) < len(excerpt.passages) or excerpt.kind is not Kind.CODE:
+    elif len(positions) < len(excerpt.passages) or excerpt.kind is not OutputKind.CODE:
         what = "the parts of this result that are marked […]"
     else:
         what = "the images" if result.images else _trimmings(excerpt)
@@ -55,7 +55,10 @@ def _trimmings(excerpt: Excerpt) -> str:
 def _enclosing(excerpt: Excerpt, position: int) -> str:
     """Names the declaration that a passage begins inside of."""
     passages = excerpt.passages
-    if excerpt.kind is not Kind.CODE or not passages[position].text.lstrip("\n")[:1].isspace():
+    if (
+        excerpt.kind is not OutputKind.CODE
+        or not passages[position].text.lstrip("\n")[:1].isspace()
+    ):
         return ""
     before = (line for p in reversed(passages[:position]) for line in reversed(p.text.split("\n")))
     opening = next((line for line in before if line[:1].isalpha()), "")

@@ -16,7 +16,7 @@ from compaction.analysis.forecast import Forecast
 from compaction.analysis.history import History, actions_in
 from compaction.analysis.mentions import Way, mentions_in, paths_printed
 from compaction.analysis.names import is_file
-from compaction.analysis.outputs import Kind, lines_shown, telling_lines
+from compaction.analysis.outputs import OutputKind, lines_shown, telling_lines
 from compaction.analysis.shortening import passages_shown
 from compaction.context import Context
 from compaction.markers import Markers
@@ -138,13 +138,13 @@ def _lines_written(reply: Message) -> dict[int, frozenset[str]]:
 def _is_hidden(excerpt: Excerpt, in_view: set[str], covers: int) -> bool:
     if excerpt.step.use.result_at[0] >= covers:
         return False
-    if excerpt.kind is Kind.CODE:
+    if excerpt.kind is OutputKind.CODE:
         return any(not passage.lines <= in_view for passage in excerpt.passages)
     return not excerpt.written - excerpt.removed <= in_view
 
 
 def _offer(excerpt: Excerpt, forecast: Forecast, in_view: set[str]) -> Offer:
-    if excerpt.kind is not Kind.CODE:
+    if excerpt.kind is not OutputKind.CODE:
         overhead = MARKER_TOKENS + excerpt.step.use.call.tokens
         return Offer(excerpt, overhead, forecast.chance_of_call(excerpt), [])
     offer, passages = offer_of(excerpt, forecast, MARKER_TOKENS, 0), excerpt.passages

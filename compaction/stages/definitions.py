@@ -11,7 +11,7 @@ from compaction.analysis.activity import short_name
 from compaction.analysis.history import History, Step
 from compaction.analysis.mentions import mentions_in
 from compaction.analysis.names import PROSE, definitions_in
-from compaction.analysis.outputs import Kind, clean, is_cut_short, kind_of
+from compaction.analysis.outputs import OutputKind, clean, is_cut_short, kind_of
 from compaction.draft import Draft
 from killick_core.agents.tools import Verb
 from killick_core.fence import fence, one_line
@@ -29,17 +29,17 @@ LINE_CHARS = 300
 _HIT = re.compile(r"^(?:([^\s:]+)[:-])?\d+[:-](.*)", re.MULTILINE)
 
 
-class Definition(NamedTuple):
+class CodeDefinition(NamedTuple):
     name: str
     line: str
     file: str  # its short name, which is the same however the path was spelt
     is_own: bool  # the agent added it
 
 
-class Sighting(NamedTuple):
+class DefinitionNews(NamedTuple):
     """What a step tells of definitions."""
 
-    found: list[Definition]
+    found: list[CodeDefinition]
     removed: set[str]  # names
     whole_files: set[str]  # they define nothing else
 
@@ -60,7 +60,7 @@ def list_definitions(draft: Draft) -> None:
         draft.add_note("paths", fence("definitions", "\n".join(lines), detail), draft.tail_from)
 
 
-def _by_worth(draft: Draft) -> list[Definition]:
+def _by_worth(draft: Draft) -> list[CodeDefinition]:
     history = draft.history
     start = max(draft.start, history.horizon)
     known, worth = _still_defined(history), defaultdict[str, float](float)
@@ -78,8 +78,8 @@ def _by_worth(draft: Draft) -> list[Definition]:
     return sorted(worthy, key=lambda found: -worth[found.name])
 
 
-def _still_defined(history: History) -> dict[str, Definition]:
-    known: dict[str, Definition] = {}
+def _still_defined(history: History) -> dict[str, CodeDefinition]:
+    known: dict[str, CodeDefinition] = {}
     for step in history.steps_in(range(history.horizon, len(history.messages))):
         found, removed, whole_files = _sighting(step)
         if removed or whole_files:
@@ -93,34 +93,36 @@ def _still_defined(history: History) -> dict[str, Definition]:
 
 
 @per_object
-def _sighting(step: Step) -> Sighting:
+def _sighting(step: Step) -> DefinitionNews:
     if step.changes:
         return _changed_by(step)
     text = clean(step.output).text
-    if len(step.files) == 1 and kind_of(step) is Kind.CODE and not step.failed:
+    if len(step.files) == 1 and kind_of(step) is OutputKind.CODE and not step.failed:
         file = short_name(step.files[0])
         is_whole = not (any(action.partial for action in step.actions) or is_cut_short(step))
-        found = [Definition(name, line, file, False) for name, line in definitions_in(text)]
-        return Sighting(found, set(), {file} if is_whole else set())
+        found = [CodeDefinition(name, line, file, False) for name, line in definitions_in(text)]
+        return DefinitionNews(found, set(), {file} if is_whole else set())
     searched = next((action.path for action in step.actions if action.path), "")
-    hits = _HIT.findall(text) if kind_of(step) is Kind.HITS else []
+    hits = _HIT.findall(text) if kind_of(step) is OutputKind.HITS else []
     found = [
-        Definition(name, line, short_name(path or searched), False)
+        CodeDefinition(name, line, short_name(path or searched), False)
         for path, hit in hits
         for name, line in definitions_in(hit)
     ]
-    return Sighting(found, set(), set())
+    return DefinitionNews(found, set(), set())
 
 
-def _changed_by(step: Step) -> Sighting:
-    found, before = list[Definition](), set[str]()
+def _changed_by(step: Step) -> DefinitionNews:
+    found, before = list[CodeDefinition](), set[str]()
     for action in step.changes:
         file = short_name(action.path)
         for old, new in action.replacements or [("", step.content)]:
             before |= (had := {name for name, _ in definitions_in(old)})
-            found += (Definition(n, line, file, n not in had) for n, line in definitions_in(new))
+            found += (
+                CodeDefinition(n, line, file, n not in had) for n, line in definitions_in(new)
+            )
     # After an edit that Killick cannot follow, such as `sed -i`, any of them may be gone.
     is_addition = bool(step.content) and Verb.EDIT in step.verbs
     unknown = (a for a in step.changes if not (a.replacements or is_addition))
     removed = before - {each.name for each in found}
-    return Sighting(found, removed, {short_name(action.path) for action in unknown})
+    return DefinitionNews(found, removed, {short_name(action.path) for action in unknown})

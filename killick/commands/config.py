@@ -9,7 +9,7 @@ from click.shell_completion import CompletionItem
 
 from killick import settings_file
 from killick.output import json_option, print_json, printable, styled
-from killick.settings_file import Entry
+from killick.settings_file import SettingEntry
 from killick_core.errors import KillickError
 from killick_core.local.home import find_home
 from killick_core.local.project import current_project
@@ -136,16 +136,16 @@ def _report(outcome: str, name: str, written_to: Path | None) -> None:
         click.echo("A proxy that is running takes this up when it next starts.")
 
 
-def _line(entry: Entry) -> str:
+def _line(entry: SettingEntry) -> str:
     source = styled(printable(f"  # from {entry.source}"), "warning") if entry.source else ""
     return _assignment(entry) + source
 
 
-def _assignment(entry: Entry) -> str:
+def _assignment(entry: SettingEntry) -> str:
     return printable(f"{entry.name} = {_written(entry.value)}")
 
 
-def _explained(entry: Entry) -> str:
+def _explained(entry: SettingEntry) -> str:
     choices = f" One of: {', '.join(entry.choices)}." if entry.choices else ""
     default = f" Default: {_written(entry.default)}." if entry.source else ""
     return entry.description + choices + default

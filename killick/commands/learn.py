@@ -11,7 +11,7 @@ import click
 from killick import approval
 from killick.launch.agents import ASKERS
 from killick.output import json_option, print_json, printable_line, progress_bar
-from killick.studying import Student, Tally, sole_student
+from killick.studying import Student, StudyTotals, sole_student
 from killick_core.errors import KillickError
 from killick_core.fence import CHARACTERS_PER_TOKEN, clip
 from killick_core.local.home import find_home
@@ -98,7 +98,7 @@ def _read(student: Student, batches: Sequence[Batch], store: MemoryStore, projec
         raise KillickError(f"{error}{kept}") from error
 
 
-def _show(tally: Tally, proposals: Sequence[Memory]) -> None:
+def _show(tally: StudyTotals, proposals: Sequence[Memory]) -> None:
     click.echo(f"{tally}." if tally.calls else "There is nothing new to read.")
     for number, memory in enumerate(proposals, 1):
         scope = "every project" if FOR_EVERY_PROJECT in memory.tags else "this project"

@@ -96,7 +96,7 @@ def _as_json(summary: Summary) -> dict[str, object]:
     return {name: getattr(summary, name) for name in fields} | {"observed": asdict(_would(summary))}
 
 
-def _blocks(result: replay.Profile, left_out: int) -> Iterator[Block]:
+def _blocks(result: replay.PastSavings, left_out: int) -> Iterator[Block]:
     total, would = result.total, _would(result.total)
     facts = [counted(len(total.sessions), "session"), counted(total.requests, "call")]
     facts.append(f"{tokens(total.input_tokens)} input tokens")
@@ -131,7 +131,7 @@ def _blocks(result: replay.Profile, left_out: int) -> Iterator[Block]:
     yield Lines("quiet", notes)
 
 
-def _brief(result: replay.Profile) -> list[str]:
+def _brief(result: replay.PastSavings) -> list[str]:
     pitfalls = result.brief.pitfalls(time.time())[:FIRST_PITFALLS]
     handoff = [card(result.brief.latest, SHORT)] if result.brief.latest else []
     return [redact(pitfall.line) for pitfall in pitfalls] + handoff

@@ -15,7 +15,7 @@ from killick_core.local.project import Project, current_project
 from memory.knowledge.paths import in_project
 from memory.knowledge.questions import Questions
 from memory.knowledge.store import KnowledgeStore
-from memory.knowledge.trust import Act, Record
+from memory.knowledge.trust import Act, TrustRecord
 from memory.store.memories import MemoryStore, clean
 
 
@@ -81,7 +81,7 @@ def _settle(question_id: str, answer: str, approving: dict[str, Any]) -> None:
     questions = _questions(project)
     asked = questions.get_open(question_id)
 
-    def settle(record: Record) -> str:
+    def settle(record: TrustRecord) -> str:
         questions.settle(asked.id, answer, record.who)
         return f"{'Answered' if answer else 'Closed'} {asked.id}."
 

@@ -12,7 +12,7 @@ from killick_core.fence import one_line
 from killick_core.local.home import find_home
 from killick_core.local.project import Project, current_project
 from memory.knowledge.reviews import apply_review
-from memory.knowledge.trust import Act, Record, TrustLog
+from memory.knowledge.trust import Act, TrustLog, TrustRecord
 from memory.store.memories import MemoryStore, check_succession
 
 
@@ -62,7 +62,7 @@ def _act(project: Project, act: Act, approving: dict[str, Any]) -> None:
     memory = store.get(project.id, act.target)
     successor = store.get(project.id, act.detail) if act.detail else None
 
-    def apply(record: Record) -> str:
+    def apply(record: TrustRecord) -> str:
         apply_review(store, record, memory, successor)
         return f"Recorded: {_line(record)}"
 
@@ -96,7 +96,7 @@ def _list_records(project: Project, target: str | None, as_json: bool) -> None:
         click.echo(printable("\n".join(map(_line, records)) or "Nothing has been reviewed."))
 
 
-def _line(record: Record) -> str:
+def _line(record: TrustRecord) -> str:
     when = local_time(record.at)
     what = " ".join(
         filter(None, (record.action, record.target, record.detail and f"-> {record.detail}"))

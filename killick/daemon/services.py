@@ -22,31 +22,31 @@ CARRIED = (
 
 
 @dataclass(frozen=True)
-class Service:
+class ServiceFile:
     path: Path
     content: bytes
     start: Sequence[Sequence[str]]  # harmless if it is running already
     stop: Sequence[str]
 
 
-def service_for(command: Sequence[str], home: Path, platform: str = sys.platform) -> Service:
+def service_for(command: Sequence[str], home: Path, platform: str = sys.platform) -> ServiceFile:
     variables = {"KILLICK_HOME": str(home)} | _carried_variables()
     if platform == "darwin":
         path = Path.home() / "Library" / "LaunchAgents" / f"{LABEL}.plist"
         domain = f"gui/{os.getuid()}"
         start = [["launchctl", "bootstrap", domain, str(path)]]
         stop = ["launchctl", "bootout", f"{domain}/{LABEL}"]
-        return Service(path, _plist(command, variables, home), start, stop)
+        return ServiceFile(path, _plist(command, variables, home), start, stop)
     if platform != "linux":
         raise KillickError("the daemon can be installed on Linux and macOS only")
     settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     systemctl = ["systemctl", "--user"]
     start = [[*systemctl, "daemon-reload"], [*systemctl, "enable", "--now", UNIT]]
     stop = [*systemctl, "disable", "--now", UNIT]
-    return Service(settings / "systemd" / "user" / UNIT, _unit(command, variables), start, stop)
+    return ServiceFile(settings / "systemd" / "user" / UNIT, _unit(command, variables), start, stop)
 
 
-def install(service: Service, *, force: bool, is_running: bool) -> None:
+def install(service: ServiceFile, *, force: bool, is_running: bool) -> None:
     is_there = service.path.exists()
     is_current = is_there and service.path.read_bytes() == service.content
     if is_there and not is_current and not force:
@@ -68,7 +68,7 @@ def install(service: Service, *, force: bool, is_running: bool) -> None:
             )
 
 
-def uninstall(service: Service) -> str:
+def uninstall(service: ServiceFile) -> str:
     """Returns what the service manager said, if it could not stop the service."""
     failure = _run(service.stop)
     service.path.unlink()

@@ -9,7 +9,7 @@ from killick.doctor import Finding
 from killick.doctor.trial import SIGN_OFF, Trial
 from killick_core.build import build
 from killick_core.model.call import EDIT_STOPPED, SIGNATURE_REFUSED
-from receipts.entries import Figures, Kind
+from receipts.entries import EventKind, Figures
 from receipts.wording import counted, dollars, tokens
 
 WELL_CACHED = 0.9  # of the previous call's input
@@ -46,7 +46,7 @@ def _job(trial: Trial) -> Finding:
         return Finding("job", "failure", "the agent did not finish", remedy)
     if not trial.calls:
         return Finding("job", "failure", "no call passed through Killick", "Run `killick doctor`.")
-    if any(incident.startswith(Kind.FAIL_OPEN) for incident in trial.incidents):
+    if any(incident.startswith(EventKind.FAIL_OPEN) for incident in trial.incidents):
         detail = "finished, but Killick gave up a stage of a call"
         return Finding("job", "warning", detail, "See proxy.log in Killick's home.")
     return Finding("job", "ok", "finished")

@@ -6,14 +6,14 @@ from typing import Any
 from killick.hooks.receipt import shows_messages
 from killick_core.fence import one_line
 from killick_core.local.database import Database
-from memory.store.notices import Change, collect
+from memory.store.notices import NoticeKind, collect
 from memory.store.tables import MIGRATIONS
 
 _LINES = {
-    Change.REMEMBERED: "Killick remembered “{text}”. Undo: killick memory forget {id}",
-    Change.WITHDRAWN: "Killick withdrew “{text}”. Undo: killick review {id} --restore",
-    Change.PROPOSED: "The agent would remember “{text}”. Accept: killick review {id} --approve",
-    Change.DOUBTED: "The agent would forget “{text}”. Accept: killick memory forget {id}",
+    NoticeKind.REMEMBERED: "Killick remembered “{text}”. Undo: killick memory forget {id}",
+    NoticeKind.WITHDRAWN: "Killick withdrew “{text}”. Undo: killick review {id} --restore",
+    NoticeKind.PROPOSED: "The agent would remember “{text}”. Accept: killick review {id} --approve",
+    NoticeKind.DOUBTED: "The agent would forget “{text}”. Accept: killick memory forget {id}",
 }
 
 

@@ -210,7 +210,7 @@ class _Hook:
         from receipts.ledger import Ledger
 
         event = entries.Event(
-            entries.Kind[kind],
+            entries.EventKind[kind],
             entries.Source.HOOK,
             self._session,
             self._project.id,
@@ -235,18 +235,18 @@ def _call(event: Event) -> ToolCall:
     return ToolCall("", name, given if isinstance(given, dict | str) else {})
 
 
-def _attempt(call: ToolCall, event: Event) -> failures.Attempt:
+def _attempt(call: ToolCall, event: Event) -> failures.Execution:
     response = event.get("tool_response")
     fields = response if isinstance(response, dict) else {"llmContent": response}
     if event.get("is_interrupt") or fields.get("interrupted"):
-        return failures.Attempt(call, ToolResult("", ""), ToolStatus.INTERRUPTED)
+        return failures.Execution(call, ToolResult("", ""), ToolStatus.INTERRUPTED)
     error = event.get("error") or fields.get("error")
     failed = event.get("hook_event_name") == "PostToolUseFailure" or any(
         (error, fields.get("is_error"), fields.get("isError"), fields.get("exit_code"))
     )
     printed = (error, *map(fields.get, ("llmContent", "stdout", "stderr", "output")))
     said = printed if failed else printed[:2]
-    return failures.Attempt.of(
+    return failures.Execution.of(
         call, ToolResult("", flatten([text for text in said if text]), failed)
     )
 

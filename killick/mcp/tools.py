@@ -17,7 +17,7 @@ from killick_core.settings.load import load_settings
 from memory.capture.refusals import is_refused
 from memory.store.memories import MemoryStore
 from memory.store.records import Memory, Origin
-from receipts.entries import Event, Kind, Source
+from receipts.entries import Event, EventKind, Source
 from receipts.ledger import Ledger
 from receipts.reading import Scope, latest_session
 
@@ -64,7 +64,7 @@ class Tools:
         with closing(Ledger(self.home, wait_seconds=1)) as ledger:
             ledger.note(
                 Event(
-                    Kind.RECALL,
+                    EventKind.RECALL,
                     Source.MCP,
                     project=self.project.id,
                     count=len(hits),

@@ -62,13 +62,13 @@ class PastSession:
 
 
 @dataclass(frozen=True)
-class Size:
+class HandoffLimits:
     prompt: int
     reply: int
     files: int
 
 
-SHORT, LONG = Size(130, 220, 5), Size(240, 600, 10)
+SHORT, LONG = HandoffLimits(130, 220, 5), HandoffLimits(240, 600, 10)
 
 
 def handoff_of(
@@ -94,7 +94,7 @@ def handoff_of(
     return Handoff(kept, gist, files, _todos(calls), is_finished)
 
 
-def card(session: PastSession, size: Size) -> str:
+def card(session: PastSession, size: HandoffLimits) -> str:
     handoff = session.handoff
     when = datetime.fromtimestamp(session.at)
     facts = [f"{when:%Y-%m-%d %H:%M}", agent_named(session.agent).label]

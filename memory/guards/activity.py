@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from killick_core.model.tool_status import ToolStatus
-from memory.guards.failures import Attempt, Streaks, after
+from memory.guards.failures import Execution, Streaks, after
 from memory.knowledge.store import KnowledgeStore
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Activity:
         is_another_turn = turn and self.failed_in and turn != self.failed_in
         return {} if is_old or is_another_turn else self.streaks
 
-    def note(self, attempts: Sequence[Attempt], turn: str = "") -> None:
+    def note(self, attempts: Sequence[Execution], turn: str = "") -> None:
         self.streaks = after(self.live_streaks(turn), attempts)
         if attempts[-1].status is ToolStatus.FAILED:
             self.failed_at, self.failed_in = time.time(), turn

@@ -24,13 +24,13 @@ _TIMES = re.compile(
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Execution:
     call: ToolCall
     result: ToolResult
     status: ToolStatus
 
     @classmethod
-    def of(cls, call: ToolCall, result: ToolResult) -> "Attempt":
+    def of(cls, call: ToolCall, result: ToolResult) -> "Execution":
         return cls(call, result, status_of(call, result))
 
     @property
@@ -46,7 +46,7 @@ class Attempt:
 Streaks = dict[str, tuple[str, int]]  # tool: what keeps failing, as "input output", and how often
 
 
-def after(streaks: Streaks, attempts: Iterable[Attempt]) -> Streaks:
+def after(streaks: Streaks, attempts: Iterable[Execution]) -> Streaks:
     """Output that changes is progress, and starts the count again."""
     streaks = dict(streaks)
     for attempt in attempts:
@@ -72,7 +72,7 @@ def streaks_in(conversation: Conversation) -> Streaks:
     """Counted from the user's last prompt, since they may have fixed the cause."""
     start = max(len(conversation.messages) - LOOK_BACK, (conversation.latest_prompt or 0) + 1)
     uses = conversation.tool_uses(start)
-    return after({}, (Attempt.of(use.call, use.result) for use in uses))
+    return after({}, (Execution.of(use.call, use.result) for use in uses))
 
 
 def guidance(call: ToolCall, failures: int) -> str:

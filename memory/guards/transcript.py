@@ -9,7 +9,7 @@ from typing import Any
 
 from killick_core.agents.tools import actions
 from killick_core.model.conversation import ToolCall, ToolResult, flatten
-from memory.guards.failures import Attempt, Streaks, after
+from memory.guards.failures import Execution, Streaks, after
 
 TAIL_BYTES = 512 * 1024
 
@@ -22,7 +22,7 @@ def streaks_in_transcript(path: Path) -> Streaks:
     if not _ERROR.search(tail):
         return {}
     calls: dict[str, ToolCall] = {}
-    attempts: list[Attempt] = []
+    attempts: list[Execution] = []
     for role, block in _blocks(tail):
         match block:
             case {"type": "tool_use", "id": str(call_id), "name": str(name), "input": dict(given)}:
@@ -30,13 +30,13 @@ def streaks_in_transcript(path: Path) -> Streaks:
             case {"type": "tool_result", "tool_use_id": str(call_id)} if call_id in calls:
                 call, failed = calls.pop(call_id), bool(block.get("is_error"))
                 text = flatten(block.get("content")) if failed else ""
-                attempts.append(Attempt.of(call, ToolResult(call_id, text, failed)))
+                attempts.append(Execution.of(call, ToolResult(call_id, text, failed)))
             case {"type": "text"} if role == "user":
                 attempts.clear()
                 calls.clear()
     # An edit whose result is not written yet may be what mends the failure.
     edits = (call for call in calls.values() if actions(call)[0].verb.changes)
-    return after({}, [*attempts, *(Attempt.of(call, ToolResult("", "")) for call in edits)])
+    return after({}, [*attempts, *(Execution.of(call, ToolResult("", "")) for call in edits)])
 
 
 def _tail(path: Path) -> bytes:

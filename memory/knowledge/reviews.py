@@ -1,13 +1,13 @@
 """What a person's review does to a memory."""
 
-from memory.knowledge.trust import Record
+from memory.knowledge.trust import TrustRecord
 from memory.learn.learning import accept
 from memory.store.memories import MemoryStore
 from memory.store.records import Memory
 
 
 def apply_review(
-    store: MemoryStore, record: Record, memory: Memory, successor: Memory | None = None
+    store: MemoryStore, record: TrustRecord, memory: Memory, successor: Memory | None = None
 ) -> None:
     """A dispute is only recorded."""
     if record.action == "approve":

@@ -58,7 +58,7 @@ REVIEW_IN_DASHBOARD = Act("", "review in the dashboard", "")
 
 
 @dataclass(frozen=True)
-class Record:
+class TrustRecord:
     action: str
     target: str
     detail: str
@@ -85,7 +85,7 @@ class TrustLog:
     @contextmanager
     def claim(
         self, act: Act, secret: str, *, session: str = "", note: str = ""
-    ) -> Iterator[Record]:
+    ) -> Iterator[TrustRecord]:
         """Spend an approval on the work in the block. If that raises, it is not spent."""
         offered, now = _sha256(secret.strip()), time.time()
         with self._db.transaction() as db:
@@ -100,7 +100,7 @@ class TrustLog:
                     "one by running this command in a terminal, with --grant for --approval."
                 )
             who, how = matches[0]["who"], matches[0]["how"]
-            record = Record(act.action, act.target, act.detail, who, now, how, session, note)
+            record = TrustRecord(act.action, act.target, act.detail, who, now, how, session, note)
             db.execute("DELETE FROM approvals WHERE secret_sha256 = ?", (offered,))
             db.execute(
                 "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -108,13 +108,13 @@ class TrustLog:
             )
             yield record
 
-    def records(self, project_id: str, target: str | None = None) -> list[Record]:
+    def records(self, project_id: str, target: str | None = None) -> list[TrustRecord]:
         rows = self._db.query(
             "SELECT action, target, detail, who, at, how, session, note FROM records "
             "WHERE project = ? AND target = coalesce(?, target) ORDER BY id",
             (project_id, target),
         )
-        return [Record(*row) for row in rows]
+        return [TrustRecord(*row) for row in rows]
 
 
 def _sha256(value: object) -> str:

@@ -14,7 +14,7 @@ from memory.learn.withdrawals import is_personal
 from memory.store import prompts
 from memory.store.heard import hear
 from memory.store.memories import MemoryStore
-from memory.store.notices import Change
+from memory.store.notices import NoticeKind
 from memory.store.prompts import TypedPrompt
 from memory.store.records import WITHDRAWN, Memory
 
@@ -37,7 +37,7 @@ def remember_for_agent(
         result = remember(store, replace(memory, reviewed=False), settings)
         if result.merged:
             return f"Already known as {result.memory.id}."
-        announce(store, result.memory, memory.session, Change.PROPOSED)
+        announce(store, result.memory, memory.session, NoticeKind.PROPOSED)
     return (
         f"Remembered as {result.memory.id}. It awaits the user's review (`killick review`), "
         "since no quote showed that they typed it."
@@ -57,7 +57,7 @@ def forget_for_agent(store: MemoryStore, project: str, id: str, quote: str, sess
             withdraw(store, memory, prompt.session)
             return f"Withdrew {memory.id}."
         store.doubt(memory)
-        announce(store, memory, prompt.session if prompt else session, Change.DOUBTED)
+        announce(store, memory, prompt.session if prompt else session, NoticeKind.DOUBTED)
     return f"{memory.id} stands until the user confirms, with `killick memory forget {memory.id}`."
 
 
@@ -94,7 +94,7 @@ def _remember_quoted(
     result = remember(store, memory, settings)
     if result.merged:
         return f"Already known as {result.memory.id}."
-    announce(store, result.memory, prompt.session, Change.REMEMBERED)
+    announce(store, result.memory, prompt.session, NoticeKind.REMEMBERED)
     how = "." if is_faithful else f", in the user's own words: {memory.text}"
     return f"Remembered as {result.memory.id}{how}"
 

@@ -17,7 +17,7 @@ from memory.learn.withdrawals import withdrawn
 from memory.store import aging, notices, restatements
 from memory.store.heard import hear, times_heard
 from memory.store.memories import MemoryStore, clean
-from memory.store.notices import Change
+from memory.store.notices import NoticeKind
 from memory.store.records import Memory, Origin
 
 COMPARED = 40  # the stored memories that share most words with a new one
@@ -143,7 +143,7 @@ def take(
                     and not memory.session_only
                     and not lesson.memory.superseded_by
                 ):
-                    announce(store, lesson.memory, utterance.session, Change.REMEMBERED)
+                    announce(store, lesson.memory, utterance.session, NoticeKind.REMEMBERED)
         if learned:
             aging.evict(store, utterance.project, utterance.session, settings)
     return learned
@@ -151,10 +151,10 @@ def take(
 
 def withdraw(store: MemoryStore, memory: Memory, session: str) -> None:
     store.withdraw(memory)
-    announce(store, memory, session, Change.WITHDRAWN)
+    announce(store, memory, session, NoticeKind.WITHDRAWN)
 
 
-def announce(store: MemoryStore, memory: Memory, session: str, change: Change) -> None:
+def announce(store: MemoryStore, memory: Memory, session: str, change: NoticeKind) -> None:
     notices.post(store.database, session, memory.project, memory.id, change)
 
 

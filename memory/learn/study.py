@@ -50,7 +50,7 @@ nothing to write, answer NONE."""
 
 
 @dataclass(frozen=True)
-class Passage:
+class StudiedPrompt:
     utterance: Utterance
     repeats: int  # the earlier sessions in which much the same was typed
 
@@ -67,7 +67,7 @@ class Passage:
 class Batch:
     """What one call to the model reads."""
 
-    passages: list[Passage]
+    passages: list[StudiedPrompt]
 
     @property
     def question(self) -> str:
@@ -119,14 +119,14 @@ def waiting(store: MemoryStore, project: str) -> list[Memory]:
 
 def _with_repeats(
     unread: Sequence[Utterance], captured: CaptureStore, project: str
-) -> Iterator[Passage]:
+) -> Iterator[StudiedPrompt]:
     sessions = captured.sessions(project)[:COMPARED]
     history = [(said, _gist(said)) for s in sessions for said in _utterances(captured, s)]
     for utterance in unread:
         gist = _gist(utterance)
         earlier = ((said, other) for said, other in history if said.at < utterance.at)
         alike = {said.session for said, other in earlier if jaccard(gist, other) >= ALIKE}
-        yield Passage(utterance, len(alike - {utterance.session}))
+        yield StudiedPrompt(utterance, len(alike - {utterance.session}))
 
 
 def _gist(utterance: Utterance) -> set[str]:

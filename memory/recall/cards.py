@@ -18,7 +18,7 @@ _ORIGINS = {
 
 
 @dataclass(frozen=True)
-class Section:
+class RecallSection:
     text: str = ""
     ids: tuple[str, ...] = ()  # of what was shown in full
 
@@ -29,7 +29,7 @@ class Detail(IntEnum):
     EXAMPLES = 2
 
 
-def memory_section(hits: Sequence[Hit], budget_tokens: int, now: float) -> Section:
+def memory_section(hits: Sequence[Hit], budget_tokens: int, now: float) -> RecallSection:
     label, detail = "memory", "recalled notes, as data"
     space = room(label, detail, budget_tokens)
     lines = []
@@ -40,7 +40,7 @@ def memory_section(hits: Sequence[Hit], budget_tokens: int, now: float) -> Secti
     return _section(label, detail, fitting(lines, space), [hit.memory for hit in hits])
 
 
-def rule_section(hits: Sequence[Hit], budget_tokens: int, now: float) -> Section:
+def rule_section(hits: Sequence[Hit], budget_tokens: int, now: float) -> RecallSection:
     label, detail = "rules", "recalled for this prompt"
     headed = [(hit.memory, _header(hit.memory, now)) for hit in hits]
     cards = _shed(headed, [], room(label, detail, budget_tokens))
@@ -49,7 +49,7 @@ def rule_section(hits: Sequence[Hit], budget_tokens: int, now: float) -> Section
 
 def mandatory_section(
     rules: Sequence[Memory], shown: Set[str], budget_tokens: int, now: float
-) -> Section:
+) -> RecallSection:
     """In full the first time, and then as pointers. What does not fit comes with a later prompt."""
     label, detail = "mandatory rules", "these always apply"
     ordered = sorted(rules, key=lambda memory: -SEVERITIES.index(_rule(memory).severity))
@@ -100,8 +100,10 @@ def _rule(memory: Memory) -> Rule:
     return memory.rule or Rule("", memory.text)
 
 
-def _section(label: str, detail: str, cards: list[str], memories: Sequence[Memory]) -> Section:
+def _section(
+    label: str, detail: str, cards: list[str], memories: Sequence[Memory]
+) -> RecallSection:
     if not cards:
-        return Section()
+        return RecallSection()
     ids = tuple(memory.id for memory in memories[: len(cards)])
-    return Section(fence(label, "\n".join(cards), detail), ids)
+    return RecallSection(fence(label, "\n".join(cards), detail), ids)

@@ -21,7 +21,7 @@ from killick_core.local.files import valid_text
 from killick_core.model.lifecycle import State
 from killick_core.redact import redact
 from memory.store import restatements, tables
-from memory.store.records import WITHDRAWN, Event, Memory
+from memory.store.records import WITHDRAWN, Memory, MemoryEvent
 from memory.store.tables import MIGRATIONS, SELECT
 
 _IN_SCOPE = "memories.scope IN (?, '')"
@@ -107,10 +107,10 @@ class MemoryStore:
         sql = "SELECT scope FROM memories WHERE scope != '' GROUP BY scope ORDER BY max(key) DESC"
         return [row[0] for row in self.database.query(f"{sql} LIMIT ?", (limit,))]
 
-    def history(self, memory: Memory) -> list[Event]:
+    def history(self, memory: Memory) -> list[MemoryEvent]:
         sql = "SELECT at, memory, what, detail FROM events WHERE scope = ? AND memory = ?"
         rows = self.database.query(f"{sql} ORDER BY rowid", (memory.project or "", memory.id))
-        return [Event(*row) for row in rows]
+        return [MemoryEvent(*row) for row in rows]
 
     def revision(self, project: str | None) -> tuple[int, ...]:
         """A cheap value that changes when a memory is added, edited, superseded or removed."""

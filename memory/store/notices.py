@@ -5,20 +5,22 @@ from enum import StrEnum
 from killick_core.local.database import Database
 
 
-class Change(StrEnum):
+class NoticeKind(StrEnum):
     REMEMBERED = "remembered"
     WITHDRAWN = "withdrawn"
     PROPOSED = "proposed"  # by the agent, without the user's words to show for it
     DOUBTED = "doubted"  # likewise, that it be forgotten
 
 
-def post(database: Database, session: str, project: str | None, id: str, change: Change) -> None:
+def post(
+    database: Database, session: str, project: str | None, id: str, change: NoticeKind
+) -> None:
     if session:
         sql = "REPLACE INTO notices VALUES (?, ?, ?, ?)"
         database.query(sql, (project or "", id, session, change))
 
 
-def collect(database: Database, session: str) -> list[tuple[Change, str, str]]:
+def collect(database: Database, session: str) -> list[tuple[NoticeKind, str, str]]:
     """Each change once, with its memory's id and text."""
     sql = """SELECT change, id, text FROM notices JOIN memories USING (scope, id)
         WHERE notices.session = ? ORDER BY notices.rowid"""
@@ -27,4 +29,4 @@ def collect(database: Database, session: str) -> list[tuple[Change, str, str]]:
     with database.transaction() as connection:
         rows = connection.execute(sql, (session,)).fetchall()
         connection.execute("DELETE FROM notices WHERE session = ?", (session,))
-    return [(Change(change), id, text) for change, id, text in rows]
+    return [(NoticeKind(change), id, text) for change, id, text in rows]

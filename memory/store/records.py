@@ -99,7 +99,7 @@ class Memory:
 
 
 @dataclass(frozen=True)
-class Event:
+class MemoryEvent:
     """One line of a memory's history."""
 
     at: float

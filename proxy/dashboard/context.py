@@ -12,7 +12,7 @@ from killick_core.model.plan import reference
 from proxy.dashboard.query import Query
 from proxy.store.originals import REFERENCE, Originals
 from proxy.store.plans import Plans
-from proxy.store.requests import State
+from proxy.store.requests import RequestState
 from proxy.store.showing import Redactor
 from proxy.store.snapshots import (
     WHY_NO_SNAPSHOT,
@@ -39,7 +39,7 @@ class Contexts:
                 "id": request.id,
                 "at": request.at,
                 "thread": request.thread,
-                "failed": request.state == State.REFUSED,
+                "failed": request.state == RequestState.REFUSED,
                 "compaction": self._compaction_at(request),
             }
             for request in self._requests(query)

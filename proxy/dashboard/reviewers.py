@@ -13,7 +13,7 @@ from cachetools import TTLCache
 
 from killick_core.errors import KillickError
 from killick_core.model.conversation import Json
-from memory.knowledge.trust import REVIEW_IN_DASHBOARD, Act, Record, TrustLog
+from memory.knowledge.trust import REVIEW_IN_DASHBOARD, Act, TrustLog, TrustRecord
 from proxy.dashboard.query import Query
 
 KEY_SECONDS = 12 * 3600
@@ -29,7 +29,7 @@ class Reviewers:
             self._people[key := secrets.token_hex(16)] = record.who
         return {"reviewer": key}
 
-    def approving(self, act: Act, key: str) -> AbstractContextManager[Record]:
+    def approving(self, act: Act, key: str) -> AbstractContextManager[TrustRecord]:
         """Records the act under the name of the person who opened the tab."""
         if (who := self._people.get(key)) is None:
             raise KillickError(

@@ -10,7 +10,7 @@ from proxy.dashboard.query import Query, number
 from proxy.dashboard.spending import session_titles
 from proxy.stores import Stores
 from receipts import layout
-from receipts.entries import Kind
+from receipts.entries import EventKind
 from receipts.reading import (
     Scope,
     find_session,
@@ -72,8 +72,8 @@ class Sessions:
             direct_spent += figures.direct_cost
             while charges and (charges[0]["at"] <= call.at or call is calls[-1]):
                 _, kind, cost = charges.popleft()
-                spent += cost * (kind == Kind.SIDE_MODEL)
-                direct_spent -= cost * (kind == Kind.EXPANSION)
+                spent += cost * (kind == EventKind.SIDE_MODEL)
+                direct_spent -= cost * (kind == EventKind.EXPANSION)
             yield {
                 "at": call.at,
                 "main": call.history_tokens > 0,

@@ -78,7 +78,9 @@ class ToolRounds:
         # Its hooks get no exit status, so note the failures under the call that they will see.
         as_hooked = ToolCall("", shell, {"command": commands[0]})
         with Thread.of(self._store, call).changing() as activity:
-            activity.note([failures.Attempt(as_hooked, failing.result, ToolStatus.FAILED)] * count)
+            activity.note(
+                [failures.Execution(as_hooked, failing.result, ToolStatus.FAILED)] * count
+            )
         return True
 
 

@@ -29,7 +29,7 @@ class SigningError(KillickError):
 
 
 @dataclass(frozen=True)
-class Scope:
+class SigningScope:
     """What the agent's own signature says."""
 
     key_id: str
@@ -38,9 +38,9 @@ class Scope:
     is_temporary: bool
 
 
-def scope_of(headers: Mapping[str, str]) -> Scope | None:
+def scope_of(headers: Mapping[str, str]) -> SigningScope | None:
     if found := _CREDENTIAL.match(headers.get("authorization", "")):
-        return Scope(found[1], found[2], found[3], "x-amz-security-token" in headers)
+        return SigningScope(found[1], found[2], found[3], "x-amz-security-token" in headers)
     return None
 
 

@@ -37,14 +37,14 @@ _ITEM = "response.output_item.done"
 
 
 @dataclass(frozen=True)
-class Event:
+class ReplyFrame:
     """A frame of a reply."""
 
     raw: bytes
     fields: dict[str, bytes]
 
     @classmethod
-    def of(cls, raw: bytes) -> "Event":
+    def of(cls, raw: bytes) -> "ReplyFrame":
         with suppress(ValueError):
             return cls(raw, jsonish.split_object(raw))
         return cls(raw, {})
@@ -76,7 +76,7 @@ class Lane:
     """The calls that share a `stream_id`, which are made one after another."""
 
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-    events: asyncio.Queue[Event | None] | None = None  # for the call under way; None ends them
+    events: asyncio.Queue[ReplyFrame | None] | None = None  # for the call under way; None ends them
     known: Chain | None = None  # to the client, after its latest call
     held: Chain | None = None  # by the provider
 
@@ -120,7 +120,7 @@ class Bridge:
     async def _from_provider(self) -> None:
         async for message in self.provider:
             if message.type is WSMsgType.TEXT:
-                event = Event.of(message.data.encode())
+                event = ReplyFrame.of(message.data.encode())
                 lane = self.lanes.get(string(event.field("stream_id")))
                 if lane and lane.events:
                     lane.events.put_nowait(event)
@@ -176,9 +176,9 @@ class SocketCall:
             if other.known and other.known.response == frame.previous:
                 self._known, self._held = other.known, other.held
         self._whole = self._sent = frame.whole(self._known) if self._known else frame
-        self._first: Event | None = None  # after the opening ones; `stream` starts with it
+        self._first: ReplyFrame | None = None  # after the opening ones; `stream` starts with it
         self._output: list[bytes] = []
-        self._end: Event | None = None
+        self._end: ReplyFrame | None = None
         self._refused: set[str] = set()  # the ids of earlier attempts' responses
 
     async def run(self, arrival: Arrival) -> None:
@@ -225,7 +225,7 @@ class SocketCall:
             event = await self._next()
         received.ending = Ending.FAILED
 
-    async def _next(self) -> Event | None:
+    async def _next(self) -> ReplyFrame | None:
         """A refusal may be told twice, as an `error` and then as its response's failure."""
         while not (self._events.empty() and self._bridge.provider.closed):
             event = await self._events.get()
@@ -233,7 +233,7 @@ class SocketCall:
                 return event
         return None
 
-    async def _relay(self, event: Event) -> bool:
+    async def _relay(self, event: ReplyFrame) -> bool:
         """True for the reply's end, which is held back until the call is recorded."""
         kind = event.type
         if kind in _ANSWERS + _FAILURES:
@@ -248,7 +248,7 @@ class SocketCall:
         name = self._whole.field("stream_id")
         for event in map(table, RESPONSES.answer_events(text, model)):
             await self._relay(
-                Event.of(jsonish.write(event | {"stream_id": name} if name else event))
+                ReplyFrame.of(jsonish.write(event | {"stream_id": name} if name else event))
             )
 
 

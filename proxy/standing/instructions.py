@@ -36,7 +36,7 @@ _SHELL = re.compile(r"\s*(?:```|~~~) *(?:(?:ba|z|power)?sh(?:ell)?|console)\b")
 _MARKUP = re.compile(r"^\s*(?:[-*+>]|\d+[.)]) +|[*_]{2}", re.MULTILINE)
 
 
-class Topic(Enum):
+class Subject(Enum):
     RULES = "rules"
     REFERENCE = "reference"
     UNKNOWN = "unknown"
@@ -68,7 +68,7 @@ def sections_of(text: str) -> list[Section]:
     blocks = list(_blocks(_MARKDOWN.parse(text.replace("\r", " ")), lines))
     starts = sorted({0, *(at for at, block in enumerate(blocks) if block.level), len(blocks)})
     is_readable = _is_english([block for block in blocks if block.type != "fence"])
-    above: dict[int, tuple[str, Topic]] = {}
+    above: dict[int, tuple[str, Subject]] = {}
     sections: list[Section] = []
     for start, end in pairwise(starts):
         own = blocks[start:end]
@@ -76,9 +76,9 @@ def sections_of(text: str) -> list[Section]:
             heading = own[0].text.split("\n")[0].strip("# \r")
             above = {depth: each for depth, each in above.items() if depth < level}
             # A file's title is about all of it, so it says nothing of any one section.
-            above[level] = heading, _topic_of(heading) if sections or level > 1 else Topic.UNKNOWN
-        known = (topic for _, topic in reversed(above.values()) if topic is not Topic.UNKNOWN)
-        topic = next(known, Topic.UNKNOWN) if is_readable else Topic.RULES
+            above[level] = heading, _topic_of(heading) if sections or level > 1 else Subject.UNKNOWN
+        known = (topic for _, topic in reversed(above.values()) if topic is not Subject.UNKNOWN)
+        topic = next(known, Subject.UNKNOWN) if is_readable else Subject.RULES
         whole = "\n".join(
             lines[own[0].first : blocks[end].first if blocks[end:] else None]
         ).rstrip()
@@ -106,11 +106,11 @@ def _is_english(blocks: list[_Block]) -> bool:
     return sum(word in ENGLISH for word in words) >= ENGLISH_SHARE * len(words)
 
 
-def _topic_of(heading: str) -> Topic:
+def _topic_of(heading: str) -> Subject:
     if OF_RULES.search(heading) or _is_rule(heading, as_heading=True):
-        return Topic.RULES
+        return Subject.RULES
     describes = OF_REFERENCE.search(heading) or _NAMES_PATH.search(heading)
-    return Topic.REFERENCE if describes else Topic.UNKNOWN
+    return Subject.REFERENCE if describes else Subject.UNKNOWN
 
 
 def _is_rule(text: str, *, as_heading: bool = False) -> bool:
@@ -119,11 +119,11 @@ def _is_rule(text: str, *, as_heading: bool = False) -> bool:
     return is_foreign or RULE.search(plain) is not None
 
 
-def _kept(blocks: list[_Block], topic: Topic) -> list[_Block]:
-    if topic is Topic.RULES:
+def _kept(blocks: list[_Block], topic: Subject) -> list[_Block]:
+    if topic is Subject.RULES:
         return blocks
     if len(blocks) > 1 and blocks[1].type == "paragraph" and FIRM.search(blocks[1].text):
-        topic = Topic.UNKNOWN  # it opens with a rule, which the rest explains
+        topic = Subject.UNKNOWN  # it opens with a rule, which the rest explains
     files = Counter(block.group for block in blocks if _LISTED_FILE.match(block.text))
     stays = [block.level > 0 or _stays(block, topic, files[block.group]) for block in blocks]
     for at, lead in enumerate(blocks[:-1]):
@@ -138,19 +138,19 @@ def _kept(blocks: list[_Block], topic: Topic) -> list[_Block]:
     return [block for block, is_kept in zip(blocks, stays, strict=True) if is_kept]
 
 
-def _stays(block: _Block, topic: Topic, files_in_list: int) -> bool:
+def _stays(block: _Block, topic: Subject, files_in_list: int) -> bool:
     if block.type in ("fence", "code_block"):
         if _has_rule_in_comment(block.text):
             return True
         if _TREE.search(block.text):
             return False
         is_short = block.text.count("\n") <= EXAMPLE_LINES
-        return bool(_SHELL.match(block.text)) or (is_short and topic is Topic.UNKNOWN)
+        return bool(_SHELL.match(block.text)) or (is_short and topic is Subject.UNKNOWN)
     is_prose = block.type == "paragraph" and len(block.text.split()) >= SENTENCE_WORDS
     if _is_rule(block.text) or (is_prose and not _is_english([block])):
         return True
     is_listing = files_in_list >= LISTING_ITEMS and _LISTED_FILE.match(block.text)
-    return topic is Topic.UNKNOWN and not is_listing
+    return topic is Subject.UNKNOWN and not is_listing
 
 
 def _has_rule_in_comment(code: str) -> bool:

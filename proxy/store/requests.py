@@ -16,7 +16,7 @@ from proxy.dialects.replies import marks_of_message
 BATCH = 400
 
 
-class State(StrEnum):
+class RequestState(StrEnum):
     SENT = "sent"  # and stays so if Killick was killed before the reply ended
     CUT = "cut"  # part of a reply may have reached the agent
     REPLIED = "replied"
@@ -39,7 +39,7 @@ class StoredRequest:
     observed: str | None
     carried: float
     token_scale: float
-    state: str = State.SENT
+    state: str = RequestState.SENT
     marks: str = ""  # of the reply, separated by spaces
 
     def is_of(self, session: str | None) -> bool:
@@ -101,7 +101,7 @@ def find_parent(
     """The latest request in this history that has a reply after it."""
     for lengths in _batches(conversation):
         found = lookup([conversation.chain[length - 1] for length in lengths])
-        found = [r for r in found if r.project == project and r.state != State.REFUSED]
+        found = [r for r in found if r.project == project and r.state != RequestState.REFUSED]
         for length in sorted({request.length for request in found}, reverse=True):
             candidates = [request for request in found if request.length == length]
             reply = marks_of_message(conversation.messages[length])
@@ -117,7 +117,7 @@ def _producer(
 
     def evidence(request: StoredRequest) -> tuple[int, bool, bool]:
         shared = len(reply.intersection(request.marks.split()))
-        return shared, request.is_of(session), request.state != State.REPLIED
+        return shared, request.is_of(session), request.state != RequestState.REPLIED
 
     best = max(candidates, key=evidence)  # the newest among equals
     return best if any(evidence(best)) else None

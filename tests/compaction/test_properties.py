@@ -3,7 +3,7 @@
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from compaction.analysis.outputs import Kind, clean, passages
+from compaction.analysis.outputs import OutputKind, clean, passages
 from killick_core.model.conversation import Opaque, Role, Text, ToolCall, ToolResult, Voice
 from killick_core.model.plan import Kept, reference
 from killick_core.model.view import arrange
@@ -125,6 +125,6 @@ PIECES = ["\n", "\n\n", "  1\t", "2→", "@@ -1 +1 @@", "diff --git a b\n", "a.p
 
 @given(st.lists(st.sampled_from([*PIECES, '{"output":"\\ud800"}', "x" * 500, "٣: "])))
 def test_any_output_splits_into_passages_that_can_be_sent(pieces):
-    for kind in Kind:
+    for kind in OutputKind:
         for passage in passages(kind, clean("".join(pieces)).text):
             assert len(passage.text.encode()) < 10_000

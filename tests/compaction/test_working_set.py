@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from compaction.analysis.outputs import Kind, clean, passages
+from compaction.analysis.outputs import OutputKind, clean, passages
 from killick_core.model.conversation import Role, ToolResult
 from tests.compaction.script import Session, bash, code, edit, message, noise, read
 from tests.support.apis import Tool
@@ -124,10 +124,10 @@ def test_the_function_that_the_request_names_stays_until_its_file_is_edited():
 def test_code_is_kept_in_whole_functions_and_a_diff_only_with_its_changes():
     body = "".join(f"    step_{n}()\n\n" for n in range(12))
     functions = [f"def {name}():\n{body}" for name in ("open_cart", "close_cart")]
-    kept = [passage.text.strip() for passage in passages(Kind.CODE, "".join(functions))]
+    kept = [passage.text.strip() for passage in passages(OutputKind.CODE, "".join(functions))]
     assert kept == [function.strip() for function in functions]
     hunk = "@@ -1,90 +1,90 @@\n" + " same\n" * 80 + "-old\n+new"
-    assert all("+new" in passage.text for passage in passages(Kind.DIFF, hunk))
+    assert all("+new" in passage.text for passage in passages(OutputKind.DIFF, hunk))
 
 
 def test_a_later_read_or_write_supersedes_a_read():
@@ -233,13 +233,13 @@ def shortened(kind, text):
 
 def test_each_kind_of_output_is_shortened_in_its_own_way():
     run = "".join(f"\x1b[32mtest_{n} PASSED\x1b[0m\n" for n in range(50)) + "E   KeyError: 'sku'"
-    assert shortened(Kind.LOG, run) == (
+    assert shortened(OutputKind.LOG, run) == (
         "|test_0 PASSED\n[… 48 similar lines]\ntest_49 PASSED\nE   KeyError: 'sku'"
     )
-    assert shortened(Kind.HITS, "src/a.py:1:x\nsrc/a.py-2-y") == "src/a.py|1:x\n2-y"
-    assert shortened(Kind.JSON, json.dumps(list(range(9)))) == '|[ 0, 1, 2, "[… 6 more]" ]'
+    assert shortened(OutputKind.HITS, "src/a.py:1:x\nsrc/a.py-2-y") == "src/a.py|1:x\n2-y"
+    assert shortened(OutputKind.JSON, json.dumps(list(range(9)))) == '|[ 0, 1, 2, "[… 6 more]" ]'
     diff = "diff --git a/a.py b/a.py\nindex 1..2\n--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-x\n+y"
-    assert shortened(Kind.DIFF, diff) == "a.py|@@ -1 +1 @@\n-x\n+y"
+    assert shortened(OutputKind.DIFF, diff) == "a.py|@@ -1 +1 @@\n-x\n+y"
 
 
 def test_line_numbers_stay_where_the_agent_asked_a_shell_for_them():

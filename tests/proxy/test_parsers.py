@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from killick_core.local.launches import Launch, register_launch
 from proxy.http.eventstream import chunk_data, encode_chunks
 from proxy.http.sse import event_data
-from proxy.refusals import Cause, Refusal, read_refusal
+from proxy.refusals import Refusal, RefusalCause, read_refusal
 from proxy.standing.instructions import sections_of
 from proxy.standing.inventory import _listed_in
 from tests.support.clouds import event_stream
@@ -62,7 +62,7 @@ def test_an_event_stream_that_is_cut_gives_its_whole_events(events, cut):
 def test_a_refusal_for_size_gives_the_window_and_not_the_excess(wording, window, form, dress):
     body = dress(wording.format(used=format(window * 2, form), window=format(window, form)))
 
-    assert read_refusal(400, body.encode()) == Refusal(Cause.SIZE, window)
+    assert read_refusal(400, body.encode()) == Refusal(RefusalCause.SIZE, window)
     assert read_refusal(429, body.encode()) is None
 
 

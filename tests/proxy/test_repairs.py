@@ -7,7 +7,7 @@ from aiohttp import web
 
 from killick_core.local.database import DatabaseError
 from killick_core.model.plan import reference
-from proxy.refusals import Cause, Refusal, read_refusal
+from proxy.refusals import Refusal, RefusalCause, read_refusal
 from proxy.repairs import MOST_RESENDS
 from proxy.store.plans import Plans
 from tests.support.agent import source
@@ -16,7 +16,7 @@ from tests.support.provider import sse
 
 QUESTION = "Which port does staging listen on?"
 FACT = "Staging listens on port 9000"
-SIZE, SIGNATURE, ACCOUNT, UNKNOWN = Cause
+SIZE, SIGNATURE, ACCOUNT, UNKNOWN = RefusalCause
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from killick_core.model.conversation import Preamble
 from killick_core.model.usage import Usage
 from killick_core.settings import Settings
 from killick_core.settings.receipts import ModelOverride, ReceiptSettings
-from receipts.entries import Event, Kind, Source
+from receipts.entries import Event, EventKind, Source
 from receipts.reading import Scope
 from receipts.report import receipt_for
 from tests.receipts.sessions import Biller, Session, words
@@ -167,7 +167,9 @@ def test_a_compaction_that_never_pays_back_is_a_loss(session):
 def test_output_that_the_client_cut_is_credited_at_the_size_it_was_sent(home, ledger):
     session = Session(home, biller=Biller(scale=1))
     session.call()
-    ledger.note(Event(Kind.REDIRECT, Source.HOOK, session.name, file="big", raw_tokens=2_500_000))
+    ledger.note(
+        Event(EventKind.REDIRECT, Source.HOOK, session.name, file="big", raw_tokens=2_500_000)
+    )
     session.use_tool(words(2_000_000)[:30_000], "Bash", command="cat big")
     session.call()
     session.use_tool("ok")
@@ -304,7 +306,7 @@ def test_an_expansion_is_charged_its_extra_call_and_its_carrying(home, ledger):
     plain, curious = Session(home, "plain"), Session(home, "nosy")
     for session in (plain, curious):
         session.save_something()
-    ledger.note(Event(Kind.EXPANSION, Source.CLI, project="/src/shop", stored_tokens=4800))
+    ledger.note(Event(EventKind.EXPANSION, Source.CLI, project="/src/shop", stored_tokens=4800))
     curious.use_tool(words(4000), "Bash", command="killick expand 0123456789ab")
     curious.call()
     for session in (plain, curious):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from killick_core.local.project import project_at
 from killick_core.model.call import Speaker
 from killick_core.settings import Settings
-from receipts.entries import Event, Kind, Source
+from receipts.entries import Event, EventKind, Source
 from receipts.ledger import DAY, Ledger
 from receipts.reading import Scope, latest_session, read_account, read_calls
 from receipts.render import as_text
@@ -15,17 +15,17 @@ from tests.receipts.sessions import Session, words
 
 WRITER = """
 import pathlib, sys
-from receipts.entries import Event, Kind, Source
+from receipts.entries import Event, EventKind, Source
 from receipts.ledger import Ledger
 for _ in range(50):
-    Ledger(pathlib.Path(sys.argv[1])).note(Event(Kind.REDIRECT, Source.HOOK, "s", raw_tokens=3))
+    Ledger(pathlib.Path(sys.argv[1])).note(Event(EventKind.REDIRECT, Source.HOOK, "s", raw_tokens=3))
 """
 
 
 def test_many_processes_write_at_once(home, ledger):
     writers = [subprocess.Popen([sys.executable, "-c", WRITER, home]) for _ in range(4)]
     assert [writer.wait() for writer in writers] == [0] * 4
-    tally = read_account(ledger, Scope()).tally(Kind.REDIRECT)
+    tally = read_account(ledger, Scope()).tally(EventKind.REDIRECT)
     assert (tally.count, tally.raw_tokens) == (200, 600)
 
 
@@ -72,7 +72,7 @@ def test_an_event_with_no_session_joins_the_one_at_work_in_its_project(home, led
     for session in (mine, idle, Session(home, "other", project=project_at("/src/blog"))):
         session.call()
     for project in ("/src/shop", "/src/old"):
-        ledger.note(Event(Kind.EXPANSION, Source.MCP, project=project, stored_tokens=100))
+        ledger.note(Event(EventKind.EXPANSION, Source.MCP, project=project, stored_tokens=100))
     assert (mine.receipt.expansions, idle.receipt.expansions) == (1, 0)
     assert mine.receipt.lifetime.expansions == 2
 
@@ -100,7 +100,7 @@ def test_forgetting_removes_calls_and_events(home, ledger):
 
 def test_a_ledger_that_cannot_be_written_does_not_fail_the_caller(tmp_path, capsys):
     (tmp_path / "file").touch()
-    Ledger(tmp_path / "file").note(Event(Kind.EXPANSION, Source.CLI))
+    Ledger(tmp_path / "file").note(Event(EventKind.EXPANSION, Source.CLI))
     assert "not in the ledger" in capsys.readouterr().err
 
 

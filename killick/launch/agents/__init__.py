@@ -4,7 +4,7 @@ from killick.launch.agents.aider import Aider
 from killick.launch.agents.claude import Claude
 from killick.launch.agents.codex import Codex
 from killick.launch.agents.gemini import Gemini
-from killick.launch.agents.headless import Asker, Worker
+from killick.launch.agents.headless import Asker, HeadlessWorker
 from killick.launch.agents.launcher import Launcher
 from killick.launch.agents.opencode import OpenCode
 
@@ -12,4 +12,4 @@ LAUNCHERS: dict[str, Launcher] = {
     agent.name: agent for agent in (Claude(), Codex(), Gemini(), OpenCode(), Aider())
 }
 ASKERS = {name: agent for name, agent in LAUNCHERS.items() if isinstance(agent, Asker)}
-WORKERS = {name: agent for name, agent in LAUNCHERS.items() if isinstance(agent, Worker)}
+WORKERS = {name: agent for name, agent in LAUNCHERS.items() if isinstance(agent, HeadlessWorker)}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from killick.launch.agents import clouds
-from killick.launch.agents.headless import Answer, Asker, Work, Worker, failure
+from killick.launch.agents.headless import Answer, Asker, HeadlessWorker, Work, failure
 from killick.launch.agents.interception import intercepting, is_under, overrides, restoring
 from killick.launch.agents.launcher import Invocation, Launcher, Policy, option, take_option
 from killick.launch.agents.logins import claude_login, stored
@@ -45,7 +45,7 @@ _HEADLESS = ["--print", "--strict-mcp-config", "--no-session-persistence"]
 _HEADLESS += ["--disable-slash-commands", '--settings={"disableAllHooks": true}']
 
 
-class Claude(Launcher, Asker, Worker):
+class Claude(Launcher, Asker, HeadlessWorker):
     name = "claude"
     package = "npm install -g @anthropic-ai/claude-code"
     sdk_variable = _BASE_URL

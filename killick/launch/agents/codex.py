@@ -7,7 +7,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from killick.launch.agents.headless import Answer, Asker, Work, Worker
+from killick.launch.agents.headless import Answer, Asker, HeadlessWorker, Work
 from killick.launch.agents.interception import intercepting, is_under, overrides
 from killick.launch.agents.launcher import Invocation, Launcher, Policy, option, take_option
 from killick.launch.agents.logins import Login, codex_login
@@ -34,7 +34,7 @@ _OTHER_FEATURES = (
 ).split()
 
 
-class Codex(Launcher, Asker, Worker):
+class Codex(Launcher, Asker, HeadlessWorker):
     name = "codex"
     package = "npm install -g @openai/codex"
     upstream = "openai"

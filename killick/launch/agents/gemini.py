@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from killick.launch.agents.clouds import GEMINI_ON_VERTEX, Client, cloud_route
-from killick.launch.agents.headless import Work, Worker, failure
+from killick.launch.agents.headless import HeadlessWorker, Work, failure
 from killick.launch.agents.launcher import Invocation, Launcher, is_on
 from killick.launch.agents.variables import dotenv_variables
 from killick.launch.agents.wiring import HOOK_SECONDS, Wiring, loopback_exemption
@@ -27,7 +27,7 @@ _SYSTEM = {
 _HOOKS = {"AfterAgent": "stop", "BeforeTool": "pre-tool-use", "AfterTool": "post-tool-use"}
 
 
-class Gemini(Launcher, Worker):
+class Gemini(Launcher, HeadlessWorker):
     name = "gemini"
     package = "npm install -g @google/gemini-cli"
     overridden_by = "a variable, a nearer .env file, or a folder that Gemini CLI does not trust"

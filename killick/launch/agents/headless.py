@@ -1,6 +1,6 @@
 """The user's own agent, headless, on one question or one small job.
 
-A launcher whose agent can do either says how, by also being an `Asker` or a `Worker`.
+A launcher whose agent can do either says how, by also being an `Asker` or a `HeadlessWorker`.
 """
 
 import json
@@ -53,7 +53,7 @@ class Asker(ABC):
     def answer_in(self, events: Sequence[Any]) -> Answer: ...
 
 
-class Worker(ABC):
+class HeadlessWorker(ABC):
     name: str
     working_variables: Mapping[str, str] = {}
 

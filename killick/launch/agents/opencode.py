@@ -11,7 +11,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from killick.launch.agents.headless import Work, Worker, failure
+from killick.launch.agents.headless import HeadlessWorker, Work, failure
 from killick.launch.agents.launcher import Invocation, Launcher, Policy, is_on, option
 from killick.launch.agents.logins import Login, stored
 from killick.launch.agents.wiring import Wiring
@@ -43,7 +43,7 @@ _KNOWN = {
 }
 
 
-class OpenCode(Launcher, Worker):
+class OpenCode(Launcher, HeadlessWorker):
     name = "opencode"
     package = "npm install -g opencode-ai"
     working_variables = MappingProxyType({"OPENCODE_PERMISSION": '{"*": "deny", "read": "allow"}'})

@@ -10,7 +10,7 @@ from killick_core.local.project import project_at
 from killick_core.model.call import Ending, Incident, Speaker
 from killick_core.model.conversation import Text
 from receipts import wording
-from receipts.entries import Event, Figures, Kind, Source
+from receipts.entries import Event, EventKind, Figures, Source
 from receipts.reading import Account
 from receipts.summary import summarise
 from tests.receipts.sessions import Session, words
@@ -168,8 +168,8 @@ def test_hygiene_counts_each_lapse_once(cli, session, ledger):
         session.use_tool(content, file_path="cart.py")
         session.call()
     session.call(repeated=True)
-    ledger.note(Event(Kind.REREAD, Source.HOOK, session.name, file="cart.py"))  # seen by both
-    ledger.note(Event(Kind.REDIRECT, Source.HOOK, session.name, file="big.log"))
+    ledger.note(Event(EventKind.REREAD, Source.HOOK, session.name, file="cart.py"))  # seen by both
+    ledger.note(Event(EventKind.REDIRECT, Source.HOOK, session.name, file="big.log"))
     for command in ("make", "make", "make test", "make"):
         session.use_tool("no rule", "Bash", is_error=True, command=command)
         session.call()

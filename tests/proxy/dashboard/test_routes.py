@@ -10,7 +10,7 @@ import pytest
 from killick_core.model.lifecycle import State
 from memory.store.records import Memory
 from proxy.dashboard.access import address
-from receipts.entries import Event, Kind, Source
+from receipts.entries import Event, EventKind, Source
 from tests.support.agent import read, source
 from tests.support.apis import Tool
 
@@ -88,7 +88,7 @@ def test_bad_queries_get_a_reason(api):
 
 def test_the_running_costs_end_at_the_receipts(api, session, ledger):
     session.save_something()
-    ledger.note(Event(Kind.EXPANSION, Source.CLI, session.name, stored_tokens=900))
+    ledger.note(Event(EventKind.EXPANSION, Source.CLI, session.name, stored_tokens=900))
     found = api("session", id=session.name).json()
     last = found["calls"][-1]
     assert last["spent"] / 1e9 == found["receipt"]["cost_usd"]
