@@ -6,7 +6,7 @@ from compaction.analysis.activity import is_on_files
 from compaction.analysis.excerpts import Excerpt, excerpts_of
 from compaction.analysis.forecast import Forecast
 from compaction.analysis.history import Step
-from compaction.analysis.outputs import OutputKind
+from compaction.analysis.outputs import OutputKind, Passage
 from compaction.analysis.shortening import shorten
 from compaction.draft import SHORT_RESULT, Draft
 from killick_core.agents.tools import Verb
@@ -90,14 +90,18 @@ def choose(offers: list[Offer], bar: float, room: float) -> list[tuple[Excerpt, 
 
 
 def _without_scraps(deal: Offer) -> list[int]:
-    """A few lines from the middle of some code say nothing without their neighbours."""
+    """A few lines of code say nothing without their neighbours, unless they are a definition."""
     positions, passages = [position for position, _, _ in deal.passages], deal.excerpt.passages
     if deal.excerpt.kind is not OutputKind.CODE or len(passages) < 2:
         return positions
     alone = (at for at in positions if at - 1 not in positions and at + 1 not in positions)
-    inner = (at for at in alone if passages[at].text.lstrip("\n")[:1] in " \t})")
-    scraps = {at for at in inner if len(passages[at].lines) < SCRAP_LINES}
+    scraps = {at for at in alone if _is_scrap(passages[at])}
     return [at for at in positions if at not in scraps]
+
+
+def _is_scrap(passage: Passage) -> bool:
+    is_inner = passage.text.lstrip("\n")[:1] in " \t})"
+    return len(passage.lines) < SCRAP_LINES and (is_inner or not passage.defines)
 
 
 def _without_repeats(offers: list[Offer], draft: Draft) -> list[Offer]:

@@ -63,6 +63,13 @@ def test_a_file_of_an_earlier_task_fades_before_one_of_the_task_in_hand():
     assert "def tax_step_3" not in session.view("working set")
 
 
+@pytest.mark.parametrize("budget", range(900, 1500, 50))
+def test_leftover_room_is_not_filled_with_a_stray_line(budget):
+    rates = "\n".join(f"rate_of_zone_{n} = base_price * {n}" for n in range(61))
+    view = compacted(read("rates.py", rates), budget_tokens=budget).view("working set")
+    assert view.count("rate_of_zone_") not in range(1, 5)
+
+
 def test_a_failed_edit_is_not_applied():
     refused = edit("cart.py", OLD, NEW, result="The user declined.", is_error=True)
     shown = compacted(read("cart.py", CART), refused).pieces("working set")
