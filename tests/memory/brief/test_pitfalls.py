@@ -61,14 +61,17 @@ def test_a_fix_is_the_same_call_mended(steps, ending):
         [("grep -r 'command not found' . | head", "log: rg: command not found")],
         [("npm run seed", 'Missing script: "seed"'), EDIT, "npm run seed"],
         [NO_FILE],
+        [("gh api repos/acme/shop/issues/9", "gh: Not Found (HTTP 404)")],
     ],
 )
 def test_what_would_not_fail_again_is_no_pitfall(steps):
     assert told(*steps) == ""
 
 
-def test_one_session_is_enough_only_for_what_cannot_have_been_mended_since():
-    assert told(NO_FLAG, sessions=1) and not told(NO_FLAG, sessions=1, days=30)
+def test_one_session_is_enough_only_with_a_form_that_worked():
+    mended = NO_FLAG, "kubectl get pods"
+    assert told(*mended, sessions=1) and not told(*mended, sessions=1, days=30)
+    assert not told(NO_FLAG, sessions=1)
     assert told(NO_FLAG, days=30) and not told(NO_FLAG, days=100)
     assert not told(NO_YAML, "pip install pyyaml", "pytest -q", sessions=1)
 
@@ -87,7 +90,15 @@ def test_only_the_words_that_name_the_error_are_kept():
     )
 
 
-def test_a_file_is_not_offered_in_place_of_a_folder():
-    no_folder = ({"file_path": "/app/ci"}, "File does not exist.")
-    line = told(no_folder, NO_FILE, {"file_path": "/app/build.yml"})
-    assert line == "- `ci/build.yml` does not exist; `build.yml` does."
+def test_files_found_further_up_tell_of_a_missing_folder(write, project_dir):
+    steps = [NO_FILE, {"file_path": "/app/build.yml"}]
+    steps += [({"file_path": "/app/ci/lint.yml"}, NO_FILE[1]), {"file_path": "/app/lint.yml"}]
+    assert told(*steps, root=project_dir) == "- `ci/` does not exist; `./` does."
+    write("ci/other.yml", "")
+    assert "- `ci/build.yml` does not exist; `build.yml` does." in told(*steps, root=project_dir)
+
+
+def test_an_old_remedy_loses_its_options():
+    steps = NO_YAML, "uv sync --package shop", "pytest -q"
+    assert told(*steps).endswith("after `uv sync --package shop`.")
+    assert told(*steps, days=8).endswith("after `uv sync`.")
