@@ -18,7 +18,7 @@ def stop() -> None:
 
 @hook.command("pre-tool-use")
 def pre_tool_use() -> None:
-    """Brief the agent before a write, and refuse a call that keeps failing."""
+    """Brief the agent before a write, and warn of a call that keeps failing."""
     answer("pre-tool-use")
 
 

@@ -17,8 +17,9 @@ WRITER = """
 import pathlib, sys
 from receipts.entries import Event, EventKind, Source
 from receipts.ledger import Ledger
+event = Event(EventKind.REDIRECT, Source.HOOK, "s", raw_tokens=3)
 for _ in range(50):
-    Ledger(pathlib.Path(sys.argv[1])).note(Event(EventKind.REDIRECT, Source.HOOK, "s", raw_tokens=3))
+    Ledger(pathlib.Path(sys.argv[1])).note(event)
 """
 
 

@@ -124,6 +124,8 @@ def _why_direct(provider: str, urls: dict[str, str | None]) -> str | None:
     if fixed := _fixed(provider):
         return fixed
     if provider not in urls and _fetches_settings():
+        if provider and not (provider in _KNOWN and _KNOWN[provider].url_variable):
+            return f"a base URL for {provider} would override {_REMOTE}, so it goes direct"
         return f"if {_REMOTE} name a base URL, it goes direct"
     if provider and provider not in urls:
         return f"Killick knows no base URL for the provider {provider}, so it goes direct"

@@ -295,7 +295,8 @@ def test_opencode_keeps_a_gateway_that_it_fetches_from_its_organisation(
     cli("uninstall", "opencode")
     invocation = launch("opencode")
     assert "baseURL" not in invocation.variables["OPENCODE_CONFIG_CONTENT"]
-    assert "goes direct" in invocation.warning
+    assert "name a base URL, it goes direct" in invocation.warning
+    assert "so it goes direct" in launch("opencode", "-m", "google/gemini-3-pro").direct
     assert "would override" in cli("install", "opencode").stderr
 
 
