@@ -126,6 +126,8 @@ def keep_reports(draft: Draft) -> None:
 
 def _keep_plan(draft: Draft, step: Step) -> None:
     """Its result often repeats it, and only the lines before that are news."""
+    if draft.has_whole(step):  # as it must be when the model first sees it
+        return
     call, result = step.use.call, step.use.result
     arguments: Json = call.arguments if isinstance(call.arguments, dict) else {}
     plan = str(arguments.get("plan", "")).strip()

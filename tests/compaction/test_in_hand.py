@@ -96,6 +96,16 @@ def test_a_skill_goes_some_tasks_later_and_can_be_had_back():
     assert STEPS not in session.view() and skill in session.reachable()
 
 
+def test_a_plans_approval_is_whole_while_it_is_new():
+    plan = "\n".join(f"Stage {n}: move the reader behind a queue." for n in range(40))
+    approval = f"User has approved your plan.\n\n{plan}"
+    session = Session()
+    session.ask("Plan the queue.")
+    session.use(noise(1, 300), Tool("ExitPlanMode", {"plan": plan}, approval))
+    session.fold()
+    assert session.plan.covers == len(session.messages) and approval in session.view()
+
+
 def test_a_long_approved_plan_stays_once():
     plan = "\n".join(f"Stage {n}: " + "move the reader behind a queue, " * 25 for n in range(40))
     approval = f"User has approved your plan. Saved to: plans/otter.md\n\n{plan}\n\nStart now."
