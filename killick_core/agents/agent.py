@@ -32,6 +32,7 @@ class Agent(NamedTuple):
     side_system: str = ""  # in the system prompt of one
     prompt_suffix: str = ""  # starts what it appends to a typed prompt
     slash_command: str = ""  # a typed command, with its name and arguments in groups
+    lead_in: str = ""  # a notice in a block of its own, which a gateway may join to the prompt
     interjection: str = ""  # comes before words that were typed during a turn
     after_interjection: str = ""
     objection: str = ""  # starts the result of a call that the user refused with a reason

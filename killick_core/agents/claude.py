@@ -52,6 +52,7 @@ AGENT = Agent(
     r"|The user stepped away and is coming back",
     slash_command=r"<command-message>[^<]*</command-message>\s*<command-name>([^<]*)</command-name>"
     r"(?:\s*<command-args>(.*)</command-args>)?",
+    lead_in=r"\[(?:Request interrupted by user|Image: )[^\n]*\]",
     interjection=r"(?:<system-reminder>\s*)?The user sent "
     r"(?:a new message while you were working|the following message):\n",
     after_interjection=r"\n\n(?:IMPORTANT: After completing|Please address this message"

@@ -31,6 +31,7 @@ _NUDGE = re.compile(
     r"|\btodo list\b|\bprogress update\b|\bhook success\b|\bchanged on disk\b",
     re.IGNORECASE,
 )
+_LEAD_INS = re.compile(rf"\A(?:\s*{any_agents(lambda agent: agent.lead_in)}\n)+")
 _INTERJECTION = re.compile(r"\s*" + any_agents(lambda agent: agent.interjection))
 _AFTER_INTERJECTION = re.compile(any_agents(lambda agent: agent.after_interjection))
 _OBJECTION = re.compile(any_agents(lambda agent: agent.objection))
@@ -164,13 +165,14 @@ def _spans(text: str, opening: bool) -> Iterator[tuple[Voice, str]]:
             unclosed.add(tag[1])
             search_from = tag.end()
             continue
-        before = text[at : tag.start()]
+        before = _LEAD_INS.sub("", text[at : tag.start()])
         if (voice := _voice_of_untagged(before)) is not Voice.OWN:
             break  # an agent's untagged text runs to the end of the block
         yield voice, before
         yield _voice_of_tagged(tag[1], text[tag.end() : end], opening), text[tag.start() : end]
         at = search_from = end
-    yield _voice_of_untagged(text[at:]), text[at:]
+    rest = _LEAD_INS.sub("", text[at:])
+    yield _voice_of_untagged(rest), rest
 
 
 def _end_of(tag: str, text: str, start: int) -> int:

@@ -146,6 +146,9 @@ def test_a_sub_agent_carries_its_parents_session():
         ("<image name=[Image #1]>", Voice.NOTICE, ""),
         ("</image>", Voice.NOTICE, ""),
         ("CRITICAL: Respond with TEXT ONLY. Never call a tool.", Voice.NOTICE, ""),
+        ("[Request interrupted by user]\n", Voice.NOTICE, ""),
+        ("[Request interrupted by user for tool use]\nUse tabs.", Voice.OWN, "Use tabs."),
+        ("[Image: source: /p/a.png]\n\nMatch this.", Voice.OWN, "Match this."),
         ("Tool loaded. Then it crashed.", Voice.OWN, "Tool loaded. Then it crashed."),
         ("The user sent a new message while you were working:\nUse tabs.", Voice.OWN, "Use tabs."),
         (
