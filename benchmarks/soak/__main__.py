@@ -47,8 +47,8 @@ async def soak(calls: int, seed: int, folder: Path) -> bool:
                 if done // REPORT_EVERY > reported:
                     reported = done // REPORT_EVERY
                     report(run, proxy, sizes)
-        passed = report(run, proxy, sizes)
-        print("The embedding model:", (await run.health())["embeddings"])
+            passed = report(run, proxy, sizes)
+            print("The embedding model:", (await run.health())["embeddings"])
         print("The proxy's log:", json.dumps(proxy.log, indent=1))
         return passed
     finally:
