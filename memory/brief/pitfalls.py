@@ -96,7 +96,7 @@ def _pitfall(group: list[Sighting], now: float) -> Pitfall:
     best = max(group, key=lambda s: (s.failure.has_fix, s.at))
     failure = best.failure
     if now - best.at > DAY * DAYS_FOR_A_REMEDYS_OPTIONS:  # what they name may have been renamed
-        failure = replace(failure, first=_OPTIONS.sub("", failure.first))
+        failure = replace(failure, first=_OPTIONS.sub(" …", failure.first))
     return Pitfall(failure, len({s.session for s in group}), max(s.at for s in group))
 
 

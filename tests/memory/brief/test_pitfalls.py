@@ -101,4 +101,4 @@ def test_files_found_further_up_tell_of_a_missing_folder(write, project_dir):
 def test_an_old_remedy_loses_its_options():
     steps = NO_YAML, "uv sync --package shop", "pytest -q"
     assert told(*steps).endswith("after `uv sync --package shop`.")
-    assert told(*steps, days=8).endswith("after `uv sync`.")
+    assert told(*steps, days=8).endswith("after `uv sync …`.")
