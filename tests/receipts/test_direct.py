@@ -6,7 +6,7 @@ import pytest
 
 from killick_core.model.billing import AUTOMATIC, billing_of
 from killick_core.model.call import Ending
-from killick_core.model.conversation import Preamble
+from killick_core.model.conversation import Conversation, Preamble
 from killick_core.model.usage import Usage
 from killick_core.settings import Settings
 from killick_core.settings.receipts import ModelOverride, ReceiptSettings
@@ -334,3 +334,17 @@ def test_an_answer_from_memory_claims_only_a_cached_read(session):
     session.call(usage=None, ending=Ending.ANSWERED)
     assert causes(session.receipt) == {"answers": pytest.approx(history * 0.5e-6)}
     assert session.receipt.integrity.missing_usage == 0
+
+
+def test_a_read_up_to_the_join_does_not_show_that_a_direct_call_would_have_hit(home):
+    session = Session(home)
+    session.save_something()
+    before = session.receipt.direct_cache_read_tokens
+    last = session.through.bill(
+        "claude-opus-5", Conversation(tuple(session.messages), session.preamble), session.plan, 0
+    )
+    for _ in range(15):  # more blocks than the provider looks back over
+        session.use_tool(words(10))
+    read = round(last.input * 0.8)
+    session.call(usage=Usage(cache_read=read, cache_write=last.input - read + 1000, output=50))
+    assert session.receipt.direct_cache_read_tokens - before == read
