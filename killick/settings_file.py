@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import Field, asdict, dataclass
-from functools import reduce
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -113,9 +113,14 @@ def _entry(name: str, values: dict[str, Any], sources: dict[str, Any]) -> Settin
         source_of(keys, sources),
         about.get("per_project", False),
         about["description"],
-        default=lookup(asdict(Settings()), *keys),
+        default=lookup(_defaults(), *keys),
         choices=get_args(field.type) if get_origin(field.type) is Literal else (),
     )
+
+
+@cache
+def _defaults() -> dict[str, Any]:
+    return asdict(Settings())
 
 
 def _keys(name: str) -> Keys:

@@ -24,7 +24,7 @@ from killick_core.model.view import forwarded_tokens
 from receipts.edits import Edits, is_expansion, measure, settled_tokens
 from receipts.prices import LONG_CONTEXT
 
-WHOLE_READ = 0.98
+WHOLE_READ = 0.98  # of the last request: a read this long found all of it
 MAX_SCALE = 2.0  # above this the provider is counting something that Killick cannot see
 
 
@@ -175,15 +175,15 @@ def _cache(
     if last is None:
         return Cache(False, False, False, stored or None, lifetime, preamble)
 
-    idle = outcome.call.at - last.at
+    idle, is_in_reach = outcome.call.at - last.at, in_reach(outcome, last)
     least_read = (min(preamble, last.sent) + last.sent) / 2
-    if outcome.plan.epoch and not in_reach(outcome, last):
+    if outcome.plan.epoch and not is_in_reach:
         least_read = WHOLE_READ * last.sent  # less may be due to Killick's marker at the join
     hit = not rewritten and usage.cache_read > least_read
     expired = idle > last.lifetime
     # The cache ignores some changes to the preamble, so a hit on it counts as no change.
     same_head = last.head == head_of(outcome.call) or usage.cache_read > preamble / 2
-    expected = same_head and not expired and in_reach(outcome, last)
+    expected = same_head and not expired and is_in_reach
     caches = last.caches
     if hit or stored:
         caches = True

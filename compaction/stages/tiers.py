@@ -86,7 +86,8 @@ def _conclusions(draft: Draft, topic: Topic) -> list[int]:
     replies = [at for at in span if draft.messages[at].role is Role.ASSISTANT]
     said = {at: words for at in replies if (words := spoken(draft.messages[at]))}
     drastic = {s.use.call_at[0] for s in draft.history.steps_in(span) if moves_tree(s)}
-    final = {at for at in said if at == max(said) or not draft.messages[at].calls}
+    last = max(said, default=None)
+    final = {at for at in said if at == last or not draft.messages[at].calls}
     return [at for at in said if at in final or at in drastic or len(said[at]) >= FINDING]
 
 

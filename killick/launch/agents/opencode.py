@@ -156,9 +156,10 @@ def _own_urls(config: Table) -> dict[str, str | None]:
     """The providers that are in use and can be redirected, each with the user's base URL."""
     configured = config.get("provider") if isinstance(config.get("provider"), dict) else {}
     urls: dict[str, str | None] = {}
+    fetches_settings = _fetches_settings()
     for name in (*_KNOWN, *(configured or ())):
         written = str(lookup(configured, name, "options", "baseURL") or "")
-        if not written and _fetches_settings():
+        if not written and fetches_settings:
             continue  # it gets a variable, which gives way to the organisation's gateway
         written = written or str(lookup(configured, name, "api") or "")
         url = re.sub(r"\{env:(\w+)\}", lambda found: os.environ.get(found[1], ""), written)
