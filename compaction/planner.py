@@ -46,12 +46,12 @@ def _go_on_or_compact(context: Context, plan: Plan) -> Planned:
     verdict = judge(context, plan, load)
     budget = min(context.budget, load.total // 3) if context.too_long else context.budget
     carried = verdict.carried
-    for attempt in verdict.attempts:
-        fresh, originals = compact(context, plan, budget, attempt.reason, fold=attempt.fold)
+    for trigger in verdict.triggers:
+        fresh, originals = compact(context, plan, budget, trigger.reason, fold=trigger.fold)
         saving = forwarded_tokens(conversation, plan) - forwarded_tokens(conversation, fresh)
-        if saving < attempt.least_saving:
+        if saving < trigger.least_saving:
             carried = verdict.carried / 2  # there was less dead weight than it seemed
-        elif attempt.must_pay and (owed := shortfall(context, plan, load, attempt, saving)) > 0:
+        elif trigger.must_pay and (owed := shortfall(context, plan, load, trigger, saving)) > 0:
             carried = verdict.carried - max(owed, verdict.carried / 4)
         else:
             return Planned(fresh, 0, originals)

@@ -53,7 +53,7 @@ class Trigger:
 @dataclass(frozen=True)
 class Verdict:
     carried: float
-    attempts: tuple[Trigger, ...] = ()  # the first that succeeds is sent
+    triggers: tuple[Trigger, ...] = ()  # the first that succeeds is sent
 
 
 def judge(context: Context, plan: Plan, load: Load) -> Verdict:
@@ -109,7 +109,7 @@ def _judge_fold(context: Context, load: Load) -> Verdict:
     return Verdict(carried, (full, fold))
 
 
-def shortfall(context: Context, plan: Plan, load: Load, attempt: Trigger, saving: int) -> float:
+def shortfall(context: Context, plan: Plan, load: Load, trigger: Trigger, saving: int) -> float:
     """How much more dead weight must cost before a draft that really saves this much pays."""
     dead, carried = saving, 0
     for message in reversed(context.conversation.messages[plan.covers :]):
@@ -117,7 +117,7 @@ def shortfall(context: Context, plan: Plan, load: Load, attempt: Trigger, saving
         if dead <= 0:
             break
         carried += dead * (message.role is Role.ASSISTANT)
-    rewritten = load.total - load.new - load.settled * attempt.fold - saving
+    rewritten = load.total - load.new - load.settled * trigger.fold - saving
     return _price_of_rewriting(context, rewritten) - (saving + carried) * context.terms.read
 
 

@@ -65,7 +65,7 @@ def _by_worth(draft: Draft) -> list[CodeDefinition]:
     start = max(draft.start, history.horizon)
     known, worth = _still_defined(history), defaultdict[str, float](float)
     for step in history.steps_in(range(start, len(draft.messages))):
-        seen = _sighting(step).found
+        seen = _news_in(step).found
         for found in seen:
             weight = WROTE if found.is_own else SAW / (1 + len(seen) / CROWD)
             worth[found.name] += weight / (1 + history.since(step) / FADE)
@@ -81,7 +81,7 @@ def _by_worth(draft: Draft) -> list[CodeDefinition]:
 def _still_defined(history: History) -> dict[str, CodeDefinition]:
     known: dict[str, CodeDefinition] = {}
     for step in history.steps_in(range(history.horizon, len(history.messages))):
-        found, removed, whole_files = _sighting(step)
+        found, removed, whole_files = _news_in(step)
         if removed or whole_files:
             known = {
                 name: each
@@ -93,7 +93,7 @@ def _still_defined(history: History) -> dict[str, CodeDefinition]:
 
 
 @per_object
-def _sighting(step: Step) -> DefinitionNews:
+def _news_in(step: Step) -> DefinitionNews:
     if step.changes:
         return _changed_by(step)
     text = clean(step.output).text

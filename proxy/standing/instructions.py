@@ -76,13 +76,18 @@ def sections_of(text: str) -> list[Section]:
             heading = own[0].text.split("\n")[0].strip("# \r")
             above = {depth: each for depth, each in above.items() if depth < level}
             # A file's title is about all of it, so it says nothing of any one section.
-            above[level] = heading, _topic_of(heading) if sections or level > 1 else Subject.UNKNOWN
-        known = (topic for _, topic in reversed(above.values()) if topic is not Subject.UNKNOWN)
-        topic = next(known, Subject.UNKNOWN) if is_readable else Subject.RULES
+            above[level] = (
+                heading,
+                _subject_of(heading) if sections or level > 1 else Subject.UNKNOWN,
+            )
+        known = (
+            subject for _, subject in reversed(above.values()) if subject is not Subject.UNKNOWN
+        )
+        subject = next(known, Subject.UNKNOWN) if is_readable else Subject.RULES
         whole = "\n".join(
             lines[own[0].first : blocks[end].first if blocks[end:] else None]
         ).rstrip()
-        kept = _kept(own, topic)
+        kept = _kept(own, subject)
         trail = tuple(heading for heading, _ in above.values())
         sections.append(Section(trail, whole, whole if kept == own else _joined(kept)))
     return sections
@@ -106,7 +111,7 @@ def _is_english(blocks: list[_Block]) -> bool:
     return sum(word in ENGLISH for word in words) >= ENGLISH_SHARE * len(words)
 
 
-def _topic_of(heading: str) -> Subject:
+def _subject_of(heading: str) -> Subject:
     if OF_RULES.search(heading) or _is_rule(heading, as_heading=True):
         return Subject.RULES
     describes = OF_REFERENCE.search(heading) or _NAMES_PATH.search(heading)
@@ -119,13 +124,13 @@ def _is_rule(text: str, *, as_heading: bool = False) -> bool:
     return is_foreign or RULE.search(plain) is not None
 
 
-def _kept(blocks: list[_Block], topic: Subject) -> list[_Block]:
-    if topic is Subject.RULES:
+def _kept(blocks: list[_Block], subject: Subject) -> list[_Block]:
+    if subject is Subject.RULES:
         return blocks
     if len(blocks) > 1 and blocks[1].type == "paragraph" and FIRM.search(blocks[1].text):
-        topic = Subject.UNKNOWN  # it opens with a rule, which the rest explains
+        subject = Subject.UNKNOWN  # it opens with a rule, which the rest explains
     files = Counter(block.group for block in blocks if _LISTED_FILE.match(block.text))
-    stays = [block.level > 0 or _stays(block, topic, files[block.group]) for block in blocks]
+    stays = [block.level > 0 or _stays(block, subject, files[block.group]) for block in blocks]
     for at, lead in enumerate(blocks[:-1]):
         if lead.type != "paragraph":
             continue
@@ -138,19 +143,19 @@ def _kept(blocks: list[_Block], topic: Subject) -> list[_Block]:
     return [block for block, is_kept in zip(blocks, stays, strict=True) if is_kept]
 
 
-def _stays(block: _Block, topic: Subject, files_in_list: int) -> bool:
+def _stays(block: _Block, subject: Subject, files_in_list: int) -> bool:
     if block.type in ("fence", "code_block"):
         if _has_rule_in_comment(block.text):
             return True
         if _TREE.search(block.text):
             return False
         is_short = block.text.count("\n") <= EXAMPLE_LINES
-        return bool(_SHELL.match(block.text)) or (is_short and topic is Subject.UNKNOWN)
+        return bool(_SHELL.match(block.text)) or (is_short and subject is Subject.UNKNOWN)
     is_prose = block.type == "paragraph" and len(block.text.split()) >= SENTENCE_WORDS
     if _is_rule(block.text) or (is_prose and not _is_english([block])):
         return True
     is_listing = files_in_list >= LISTING_ITEMS and _LISTED_FILE.match(block.text)
-    return topic is Subject.UNKNOWN and not is_listing
+    return subject is Subject.UNKNOWN and not is_listing
 
 
 def _has_rule_in_comment(code: str) -> bool:
